@@ -1,0 +1,1 @@
+"""The default controller: fit the plant, fit the cost, plan with caution."""

@@ -1,0 +1,104 @@
+"""The contract between the service and every learning algorithm.
+
+A learner has two calls. `observe` takes what really happened and is the only one that changes
+anything; `propose` answers with an action. Shadow mode, manual mode and a warm start from a log
+are all the first call without the second. Limits, modes and faults are `Controller`'s concern.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from pronc_control.arrays import Array
+from pronc_control.settings import Settings
+from pronc_control.state import Stateful
+
+
+@dataclass(slots=True)
+class Sample:
+    """One step of the plant, in engineering units. NaN is "missing", and is never learned from."""
+
+    y: Array
+    """The outputs now."""
+    setpoint: Array
+    """Their targets now; NaN where an output has none."""
+    context: Array
+    """The measured disturbances now."""
+    applied: Array
+    """What the actuators did since the previous sample. Always finite."""
+    cost: float
+    """The cost of `applied`, charged at the previous sample's outputs or at these."""
+    curvature: float = 0.0
+    """A lower bound on that cost's curvature; zero when unknown."""
+    driver: Literal["learner", "other", "log"] = "learner"
+    """Who chose `applied`: this learner (before the guards), something else, or a log's author."""
+    skipped: int = 0
+    """Steps that passed unseen before this one. If any did, `applied` and `cost` explain nothing
+    about `y`. The first sample, and the first after a log, come after a long gap."""
+    learn: bool = True
+    """When false, keep up with the plant's recent history but leave models and policy alone."""
+
+
+class Proposal(NamedTuple):
+    u: Array
+    deferral: str = ""
+    """If not empty, `u` is the baseline's action, and this says why the learner stands back."""
+
+
+class Estimate(NamedTuple):
+    """A figure worked out from models, with its interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Report(NamedTuple):
+    """What an operator is told about a learner."""
+
+    phase: str
+    """One lower-case word, such as "probing"."""
+    reason: str
+    authority: float
+    """The learner's share of the action, from 0 to 1."""
+    regret: Estimate | None = None
+    """Cumulative cost minus the baseline's, while the models can support the figure."""
+
+
+class LearnerOptions(Settings):
+    """The `[controller]` table of one kind."""
+
+    def check_fits(self, inputs: int, outputs: int) -> None:
+        """Raise `ValueError` if these options cannot serve a plant of this size."""
+
+
+class Learner(Stateful, ABC):
+    """The same config and samples give the same proposals, bit for bit, also across a restore.
+
+    `observe` and `propose` run with numpy's overflow, division and invalid-value errors raised.
+    """
+
+    VERSION: ClassVar[int] = 1
+    """Raise this when `STATE` changes meaning: stored sessions then learn again from history."""
+
+    @abstractmethod
+    def observe(self, sample: Sample) -> None:
+        """Take in one step. Draw here any randomness that the next proposal needs."""
+
+    @abstractmethod
+    def propose(self, probing: float) -> Proposal:
+        """Return the action for the last sample, whose `y` was complete. Change nothing.
+
+        `probing`, from 0 to 1, scales the exploration: 0 when frozen or close to an alarm limit.
+        """
+
+    @abstractmethod
+    def report(self) -> Report:
+        """Describe the learner's standing. Cheap, and changes nothing."""
+
+    @abstractmethod
+    def step_response(self) -> Array | None:
+        """Return the outputs' response to a unit step of each input, or None with no model yet.
+
+        The shape is (steps, outputs, inputs), in engineering units; row k is k steps after it.
+        """

@@ -1,0 +1,32 @@
+"""The base of every table of settings, and errors that name the field at fault."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+
+class InvalidInputError(ValueError):
+    """Input that was refused. The message names the field and the cause; nothing has changed."""
+
+
+class Settings(BaseModel):
+    """An immutable table of settings that refuses unknown keys and non-finite numbers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, table: object) -> Self:
+        """Validate a mapping, as read from TOML. Raises `InvalidInputError`."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            raise InvalidInputError("; ".join(map(_describe, error.errors()[:5]))) from None
+
+
+def _describe(problem: ErrorDetails) -> str:
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        cause = "unknown key"
+    return f"{path.removeprefix('.')}: {cause}" if path else cause

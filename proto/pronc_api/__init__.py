@@ -1,0 +1,1 @@
+"""The wire contract, its stubs, and conversion to and from `pronc_control` types."""

@@ -1,0 +1,1 @@
+"""Simulated plants, their comparators, and the papers' experiments."""
