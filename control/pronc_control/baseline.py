@@ -12,9 +12,6 @@ import numpy as np
 from pronc_control.config import Config, PISettings, StateFeedbackSettings
 from pronc_control.state import Stateful
 
-READBACK_SLACK = 0.01
-"""The share of its range by which an actuator may miss a command and not count as saturated."""
-
 
 class Baseline(Stateful):
     """Each step, first `advance` or `follow` with what was applied, then `see` the new outputs.
@@ -22,7 +19,7 @@ class Baseline(Stateful):
     It works on plain floats, which are quicker than arrays at these sizes.
     """
 
-    STATE = ("integral", "push")
+    STATE = ("integral", "push", "started")
 
     def __init__(self, config: Config) -> None:
         inputs = [signal.name for signal in config.inputs]
@@ -46,9 +43,10 @@ class Baseline(Stateful):
         self._integrating = [(i, rate) for i, rate in enumerate(self.reset_rate) if rate]
         self._nominal = [signal.operating_point for signal in config.inputs]
         self._range = [(signal.low, signal.high) for signal in config.inputs]
-        self._slack = [signal.deadband + READBACK_SLACK * signal.span for signal in config.inputs]
+        self._slack = [signal.slack for signal in config.inputs]
         self.integral = [0.0] * len(inputs)
         self.push = [0.0] * len(inputs)
+        self.started = False
 
     def see(self, y: Iterable[float], setpoint: Iterable[float]) -> None:
         """Take new outputs. No setpoint counts as zero; a missing output pushes nothing."""
@@ -67,6 +65,7 @@ class Baseline(Stateful):
 
     def advance(self, applied: list[float]) -> None:
         """Integrate after a step that this baseline drove, unless that would deepen saturation."""
+        self.started = True
         for i, rate in self._integrating:
             wanted, push = self._wanted(i), self.push[i]
             low, high = self._range[i]
@@ -78,9 +77,14 @@ class Baseline(Stateful):
                 self.integral[i] += rate * push
 
     def follow(self, applied: list[float]) -> None:
-        """After a step that something else drove, stay ready to take over (external reset)."""
+        """After a step that something else drove, stay ready to take over (external reset).
+
+        The first value of all is taken for the plant's settled operating point.
+        """
         for i, rate in self._integrating:
-            self.integral[i] += min(rate, 1.0) * (applied[i] - self._nominal[i] - self.integral[i])
+            share = min(rate, 1.0) if self.started else 1.0
+            self.integral[i] += share * (applied[i] - self._nominal[i] - self.integral[i])
+        self.started = True
 
     def _wanted(self, i: int) -> float:
         integral = self.integral[i] if self.reset_rate[i] else 0.0

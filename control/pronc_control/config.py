@@ -55,6 +55,11 @@ class Input(Signal):
     def span(self) -> float:
         return self.high - self.low
 
+    @property
+    def slack(self) -> float:
+        """By how much the actuator may miss a command and still count as having obeyed."""
+        return self.deadband + 0.01 * self.span
+
     @field_validator("safe", mode="before")
     @classmethod
     def _number_or_hold(cls, safe: object) -> object:
@@ -144,6 +149,11 @@ class Config(Settings):
     @property
     def signals(self) -> tuple[Signal, ...]:
         return (*self.inputs, *self.outputs, *self.context)
+
+    @property
+    def setpoint(self) -> list[float]:
+        """The outputs' targets, NaN where one has none."""
+        return [math.nan if signal.setpoint is None else signal.setpoint for signal in self.outputs]
 
     @field_validator("controller", mode="before")
     @classmethod

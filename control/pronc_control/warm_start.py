@@ -1,0 +1,39 @@
+"""Lets a learner study a log before its first live step."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from pronc_control.config import Config
+from pronc_control.failsafe import Failsafe
+from pronc_control.guard import NEVER, Guard
+from pronc_control.learner import Sample
+from pronc_control.sensors import LARGEST, Sensors, believable
+from pronc_control.steps import Reading
+
+
+def warm_start(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> None:
+    """Show the learner consecutive, checked readings, screened as live ones are."""
+    guard, sensors = Guard(config.inputs), Sensors(config.outputs)
+    applied, setpoint = guard.applied, np.array(config.setpoint)
+    for reading in log:
+        known = len(reading.applied) > 0
+        if known:
+            applied, known = guard.read_back(reading.applied, applied)
+        targets = believable(reading.setpoint, len(setpoint))
+        setpoint = np.where(np.isnan(targets), setpoint, targets)
+        priced = known and not sensors.gap and abs(reading.cost) < LARGEST
+        y = sensors.screen(reading.y)
+        sample = Sample(
+            y=np.array(y),
+            setpoint=setpoint,
+            context=believable(reading.context, len(config.context)),
+            applied=np.array(applied),
+            cost=reading.cost if priced and not sensors.gap else math.nan,
+            driver="log",
+            skipped=0 if known else 1,
+            learn=known,
+        )
+        failsafe.observe(sample)
+    failsafe.unseen = NEVER
