@@ -1,0 +1,42 @@
+"""Small numerical building blocks, without the checks that dominate numpy's time at this size."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from pronc_control.arrays import Array
+
+TINY = 1e-100
+"""Below this a variance or a cost counts as zero. Its square is still an ordinary float."""
+
+
+def positive(values: Array) -> Array:
+    """Replace zeros by one, for dividing by the size of a signal that may never have moved."""
+    return np.where(values > TINY, values, 1.0)
+
+
+def cholesky(matrix: Array) -> Array:
+    """Return the upper triangular R with R'R = matrix."""
+    factor, failed = lapack.dpotrf(matrix)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return np.asarray(factor)
+
+
+def inverse(matrix: Array) -> Array:
+    """Invert a positive definite matrix."""
+    root, _ = lapack.dtrtri(cholesky(matrix))
+    return np.asarray(root @ root.T)
+
+
+def minimise_in_box(
+    curvature: list[list[float]], best: list[float], low: list[float], high: list[float]
+) -> list[float]:
+    """Minimise (v - best)' curvature (v - best) between low and high, by coordinate descent."""
+    v = [min(max(value, lo), hi) for value, lo, hi in zip(best, low, high, strict=True)]
+    if v == best or len(v) == 1:
+        return v
+    for _ in range(4):
+        for i, row in enumerate(curvature):
+            slope = sum(entry * (a - b) for entry, a, b in zip(row, v, best, strict=True))
+            v[i] = min(max(v[i] - slope / row[i], low[i]), high[i])
+    return v

@@ -1,0 +1,74 @@
+"""A bounded store of the costs seen, with the signals that may explain them."""
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.auto.algebra import TINY
+from pronc_control.state import Stateful
+
+BLOCK, BLOCKS = 16, 36
+ALIGNMENTS = 3
+"""A cost may be charged on the old error, the new output against the old setpoint, or the new."""
+MEMORY = 400
+"""Steps in which a sample's weight falls by a factor of e."""
+
+
+class CostSamples(Stateful):
+    """Blocks of consecutive rows: (errors in each alignment, inputs, context, cost).
+
+    A new block replaces an old and uneventful one. Rare large errors are thus kept for longer:
+    they alone show the cost's shape far from the optimum.
+    """
+
+    STATE = ("blocks", "ages", "stored", "pending", "filled")
+
+    def __init__(self, outputs: int, others: int) -> None:
+        self._outputs = outputs
+        width = ALIGNMENTS * outputs + others + 1
+        self.blocks = np.zeros((BLOCKS, BLOCK, width))
+        self.ages = np.zeros(BLOCKS)
+        self.stored = 0
+        self.pending = np.zeros((BLOCK, width))
+        self.filled = 0
+
+    @property
+    def costs(self) -> Array:
+        """One row for each block."""
+        return self.blocks[: self.stored, :, -1]
+
+    @property
+    def weights(self) -> Array:
+        """One for each block."""
+        return np.exp(-self.ages[: self.stored] / MEMORY)
+
+    def signals(self, alignment: int) -> Array:
+        """Return (errors, inputs, context) with one column for each sample."""
+        return self.select(self.blocks[: self.stored].reshape(self.stored * BLOCK, -1), alignment)
+
+    def select(self, rows: Array, alignment: int) -> Array:
+        errors = rows.T[alignment * self._outputs : (alignment + 1) * self._outputs]
+        return np.concatenate((errors, rows.T[ALIGNMENTS * self._outputs : -1]))
+
+    def add(self, row: Array) -> bool:
+        """Take one row. Return whether it completed a block, which `pending` then holds."""
+        self.pending[self.filled] = row
+        self.filled = (self.filled + 1) % BLOCK
+        if self.filled:
+            return False
+        self.ages += BLOCK
+        slot = self.stored if self.stored < BLOCKS else self._least_telling()
+        self.blocks[slot], self.ages[slot] = self.pending, 0.0
+        self.stored = min(self.stored + 1, BLOCKS)
+        return True
+
+    def keep_newest(self, count: int) -> None:
+        newest = np.argsort(self.ages[: self.stored], kind="stable")[:count]
+        self.stored = len(newest)
+        self.blocks[: self.stored] = self.blocks[newest]
+        self.ages[: self.stored] = self.ages[newest]
+
+    def _least_telling(self) -> int:
+        ordered = np.sort(self.costs, axis=1)
+        spread = ordered[:, -2] - ordered[:, 1]
+        eventful = np.log1p(spread / (spread.mean() + TINY))
+        return int(np.argmax(self.ages - 1.5 * MEMORY * eventful))

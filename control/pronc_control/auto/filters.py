@@ -1,0 +1,80 @@
+"""The plant model's regressors: each signal's changes, passed down a chain of filters.
+
+The chains are orthonormal (Takenaka-Malmquist) bases. Their first stages are plain delays and
+later ones blur ever more of the past, so a dozen numbers describe both a lag of two steps and a
+dead time of thirty, and no model order has to be chosen.
+"""
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from pronc_control.arrays import Array
+
+SLOW_POLES = (0.9, 0.975)
+"""Every chain ends in these. A model can only cancel a slow mode that all its signals share."""
+
+
+def chain(stages: int) -> tuple[Array, Array]:
+    """Return (A, b) such that x' = A x + b w has unit covariance when w is unit white noise."""
+    fast = np.linspace(-0.25, 0.75, stages - len(SLOW_POLES)).clip(min=0)
+    *states, passing = np.eye(stages + 1)
+    rows = []
+    for state, pole in zip(states, (*fast, *SLOW_POLES), strict=True):
+        through = np.sqrt(1 - pole**2)
+        rows.append(pole * state + through * passing)
+        passing = through * state - pole * passing
+    return np.array(rows)[:, :-1], np.array(rows)[:, -1]
+
+
+class FilterBank:
+    """One chain for each output, input and context signal, in that order.
+
+    A step has two halves, because an action is chosen after the outputs are seen:
+    `regressors = act(state, change of u)`, then `state = see(regressors, change of y and context)`.
+    """
+
+    def __init__(self, outputs: int, inputs: int, context: int = 0) -> None:
+        self.outputs, self.inputs, self.context = outputs, inputs, context
+        # Chains shorten as signals multiply, since planning costs the cube of their total.
+        stages = (
+            [round(11 / outputs**0.3)] * outputs
+            + [round(20 / inputs**0.4)] * inputs
+            + [6] * context
+        )
+        chains = [chain(count) for count in stages]
+        self.size = sum(stages)
+        self.signal = np.repeat(np.arange(len(stages)), stages)
+        """For each regressor, the index of the signal that feeds it."""
+        self.stage = np.concatenate([np.arange(count) for count in stages])
+        self.decay: Array = block_diag(*(decay for decay, _ in chains))
+        feed: Array = block_diag(*(entry[:, None] for _, entry in chains))
+        self.from_outputs = feed[:, :outputs].copy()
+        self.from_inputs = feed[:, outputs : outputs + inputs].copy()
+        self._seeing = np.hstack([self.decay, self.from_outputs, feed[:, outputs + inputs :]])
+
+    def act(self, state: Array, inputs: Array) -> Array:
+        regressors: Array = state + self.from_inputs.dot(inputs)
+        return regressors
+
+    def see(self, regressors: Array, outputs: Array, context: Array) -> Array:
+        state: Array = self._seeing.dot(np.concatenate((regressors, outputs, context)))
+        return state
+
+    def of_input(self, index: int) -> slice:
+        """Return where one input's regressors lie."""
+        where = np.flatnonzero(self.signal == self.outputs + index)
+        return slice(where[0], where[-1] + 1)
+
+    def step_response(self, coefficients: Array, steps: int) -> Array:
+        """Return a model's response to a unit step of each input: (steps, outputs, inputs)."""
+        free = (self.decay + self.from_outputs @ coefficients).T
+        rows = self.from_inputs.T
+        while len(rows) < (steps - 1) * self.inputs:
+            rows = np.vstack([rows, rows @ free])
+            free = free @ free
+        changes = (rows[: (steps - 1) * self.inputs] @ coefficients.T).reshape(
+            steps - 1, self.inputs, self.outputs
+        )
+        response = np.zeros((steps, self.outputs, self.inputs))
+        response[1:] = changes.cumsum(axis=0).transpose(0, 2, 1)
+        return response
