@@ -109,10 +109,10 @@ class CostShape(Stateful):
         self.knots = np.vstack([knots[: len(knots) // 2], anchor, anchor, knots[len(knots) // 2 :]])
 
     def _standardise(self, signals: Array) -> Array:
-        return (signals - self.centre[:, None]) / self.scale[:, None]
+        return np.asarray((signals - self.centre[:, None]) / self.scale[:, None])
 
     def _reach(self, z: Array) -> Array:
-        return np.maximum(self._sides * (z - self.knots[:, :, None]), 0.0)
+        return np.asarray(np.maximum(self._sides * (z - self.knots[:, :, None]), 0.0))
 
     def _terms(self, signals: Array) -> Array:
         z = self._standardise(signals)
