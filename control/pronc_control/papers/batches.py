@@ -1,0 +1,69 @@
+"""Mini-batches as printed: when a decision may change, and which cost speaks for it."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from pronc_control.papers.model import Response
+from pronc_control.papers.search import Round
+from pronc_control.state import Stateful
+
+WILD = 100.0
+"""A cost is cut off at this many times its stated bound."""
+
+
+class Step(NamedTuple):
+    """One action and what came of it."""
+
+    cost: float
+    """NaN unless the learner may learn from it."""
+    curvature: float
+    signals: list[float]
+    """The errors that the action answered, then the action less its nominal value."""
+    departure: list[float]
+    """How far the action was from the unperturbed policy's."""
+
+
+class Batches(Stateful, ABC):
+    def adopt(self, response: Response) -> None:
+        """Take the plant's model."""
+
+    @abstractmethod
+    def record(self, step: Step, rng: np.random.Generator) -> Round | None:
+        """Return the mini-batch's outcome if this step ends it."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """Note that the plant's recent past is not the present decision's doing."""
+
+
+class RandomBatches(Batches):
+    """Line 4 of PRONC's Algorithm 1: a batch ends at a 1 that follows H - 1 zeros.
+
+    With a memory of 1, every step ends a batch.
+    """
+
+    STATE = ("zeros",)
+
+    def __init__(self, memory: int, cost_bound: float, cost_unit: float) -> None:
+        self.memory = memory
+        self.cost_bound = cost_bound
+        self.cost_unit = cost_unit
+        self.zeros = 0
+
+    def record(self, step: Step, rng: np.random.Generator) -> Round | None:
+        if rng.random() * self.memory >= 1:
+            self.zeros += 1
+            return None
+        zeros, self.zeros = self.zeros, 0
+        if zeros < self.memory - 1 or math.isnan(step.cost):
+            return None
+        cost = min(max(step.cost, -WILD * self.cost_bound), WILD * self.cost_bound)
+        loss = min(max(cost / self.cost_bound, 0.0), 1.0)
+        curvature = min(step.curvature, WILD * self.cost_bound)
+        return Round(cost / self.cost_unit, loss, curvature / self.cost_unit)
+
+    def interrupt(self) -> None:
+        self.zeros = 0

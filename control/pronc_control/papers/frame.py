@@ -1,0 +1,91 @@
+"""From a decision w to a disturbance-response policy M (PRONC, Definition 2)."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.papers.nature import History
+from pronc_control.state import Stateful
+
+RIDGE = 0.05
+"""Directions of Nature's y that carry less than this share of its power are not amplified."""
+MEMORY = 100_000
+"""Steps over which the power of Nature's y is averaged."""
+WILD = 100.0
+"""One step adds at most this many times the usual power."""
+
+
+class Frame(Stateful):
+    """M = diag(left) W right, where W is w as a matrix. In the paper's frame, M = W."""
+
+    STATE: ClassVar[tuple[str, ...]] = ("left", "right", "excitation")
+
+    def __init__(self, inputs: int, outputs: int, lags: int, excitation: float) -> None:
+        self.left = np.ones((inputs, 1))
+        self.right = np.eye(lags * outputs)
+        self.excitation = excitation
+        """The least mean square action of a unit decision: from a cost's curvature to w's."""
+
+    def policy(self, decision: Array) -> Array:
+        return self.left * decision.reshape(len(self.left), -1) @ self.right
+
+    def pull_back(self, gradient: Array) -> Array:
+        """Turn a gradient with respect to M into one with respect to w."""
+        return (self.left * gradient @ self.right.T).ravel()
+
+    def adopt(self, markov: Array) -> None:
+        """Take the plant's Markov operator."""
+
+    def see(self, nature: History, steps: int) -> None:
+        """Take the newest `steps` values of Nature's y."""
+
+
+class WhitenedFrame(Frame):
+    """Coordinates in which one step size and one perturbation serve any plant in any units.
+
+    `right` whitens Nature's y. `left` scales each input so that, at the frequency where it acts
+    most, it moves the outputs by as much as Nature does.
+    """
+
+    STATE = (*Frame.STATE, "power", "weight", "unseen")
+
+    def __init__(self, spans: Array, outputs: int, lags: int) -> None:
+        super().__init__(len(spans), outputs, lags, excitation=0.0)
+        self.spans = spans
+        self.lags = lags
+        self.left = np.zeros((len(spans), 1))
+        self.power = np.zeros_like(self.right)
+        self.weight = 0.0
+        self.unseen = 0.0
+        self._gains = np.zeros((1, len(spans), outputs))
+
+    def adopt(self, markov: Array) -> None:
+        self._gains = np.abs(np.fft.rfft(markov, axis=0)).transpose(0, 2, 1) ** 2
+
+    def see(self, nature: History, steps: int) -> None:
+        windows = nature.windows(self.lags)[:steps]
+        squares = windows * windows
+        usual = self.power.diagonal() if self.weight else np.median(squares, axis=0)
+        limit = np.sqrt(WILD * np.maximum(usual, np.sort(squares, axis=0)[len(squares) // 2]))
+        windows = np.maximum(np.minimum(windows, limit), -limit)
+        self.weight = min(self.weight + len(windows), MEMORY)
+        self.power += (windows.T @ windows - len(windows) * self.power) / self.weight
+        self.unseen += len(windows)
+        if self.unseen > 0.02 * self.weight:
+            self.unseen = 0.0
+            self._rescale(nature.width)
+
+    def _rescale(self, outputs: int) -> None:
+        size = np.sqrt(self.power.diagonal().reshape(-1, outputs).mean(axis=0))
+        inverse = np.divide(1.0, size, out=np.zeros(outputs), where=size > 1e-60)
+        peak_gain = np.sqrt((self._gains @ inverse**2).max(axis=0))
+        self.left = 1 / np.maximum(peak_gain, REACH / self.spans)[:, None]
+        inverse = np.tile(inverse, self.lags)
+        powers, axes = np.linalg.eigh(self.power * inverse * inverse[:, None])
+        powers = np.maximum(powers, 0.0)
+        self.right = (axes / np.sqrt(powers + RIDGE)) @ axes.T * inverse
+        self.excitation = float(self.left.min() ** 2 * powers[0] / (powers[0] + RIDGE))
+
+
+REACH = 10.0

@@ -1,0 +1,111 @@
+"""Where the plant's model comes from: the config, or random probes (PRONC, Algorithm 5)."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.papers.model import StateSpace
+from pronc_control.papers.options import PlantModel
+from pronc_control.papers.regression import LagRegression
+from pronc_control.state import Stateful
+
+
+class ModelSource(Stateful, ABC):
+    CLOSED_LOOP: ClassVar[bool] = False
+    """Whether the model takes v, and so includes the baseline, instead of u."""
+
+    @abstractmethod
+    def model(self) -> StateSpace | None:
+        """Return the model, or None while the plant is still being probed."""
+
+    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+        """Take an action and the outputs after it. Return whether that completed the model."""
+        return False
+
+    def probe(self, rng: np.random.Generator) -> list[float]:
+        """Draw the next probe."""
+        raise NotImplementedError
+
+
+class GivenModel(ModelSource):
+    def __init__(self, given: PlantModel) -> None:
+        self._model = StateSpace(np.array(given.A), np.array(given.B), np.array(given.C))
+
+    def model(self) -> StateSpace:
+        return self._model
+
+
+class GaussianProbes(ModelSource):
+    """Algorithm 5: T0 Gaussian actions, then the least squares of (4.14)."""
+
+    STATE = ("regression",)
+    CLOSED_LOOP = True
+    SIZE = 0.05
+    """The probes' standard deviation as a share of the range: the paper's, for -10 to 10."""
+
+    def __init__(self, spans: Array, outputs: int, memory: int, steps: int) -> None:
+        self.spans = spans
+        self.steps = steps
+        self.regression = LagRegression(len(spans), outputs, input_lags=memory, output_lags=0)
+
+    def model(self) -> StateSpace | None:
+        return self.regression.fit().model if self.regression.count >= self.steps else None
+
+    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+        return self.regression.record(action, y, learn) and self.regression.count >= self.steps
+
+    def probe(self, rng: np.random.Generator) -> list[float]:
+        probe: list[float] = (
+            self.SIZE * self.spans * rng.standard_normal(len(self.spans))
+        ).tolist()
+        return probe
+
+
+class GrowingProbes(ModelSource):
+    """Probes that grow from almost nothing until each input's effect stands out from the noise.
+
+    The regression includes past outputs, which absorb slow and periodic disturbances, and takes
+    the applied action, so it learns the plant itself whoever drives it.
+    """
+
+    STATE = ("regression", "sizes", "signs", "done")
+    SMALLEST = 1e-4
+    LARGEST = 0.1
+    """Probe sizes, as shares of the range."""
+    EVIDENCE = 300.0
+    """Probing ends when each input explains this many noise variances: an error near 6%."""
+    PATIENCE = 800
+    """It ends after this many steps whatever the evidence: an input may have no effect."""
+
+    def __init__(self, spans: Array, outputs: int, steps: int | None) -> None:
+        inputs = len(spans)
+        lags = min(max(24 // (inputs + outputs), 3), 10)
+        self.spans = spans
+        self.fewest = steps or max(5 * lags * (inputs + outputs), 160)
+        self.most = steps or self.fewest + self.PATIENCE
+        self.regression = LagRegression(inputs, outputs, input_lags=lags, output_lags=lags)
+        self.sizes = np.full(inputs, self.SMALLEST)
+        self.signs = np.ones(inputs)
+        self.done = False
+
+    def model(self) -> StateSpace | None:
+        return self.regression.fit().model if self.done else None
+
+    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+        if not self.regression.record(action, y, learn):
+            return False
+        count = self.regression.count
+        evidence = self.regression.fit().evidence
+        behind = evidence < self.EVIDENCE * min(count / self.most * 2, 1.0)
+        self.sizes = np.minimum(np.where(behind, 2.0, 1.0) * self.sizes, self.LARGEST)
+        convinced = count >= self.fewest and bool((evidence >= self.EVIDENCE).all())
+        self.done = convinced or count >= self.most
+        return self.done
+
+    def probe(self, rng: np.random.Generator) -> list[float]:
+        # Signs that last three steps on average reach slow plants, and actuators that must rest.
+        self.signs = np.where(rng.random(len(self.signs)) < 1 / 3, -self.signs, self.signs)
+        probe: list[float] = (self.sizes * self.spans * self.signs).tolist()
+        return probe

@@ -1,0 +1,67 @@
+"""Nature's y: what the plant would have shown had the learner never acted (PRONC, Definition 1)."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pronc_control.arrays import Array
+from pronc_control.state import Stateful
+
+
+class History(Stateful):
+    """A signal's last values in one flat array, newest first."""
+
+    STATE = ("flat",)
+
+    def __init__(self, steps: int, width: int) -> None:
+        self.width = width
+        self.flat = np.zeros(steps * width)
+
+    def push(self, value: Array | list[float]) -> None:
+        flat, width = self.flat, self.width
+        flat[width:] = flat[:-width]
+        flat[:width] = value
+
+    def windows(self, steps: int) -> Array:
+        """Return a view whose row k holds `steps` values, the newest of them k steps old."""
+        return sliding_window_view(self.flat, steps * self.width)[:: self.width]
+
+    def clear(self) -> None:
+        self.flat.fill(0.0)
+
+
+def side_by_side(operator: Array) -> Array:
+    """Lay out (steps, rows, columns) so that its product with a `History` is a convolution."""
+    return np.ascontiguousarray(operator.transpose(1, 0, 2)).reshape(operator.shape[1], -1)
+
+
+class Nature(Stateful):
+    """y_nat_t = y_t - sum_{i=1..H} G[i] v_{t-i}: line 4 of Algorithm 4."""
+
+    STATE = ("actions", "outputs")
+
+    def __init__(self, inputs: int, outputs: int, memory: int, lags: int) -> None:
+        self.actions = History(memory, inputs)
+        self.outputs = History(memory + lags, outputs)
+        self._markov = np.zeros((outputs, memory * inputs))
+        self._recent = lags * outputs
+
+    @property
+    def recent(self) -> Array:
+        """The last m values, which a disturbance-response policy multiplies (Definition 2)."""
+        return self.outputs.flat[: self._recent]
+
+    def adopt(self, markov: Array) -> None:
+        """Take the operator G, whose row 0 is zero."""
+        self._markov = side_by_side(markov[1:])
+
+    def see(self, action: list[float], y: Array | None) -> None:
+        """Take the last action and the outputs after it. Without them, Nature's y stands still."""
+        self.actions.push(action)
+        if y is None:
+            self.outputs.push(self.outputs.flat[: self.outputs.width].copy())
+        else:
+            self.outputs.push(y - self._markov.dot(self.actions.flat))
+
+    def forget(self) -> None:
+        self.actions.clear()
+        self.outputs.clear()

@@ -1,0 +1,73 @@
+"""PRONC-Select (Algorithm 3): bandits over bandits. Exp3 picks one base learner per episode."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.papers.descent import Descent
+from pronc_control.papers.search import (
+    Round,
+    Schedule,
+    exponential_weights,
+    project,
+    unit_vector,
+)
+
+
+class Episodes(NamedTuple):
+    updates: int
+    """The length of an episode, in mini-batches."""
+    implicit_exploration: bool
+    """Exp3-IX (Neu, NeurIPS 2015), which Section 5 uses, instead of Exp3."""
+    random_restart: bool
+    """Start each episode anywhere in the ball, as printed, instead of at the last one's mean."""
+
+
+class Select(Descent):
+    STATE = (*Descent.STATE, "losses", "episode_loss", "episode_sum")
+
+    def __init__(
+        self, dimension: int, radius: float, schedule: Schedule, episodes: Episodes
+    ) -> None:
+        super().__init__(dimension, radius, schedule)
+        self.episodes = episodes
+        self.losses = np.zeros(len(schedule(0).step_sizes))
+        self.episode_loss = 0.0
+        self.episode_sum = np.zeros(dimension)
+
+    @property
+    def weights(self) -> Array:
+        return exponential_weights(np.ones_like(self.losses), self.losses)
+
+    def update(self, gradient: Array, outcome: Round, rng: np.random.Generator) -> None:
+        switching = self.schedule(self.updates).switching
+        before = self.point
+        super().update(gradient, outcome, rng)
+        movement = float(np.linalg.norm(self.point - before))
+        # (4.9), divided by its largest value because Exp3 needs losses from 0 to 1.
+        surrogate = (outcome.loss + switching * movement) / (1 + switching * 2 * self.radius)
+        self.episode_loss += surrogate / self.episodes.updates
+        self.episode_sum = self.episode_sum + self.point
+        if self.updates % self.episodes.updates == 0:
+            self._choose_arm(rng)
+            self._restart(rng)
+
+    def _choose_arm(self, rng: np.random.Generator) -> None:
+        rates = self.schedule(self.updates)
+        gamma = rates.meta_rate / 2 if self.episodes.implicit_exploration else 0.0
+        estimate = self.episode_loss / (self.weights[self.arm] + gamma)  # (4.10)
+        self.losses = (1 - rates.forgetting) * self.losses
+        self.losses[self.arm] += rates.meta_rate * estimate  # (4.11)
+        self.arm = int(rng.choice(len(self.losses), p=self.weights))
+
+    def _restart(self, rng: np.random.Generator) -> None:
+        dimension = len(self.point)
+        if self.episodes.random_restart:
+            distance = self.room * math.pow(rng.random(), 1 / dimension)
+            self.point = distance * unit_vector(rng, dimension)
+        else:
+            self.point = project(self.episode_sum / self.episodes.updates, self.room)
+        self.episode_loss = 0.0
+        self.episode_sum = np.zeros(dimension)
