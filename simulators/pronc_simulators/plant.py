@@ -1,0 +1,116 @@
+"""What a simulated plant offers, and the fixed policies that it is compared with."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.baseline import Baseline
+from pronc_control.config import Config
+
+Policy = Callable[[int, Array], Array]
+"""From the step number and the outputs to an action within range."""
+
+
+@dataclass(frozen=True)
+class Comparator:
+    """A policy to measure regret against."""
+
+    policy: Policy
+    path_length: float = 0.0
+    """P_T of PRONC (1.3): how far its parameters move over the run."""
+
+
+class Plant(ABC):
+    """At step t a controller sees `measure()`, is charged `cost(u)`, and `advance(u)` follows.
+
+    The seed fixes the disturbances whatever the controller does. After `steps` steps they repeat.
+    """
+
+    name: ClassVar[str]
+    DEFAULT_STEPS: ClassVar[int]
+
+    def __init__(self, steps: int | None, seed: int) -> None:
+        self.steps = self.DEFAULT_STEPS if steps is None else steps
+        self.seed = seed
+        if self.steps < 1 or seed < 0:
+            raise ValueError(f"steps must be positive and seed not negative: {steps}, {seed}")
+        self.t = 0
+
+    @abstractmethod
+    def config(self) -> dict[str, Any]:
+        """Return a session's config for this plant, without the `[controller]` table."""
+
+    @abstractmethod
+    def measure(self) -> Array:
+        """Return the outputs now. Reading them again gives the same values."""
+
+    @abstractmethod
+    def cost(self, u: Array) -> float:
+        """Return the cost of taking this action now."""
+
+    @abstractmethod
+    def _move(self, u: Array) -> None:
+        """Replace the state with the next. Never change it in place: twins share it."""
+
+    def context(self) -> tuple[float, ...]:
+        """Return the measured disturbances now."""
+        return ()
+
+    def curvature(self) -> float:
+        """Return the curvature that the plant reports for the cost now; zero for none."""
+        return 0.0
+
+    def advance(self, u: Array) -> None:
+        self._move(u)
+        self.t += 1
+
+    def twin(self) -> Self:
+        """Return a plant in the same state that will meet the same disturbances."""
+        return copy.copy(self)
+
+    def comparators(self) -> dict[str, Comparator]:
+        """Return fresh comparators for a run from the start, the baseline first."""
+        return {"baseline": Comparator(baseline_policy(Config.parse(self.config())))}
+
+    def random(self, stream: int, *more: int) -> np.random.Generator:
+        """Return one of the plant's independent random streams, from its start."""
+        return np.random.default_rng([self.seed, stream, *more])
+
+
+def baseline_policy(config: Config) -> Policy:
+    """Return the config's baseline, running alone."""
+    baseline, setpoint = Baseline(config), config.setpoint
+    if not baseline.has_feedback:
+        nominal = np.array(baseline.action())
+        return lambda t, y: nominal
+
+    def act(t: int, y: Array) -> Array:
+        baseline.see(y.tolist(), setpoint)
+        action = baseline.action()
+        baseline.advance(action)
+        return np.array(action)
+
+    return act
+
+
+def costs_under(plant: Plant, policy: Policy) -> Iterator[float]:
+    """Yield, without end, what a policy pays on a twin of the plant as it stands now."""
+    twin = plant.twin()
+
+    def costs() -> Iterator[float]:
+        while True:
+            u = policy(twin.t, twin.measure())
+            yield twin.cost(u)
+            twin.advance(u)
+
+    return costs()
+
+
+def replay(plant: Plant, policy: Policy) -> Array:
+    """Return a policy's cost at each step of the run, leaving the plant as it is."""
+    return np.fromiter(costs_under(plant, policy), float, plant.steps)
