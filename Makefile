@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install stubs
 
 demo: .venv/plain
 	$(BIN)/pronc demo
@@ -17,6 +17,17 @@ lint: install
 	$(BIN)/lint-imports
 
 install: .venv/dev
+
+# Stubs refuse a runtime older than their generator, so an old generator has its own environment.
+stubs: .tools/stubs
+	PATH=$(CURDIR)/.tools/stubs/bin:$$PATH python -m grpc_tools.protoc --proto_path=proto \
+		--python_out=proto --grpc_python_out=proto --mypy_out=quiet:proto \
+		--mypy_grpc_out=quiet:proto proto/pronc_api/v1/*.proto
+	rm proto/pronc_api/v1/config_pb2_grpc.*
+
+.tools/stubs:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet grpcio-tools==1.71.2 mypy-protobuf==3.7.0 || { rm -r $@; false; }
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

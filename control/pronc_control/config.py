@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pronc_control.auto.options import AutoOptions
 from pronc_control.papers.options import PaperOptions
-from pronc_control.settings import Settings
+from pronc_control.settings import InvalidInputError, Settings
 
 MAX_INPUTS = 16
 MAX_OUTPUTS = 16
@@ -18,16 +18,18 @@ MAX_NAME_LENGTH = 64
 Mode = Literal["learning", "frozen", "shadow", "manual", "off"]
 
 
-def check_name(name: str) -> str:
-    """Return the name of a session, signal or comparator, or raise `ValueError`."""
+def check_name(name: str, field: str = "") -> str:
+    """Return the name of a session, signal or comparator, or raise `InvalidInputError`."""
+    where = f"{field}: " if field else ""
     if not 0 < len(name) <= MAX_NAME_LENGTH:
-        raise ValueError(f"a name has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}")
+        cause = f"a name has 1 to {MAX_NAME_LENGTH} characters, not {len(name)}"
+        raise InvalidInputError(where + cause)
     if not name.isprintable() or name != name.strip():
-        raise ValueError(f"{name!r} has a control character, or a space at one end")
+        raise InvalidInputError(f"{where}{name!r} has a control character, or a space at one end")
     return name
 
 
-Name = Annotated[str, AfterValidator(check_name)]
+Name = Annotated[str, AfterValidator(lambda name: check_name(name))]
 
 
 class Signal(Settings):

@@ -81,8 +81,20 @@ class Controller(Stateful):
         self.commanded, self.source = taken.u, taken.source
         self.driver = "unknown" if self.mode == "shadow" else "other"
 
+    def resume(self, last: Decision) -> None:
+        """Join a run under way, knowing only its last action, which may have been a move."""
+        self.guard.applied, self.guard.held = last.u, [0] * len(last.u)
+        self.baseline.follow(last.u)
+        self.commit(last)
+
     def set_mode(self, mode: Mode, u: Sequence[float] = ()) -> None:
         """Change the mode. `u` is for manual mode, where the default is to stand still."""
+        self.check_mode(mode, u)
+        if mode != self.mode and self.source is not None:
+            self.transfer.due = True
+        self.mode, self.manual = mode, list(u) or None
+
+    def check_mode(self, mode: Mode, u: Sequence[float]) -> None:
         if len(u):
             if mode != "manual":
                 raise InvalidInputError(f"u: only manual mode takes values, not {mode}")
@@ -91,9 +103,6 @@ class Controller(Stateful):
                 if not signal.low <= value <= signal.high:
                     limits = f"{signal.low:g} to {signal.high:g}"
                     raise InvalidInputError(f"u: {signal.name} = {value:g} is outside {limits}")
-        if mode != self.mode and self.source is not None:
-            self.transfer.due = True
-        self.mode, self.manual = mode, list(u) or None
 
     def _observe(self, reading: Reading, skipped: int) -> None:
         if self.config.period is not None:

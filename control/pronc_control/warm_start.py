@@ -1,7 +1,7 @@
 """Lets a learner study a log before its first live step."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from pronc_control.steps import Reading
 
 def warm_start(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> None:
     """Show the learner consecutive, checked readings, screened as live ones are."""
+    for _ in study(failsafe, config, log):
+        pass
+
+
+def study(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> Iterator[None]:
+    """`warm_start`, pausing after each reading so that the caller can do other work."""
     guard, sensors = Guard(config.inputs), Sensors(config.outputs)
     applied, setpoint = guard.applied, np.array(config.setpoint)
     for reading in log:
@@ -36,4 +42,5 @@ def warm_start(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> No
             learn=known,
         )
         failsafe.observe(sample)
+        yield
     failsafe.unseen = NEVER
