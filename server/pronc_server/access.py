@@ -1,0 +1,82 @@
+"""Who may see and who may control which sessions."""
+
+import hashlib
+import logging
+from pathlib import Path
+from typing import Literal
+
+from grpc import StatusCode
+from pydantic import TypeAdapter, ValidationError
+
+from pronc_control.config import Name
+from pronc_control.settings import Settings
+from pronc_server.refusal import RefusedError
+
+log = logging.getLogger(__name__)
+
+Role = Literal["read", "control"]
+
+
+class Grant(Settings):
+    """What one token allows."""
+
+    name: Name
+    role: Role
+    sessions: tuple[Name, ...] | None = None
+    """None is every session."""
+
+    def covers(self, session: str) -> bool:
+        return self.sessions is None or session in self.sessions
+
+    def require(self, role: Role, session: str) -> None:
+        if role == "control" and self.role != "control":
+            raise RefusedError(StatusCode.PERMISSION_DENIED, "this token is read-only")
+        if not self.covers(session):
+            message = f"this token is not for the session {session[:80]!r}"
+            raise RefusedError(StatusCode.PERMISSION_DENIED, message)
+
+
+GRANTS = TypeAdapter(dict[str, Grant])
+"""The tokens file: JSON, from each token's digest to its grant."""
+EVERYTHING = Grant(name="loopback", role="control")
+
+
+def digest(token: str) -> str:
+    """Tokens are long and random, so a quick hash is enough to keep them from the file."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+class Access:
+    """Checks tokens against a file. With no file, anyone may do anything."""
+
+    def __init__(self, tokens: Path | None) -> None:
+        self._path = tokens
+        self._text = tokens.read_bytes() if tokens else b"{}"
+        self._grants = GRANTS.validate_json(self._text)
+
+    @property
+    def required(self) -> bool:
+        return self._path is not None
+
+    def authenticate(self, token: str) -> Grant:
+        if self._path is None:
+            return EVERYTHING
+        if grant := self._grants.get(digest(token)):
+            return grant
+        cause = "the token is wrong or revoked" if token else "this server needs a token"
+        raise RefusedError(StatusCode.UNAUTHENTICATED, cause)
+
+    async def reload(self) -> None:
+        """Take up tokens added or revoked since the last call. A broken file changes nothing."""
+        try:
+            if self._path and (text := self._path.read_bytes()) != self._text:
+                self._text = text
+                self._grants = GRANTS.validate_json(text)
+        except (OSError, ValidationError) as error:
+            log.error("the tokens file cannot be read: %s", type(error).__name__)
+
+
+def bearer(authorization: str) -> str:
+    """Return the token in an `authorization` header, or "" if it has none."""
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""

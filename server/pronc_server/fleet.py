@@ -1,0 +1,150 @@
+"""The sessions that this server holds in memory, and how they get there and leave."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from weakref import WeakValueDictionary
+
+from grpc import StatusCode
+
+from pronc_control.config import Config, check_name
+from pronc_control.steps import Reading
+from pronc_server import recovery
+from pronc_server.committer import Committer
+from pronc_server.refusal import RefusedError, no_such_session
+from pronc_server.session import Session
+from pronc_server.status import Status
+from pronc_server.store import reads, writes
+from pronc_server.store.database import Database
+from pronc_server.store.records import Lease, Listing, Write
+from pronc_server.store.store import Store
+from pronc_server.turns import in_turns
+
+CONCURRENT_RECOVERIES = 4
+
+
+class Fleet:
+    """The store is the truth. A session in memory is a cache of it, valid while its lease lasts."""
+
+    def __init__(self, store: Store, max_sessions: int) -> None:
+        self.store = store
+        self.resident: dict[str, Session] = {}
+        self.committer = Committer(store, self.discard)
+        self._max_sessions = max_sessions
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._recoveries = asyncio.Semaphore(CONCURRENT_RECOVERIES)
+
+    async def load(self, name: str) -> Session:
+        """Return a session, taking it over from the store unless this server's copy is current."""
+        async with self._lock(name):
+            session = await self._find(name)
+        if session is None:
+            raise no_such_session(name)
+        return session
+
+    async def open(
+        self, name: str, config: Config, writer: str, log: Sequence[Reading]
+    ) -> tuple[Session, bool]:
+        """Create or resume a session for a writer. Also return whether it is new."""
+        async with self._lock(name):
+            if await self._find(name) is None and (
+                new := await self._create(name, config, writer, log)
+            ):
+                return new, True
+        return await self.change(name, lambda session: session.attach(writer, config)), False
+
+    async def change(self, name: str, change: Callable[[Session], None]) -> Session:
+        """Make a change to a session, and return once it is stored."""
+        session = await self.load(name)
+        change(session)
+        self.committer.mark(session)
+        await self.committer.settled()
+        if session.fault:
+            raise session.fault
+        return session
+
+    async def delete(self, name: str) -> None:
+        async with self._lock(name):
+            listing = await self.listing(name)
+            if session := self.resident.get(name):
+                self.discard(session, no_such_session(name))
+            await self.store.write(writes.delete, listing.lease.key)
+
+    def discard(self, session: Session, why: RefusedError) -> None:
+        """Drop a copy from memory. The next request for the session recovers it from the store."""
+        session.fault = why
+        if self.resident.get(session.name) is session:
+            del self.resident[session.name]
+
+    async def listing(self, name: str) -> Listing:
+        listing = await self.store.read(reads.listing, check_name(name, "session"))
+        if listing is None:
+            raise no_such_session(name)
+        return listing
+
+    async def stored_config(self, listing: Listing) -> Config:
+        text = await self.store.read(reads.config, listing.lease.key)
+        if text is None:
+            raise no_such_session(listing.name)
+        return Config.model_validate_json(text)
+
+    def current(self, listing: Listing) -> Session | None:
+        """Return this server's copy of a listed session, unless another replica has it."""
+        session = self.resident.get(listing.name)
+        return session if session and session.lease == listing.lease else None
+
+    def status(self, listing: Listing) -> Status:
+        if session := self.current(listing):
+            return session.status()
+        status = Status.loads(listing.status)
+        if listing.last_step is None:
+            return status
+        return status._replace(steps=max(status.steps, listing.last_step + 1))
+
+    async def statuses(self) -> list[Status]:
+        """Describe every session in the store, by name, wherever it runs."""
+        listings = await self.store.read(reads.listings)
+        listings.sort(key=lambda listing: listing.name)
+        return [self.status(listing) async for listing in in_turns(listings)]
+
+    def _lock(self, name: str) -> asyncio.Lock:
+        return self._locks.setdefault(check_name(name, "session"), asyncio.Lock())
+
+    async def _find(self, name: str) -> Session | None:
+        if (session := self.resident.get(name)) and self.store.shared:
+            self.committer.mark(session)
+            await self.committer.settled()
+        if session is None or session.fault:
+            async with self._recoveries:
+                claim = await self.store.write(writes.claim, name)
+                if claim is None:
+                    return None
+                session = self.resident[name] = await recovery.recover(self.store, name, claim)
+        session.touched = time.monotonic()
+        return session
+
+    async def _create(
+        self, name: str, config: Config, writer: str, log: Sequence[Reading]
+    ) -> Session | None:
+        """Return the new session, or None if another replica has just created it."""
+        await self.store.write(self._check_room)
+        session = await recovery.start(name, config, log)
+        session.attach(writer, config)
+        lease = await self.store.write(self._insert, name, session.take_write())
+        if lease is None:
+            return None
+        session.lease = lease
+        self.resident[name] = session
+        return session
+
+    def _insert(self, database: Database, name: str, write: Write) -> Lease | None:
+        self._check_room(database)  # others may have been created during a warm start
+        return writes.create(database, name, write)
+
+    def _check_room(self, database: Database) -> None:
+        if reads.count(database) >= self._max_sessions:
+            raise RefusedError(
+                StatusCode.RESOURCE_EXHAUSTED,
+                f"the server has its limit of {self._max_sessions} sessions: "
+                "delete some, or raise --max-sessions",
+            )

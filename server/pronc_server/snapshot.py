@@ -1,0 +1,39 @@
+"""State as bytes: a JSON header, then each array's raw contents. Reading one runs no code."""
+
+import json
+import struct
+from typing import Any
+
+import numpy as np
+
+from pronc_control.state import State
+
+_LENGTH = struct.Struct("<I")
+
+
+def encode(state: State) -> bytes:
+    contents: list[bytes] = []
+
+    def set_aside(array: np.ndarray[Any, Any]) -> dict[str, Any]:
+        order = "F" if array.flags.f_contiguous and not array.flags.c_contiguous else "C"
+        contents.append(array.tobytes(order="A"))
+        return {"$array": [array.dtype.str, array.shape, order]}
+
+    header = json.dumps(state, default=set_aside, separators=(",", ":")).encode()
+    return b"".join([_LENGTH.pack(len(header)), header, *contents])
+
+
+def decode(data: bytes) -> State:
+    offset = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+
+    def take_back(table: dict[str, Any]) -> Any:
+        nonlocal offset
+        if "$array" not in table:
+            return table
+        dtype, shape, order = table["$array"]
+        array = np.ndarray(shape, dtype, buffer=data, offset=offset, order=order)
+        offset += array.nbytes
+        return array
+
+    state: State = json.loads(data[_LENGTH.size : offset], object_hook=take_back)
+    return state

@@ -1,0 +1,1 @@
+"""Durable sessions, in SQLite or PostgreSQL. docs/storage.md describes the format."""

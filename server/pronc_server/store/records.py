@@ -1,0 +1,89 @@
+"""What passes between sessions and the store."""
+
+from typing import NamedTuple
+
+
+class StoreError(Exception):
+    """The store could not do what was asked. Its message names the cause."""
+
+
+class Lease(NamedTuple):
+    """The right to write one session, which lasts until another server claims it."""
+
+    key: int
+    epoch: int
+
+
+class Entry(NamedTuple):
+    """One row of a session's journal. Entries are numbered from 0, without gaps."""
+
+    number: int
+    step: int
+    row: bytes
+
+
+class Block(NamedTuple):
+    """A run of entries, compressed into history."""
+
+    first_entry: int
+    first_step: int
+    last_step: int
+    time: float
+    summary: bytes
+    body: bytes
+
+
+class Event(NamedTuple):
+    step: int
+    time: float
+    kind: str
+    """One of: opened, left, config, mode, source, fault, alarm, gap, rollback."""
+    text: str
+
+
+class RestorePoint(NamedTuple):
+    """A learner's state, kept for rollback."""
+
+    step: int
+    time: float
+    body: bytes
+
+
+class Checkpoint(NamedTuple):
+    """A session's whole state. It replaces the journal, whose entries go into `block`."""
+
+    config: str
+    snapshot: bytes
+    block: Block | None
+    restore_points: list[RestorePoint]
+
+
+class Write(NamedTuple):
+    """Everything that one session has to store."""
+
+    lease: Lease
+    entries: list[Entry]
+    events: list[Event]
+    status: str | None
+    checkpoint: Checkpoint | None
+    durable: bool
+    """Whether it must survive a power cut. A client can resend steps, but not a change of mode."""
+
+
+class Claim(NamedTuple):
+    """A session as it was last stored, and the lease on it."""
+
+    lease: Lease
+    config: str
+    status: str
+    snapshot: bytes
+    journal: list[bytes]
+
+
+class Listing(NamedTuple):
+    """A session as any replica can see it. `status` may lag by a few seconds; `last_step` not."""
+
+    lease: Lease
+    name: str
+    status: str
+    last_step: int | None

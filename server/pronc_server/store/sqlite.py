@@ -1,0 +1,90 @@
+"""SQLite: one file, for one server."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import ClassVar
+
+from pronc_server.store.database import Database, Row
+from pronc_server.store.records import StoreError
+
+
+class SQLite(Database):
+    DIALECT: ClassVar[Mapping[str, str]] = {
+        "key": "INTEGER PRIMARY KEY AUTOINCREMENT",
+        "bytes": "BLOB",
+        "clustered": "WITHOUT ROWID",
+        "lock": "",
+    }
+
+    def __init__(self, path: Path) -> None:
+        try:
+            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+        self.execute("PRAGMA journal_mode = WAL")
+        self.execute("PRAGMA synchronous = NORMAL")
+        self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
+        self.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+
+    def execute(self, sql: str, *values: object) -> list[Row]:
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    def pages(self, sql: str, *values: object, size: int) -> Iterator[list[Row]]:
+        """Run a query, and yield its rows a few at a time."""
+        try:
+            cursor = self._connection.execute(sql, values)
+            while page := cursor.fetchmany(size):
+                yield page
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
+        try:
+            marks = ",".join("?" * len(rows[0]))
+            self._connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
+    @contextmanager
+    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+        if durable:
+            self.execute("PRAGMA synchronous = FULL")
+        try:
+            self.execute("BEGIN IMMEDIATE")
+            yield
+            self.execute("COMMIT")
+        finally:
+            if self._connection.in_transaction:
+                self.execute("ROLLBACK")
+            if durable:
+                self.execute("PRAGMA synchronous = NORMAL")
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.execute("SELECT tbl_name FROM sqlite_master")}
+
+    def lock_schema(self) -> None:
+        """A write transaction is exclusive already."""
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def reserve(path: Path) -> sqlite3.Connection:
+    """Lock a store against other servers, until the result is closed or the process dies."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = sqlite3.connect(f"{path.resolve()}-lock", timeout=1, isolation_level=None)
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except (OSError, sqlite3.Error) as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+            raise StoreError("another pronc server is using it: stop that one first") from None
+        raise StoreError(str(error)) from error
+    return lock

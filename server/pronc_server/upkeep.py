@@ -1,0 +1,78 @@
+"""The server's periodic chores. Each works a little at a time, so that no step waits long."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from grpc import StatusCode
+
+from pronc_server import metrics
+from pronc_server.fleet import Fleet
+from pronc_server.refusal import RefusedError
+from pronc_server.session import Session
+from pronc_server.store import reads, writes
+from pronc_server.store.records import StoreError
+
+log = logging.getLogger(__name__)
+
+SESSIONS_AT_ONCE = 16
+IDLE_PERIODS = 3
+
+
+async def repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    """Do a chore for ever. No failure of one round stops the next."""
+    while True:
+        try:
+            await chore()
+        except StoreError as error:
+            metrics.STORE_FAILURES.inc()
+            log.error("the store failed: %s", error)
+        except Exception:
+            log.exception("a chore failed")
+        await asyncio.sleep(seconds)
+
+
+async def sweep(fleet: Fleet, idle_seconds: float) -> None:
+    """Store each changed status, for other replicas to show, and drop idle sessions from memory."""
+    for count, session in enumerate(list(fleet.resident.values()), start=1):
+        if session.unpublished:
+            session.wants_status = True
+            fleet.committer.mark(session)
+        elif _is_idle(session, idle_seconds):
+            fleet.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the session was idle"))
+        if count % SESSIONS_AT_ONCE == 0:
+            await asyncio.sleep(0.005)
+
+
+async def prune(fleet: Fleet, key: int, before: float) -> int:
+    """Delete one session's history from before a time. Return how many steps went."""
+    total = 0
+    while steps := await fleet.store.write(writes.prune, key, before):
+        total += steps
+        await asyncio.sleep(0)
+    return total
+
+
+async def retain(fleet: Fleet, seconds: float) -> None:
+    for listing in await fleet.store.read(reads.listings):
+        await prune(fleet, listing.lease.key, time.time() - seconds)
+        await asyncio.sleep(0.005)
+
+
+async def checkpoint_all(fleet: Fleet) -> None:
+    """Snapshot every session, so that the next server has nothing to replay."""
+    for count, session in enumerate(list(fleet.resident.values()), start=1):
+        if session.journal.rows:
+            session.wants_checkpoint = True
+            fleet.committer.mark(session)
+        if count % SESSIONS_AT_ONCE == 0:
+            await fleet.committer.settled()
+            await fleet.store.tidy()
+    await fleet.committer.settled()
+
+
+def _is_idle(session: Session, idle_seconds: float) -> bool:
+    quiet = time.monotonic() - session.touched
+    expected = IDLE_PERIODS * (session.config.period or 0) if session.writer else 0
+    return quiet > max(idle_seconds, expected)
