@@ -1,0 +1,52 @@
+"""Where a server is, and how to be let in."""
+
+import os
+from pathlib import Path
+
+import grpc
+
+from pronc.errors import InvalidArgumentError
+from pronc_api.limits import KEEPALIVE_OPTIONS, MAX_MESSAGE_BYTES, is_loopback
+
+CHANNEL_OPTIONS = [
+    *KEEPALIVE_OPTIONS,
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.enable_http_proxy", 0),  # a web proxy in the environment is not meant for a plant
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.max_receive_message_length", 8 * MAX_MESSAGE_BYTES),
+]
+ADVICE = (
+    "Start a server with `pronc serve`, or check the address. "
+    "One that has credentials needs `ca` and `token`"
+)
+
+
+class Target:
+    """Off loopback a channel always uses TLS, so a token never crosses a network in the clear."""
+
+    def __init__(self, address: str, token: str | None, ca: str | os.PathLike[str] | None) -> None:
+        host, _, port = address.rpartition(":")
+        if not host or not port.isdecimal() or "/" in host:
+            raise InvalidArgumentError(f"address: {address!r} is not of the form HOST:PORT")
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise InvalidArgumentError("token: has characters that no token has")
+        try:
+            roots = None if ca is None else Path(ca).read_bytes()
+        except OSError as error:
+            raise InvalidArgumentError(f"ca: cannot read {ca}: {error.strerror}") from None
+        self.address = address
+        self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        plain = ca is None and is_loopback(host)
+        self._tls = None if plain else grpc.ssl_channel_credentials(roots)
+
+    def channel(self) -> grpc.Channel:
+        if self._tls is None:
+            return grpc.insecure_channel(self.address, CHANNEL_OPTIONS)
+        return grpc.secure_channel(self.address, self._tls, CHANNEL_OPTIONS)
+
+    def async_channel(self) -> grpc.aio.Channel:
+        if self._tls is None:
+            return grpc.aio.insecure_channel(self.address, CHANNEL_OPTIONS)
+        return grpc.aio.secure_channel(self.address, self._tls, CHANNEL_OPTIONS)

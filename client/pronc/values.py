@@ -1,0 +1,128 @@
+"""What a plant's program gives and gets at each step."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pronc_api.convert import reading_to_wire
+from pronc_api.limits import MAX_COMPARATORS
+from pronc_api.v1.control_pb2 import Step
+from pronc_control import steps
+from pronc_control.config import Config, Mode, Signal, check_name
+from pronc_control.settings import InvalidInputError
+from pronc_control.steps import Source
+
+Values = Sequence[float | None] | NDArray[Any] | Mapping[str, float | None]
+"""One value for each signal: in the config's order, or by name. NaN or None is "missing"."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Action:
+    """What the actuators are to do. `u` is finite and within every limit of the config."""
+
+    u: NDArray[np.float64]
+    """In the order of `inputs`."""
+    source: Source
+    reason: str
+    """Why, when this is not simply the learner's action."""
+    step: int
+    mode: Mode
+    proposal: NDArray[np.float64] | None = None
+    """In shadow mode, what the learner would have done."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a plant reports at one step."""
+
+    y: Values
+    """The outputs now."""
+    cost: float | None = None
+    """The cost of the previous action."""
+    setpoint: Values | None = None
+    """New targets, from this step on. A missing one stays as it was."""
+    applied: Values | None = None
+    """What the actuators really did with the previous action; at first, where they stand."""
+    context: Values | None = None
+    """The measured disturbances now."""
+    curvature: float | None = None
+    """A lower bound on the curvature of `cost`, for the `curvature` controller."""
+    time: float | None = None
+    """Seconds since 1970. The default is this machine's clock."""
+    comparator_costs: Mapping[str, float | None] | None = None
+    """What other controllers would have paid instead of `cost`, by name."""
+    flagged: Collection[str] = ()
+    """The outputs whose readings the plant marks as bad. They count as missing."""
+
+
+class Details(TypedDict, total=False):
+    """The rest of a `Reading`, as the keyword arguments of a step."""
+
+    setpoint: Values | None
+    applied: Values | None
+    context: Values | None
+    curvature: float | None
+    time: float | None
+    comparator_costs: Mapping[str, float | None] | None
+    flagged: Collection[str]
+
+
+def to_step(reading: Reading, config: Config) -> Step:
+    """Check a reading against a config, and put it in the config's order."""
+    y = vector("y", reading.y, config.outputs)
+    names = [signal.name for signal in config.outputs]
+    if reading.flagged:
+        _check_names("flagged", reading.flagged, names)
+        y = [math.nan if name in reading.flagged else v for name, v in zip(names, y, strict=True)]
+    curvature = _number("curvature", reading.curvature)
+    plain = steps.Reading(
+        y,
+        _number("cost", reading.cost),
+        vector("applied", reading.applied, config.inputs),
+        vector("setpoint", reading.setpoint, config.outputs),
+        vector("context", reading.context, config.context),
+        0.0 if math.isnan(curvature) else curvature,
+        _number("time", reading.time),
+    )
+    plain.check(config)
+    step = reading_to_wire(plain)
+    for name, value in (reading.comparator_costs or {}).items():
+        cost = _number(f"comparator_costs[{name!r}]", value)
+        if math.isinf(cost) or len(step.comparator_costs) == MAX_COMPARATORS:
+            raise InvalidInputError(f"comparator_costs: at most {MAX_COMPARATORS}, none infinite")
+        step.comparator_costs[check_name(str(name), "comparator_costs")] = cost
+    return step
+
+
+def vector(field: str, values: Values | None, signals: Sequence[Signal]) -> list[float]:
+    """Return one float for each signal, or none at all if `values` is None."""
+    if values is None:
+        return []
+    if isinstance(values, Mapping):
+        names = [signal.name for signal in signals]
+        _check_names(field, values, names)
+        return [_number(f"{field}[{name!r}]", values.get(name)) for name in names]
+    try:
+        array = np.ma.filled(np.asanyarray(values, dtype=float), math.nan)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInputError(f"{field}: must be numbers: {error}") from None
+    numbers: list[float] = array.ravel().tolist()
+    steps.check_length(field, numbers, signals)
+    return numbers
+
+
+def _number(field: str, value: float | None) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidInputError(f"{field}: must be a number, not {value!r:.60}") from None
+
+
+def _check_names(field: str, given: Collection[str], names: list[str]) -> None:
+    for name in given:
+        if name not in names:
+            raise InvalidInputError(f"{field}: unknown name {name!r}; the names are {names}")
