@@ -1,0 +1,146 @@
+"""Real processes on loopback, for the benchmarks and the tests: pronc and PostgreSQL."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+PRONC = [sys.executable, "-m", "pronc_cli"]
+REPOSITORY = Path(__file__).parent.parent
+
+
+def free_port() -> int:
+    """Return an unused port below the range that the kernel hands to outgoing connections."""
+    while True:
+        port = 10_000 + int.from_bytes(os.urandom(2)) % 20_000
+        with socket.socket() as probe:
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+        return port
+
+
+def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still waiting after {seconds} s")
+        time.sleep(0.02)
+
+
+def find_program(name: str) -> str | None:
+    """Look on the PATH, where `.ci/run` installs tools, and where Debian keeps servers."""
+    folders = [
+        os.environ["PATH"],
+        REPOSITORY / ".tools/conda/bin",
+        "/usr/sbin",
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin")),
+    ]
+    return shutil.which(name, path=os.pathsep.join(map(str, folders)))
+
+
+class Server:
+    """A `pronc serve` process that keeps its ports and its store across restarts."""
+
+    def __init__(self, folder: Path, *options: str, store: str | None = None) -> None:
+        self.address = f"127.0.0.1:{free_port()}"
+        self.http_address = f"127.0.0.1:{free_port()}"
+        self.store = store or str(folder / "sessions.db")
+        self.log = folder / f"server-{self.address.partition(':')[2]}.log"
+        self.command = [*PRONC, "serve", "--listen", self.address, "--http", self.http_address]
+        self.command += ["--store", self.store, *options]
+
+    def start(self) -> Self:
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self.command, stdout=subprocess.PIPE, stderr=log, text=True
+            )
+        assert self.process.stdout is not None
+        with self.process.stdout as output:
+            announcement = output.readline()
+        if not announcement:
+            raise RuntimeError(f"the server did not start: {self.log.read_text()}")
+        self.url = announcement.split()[-1]
+        return self
+
+    def stop(self) -> int:
+        self.resume()
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def pause(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def get(self, path: str) -> str:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(self.url + path, timeout=30) as response:
+            return str(response.read().decode())
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Run a `pronc` command against this server."""
+        command = [*PRONC, *arguments, "--server", self.address]
+        return subprocess.run(
+            command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False
+        )
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+class PostgreSQL:
+    """A throwaway cluster. It refuses to run as root, so root runs it as `postgres`."""
+
+    def __init__(self) -> None:
+        self._user = "postgres" if os.geteuid() == 0 else None
+        self._folder = Path(tempfile.mkdtemp(prefix="pronc-postgresql-"))
+        self._port = free_port()
+        self._databases = 0
+
+    def __enter__(self) -> Self:
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run(
+            "initdb", "--pgdata=data", "--username=pronc", "--auth=trust", "--no-sync", "-EUTF8"
+        )
+        self.control("start")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.control("stop")
+        shutil.rmtree(self._folder)
+
+    def control(self, action: str) -> None:
+        """Start, stop or restart. Stopping is a crash: no checkpoint, no goodbye."""
+        options = f"-p {self._port} -h 127.0.0.1 -k ''"
+        self._run("pg_ctl", action, "--pgdata=data", "--log=log", "--mode=immediate", "-o", options)
+
+    def new_database(self) -> str:
+        self._databases += 1
+        name = f"store{self._databases}"
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self._port), "-U", "pronc", name)
+        return f"postgresql://pronc@127.0.0.1:{self._port}/{name}"
+
+    def _run(self, program: str, *arguments: str) -> None:
+        command = [find_program(program) or program, *arguments]
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
+        )

@@ -1,0 +1,26 @@
+"""The `pronc` command's entry point."""
+
+import sys
+
+import typer
+
+from pronc import Error
+from pronc_cli import serve, sessions
+from pronc_control.settings import InvalidInputError
+
+app = typer.Typer(
+    help="Control that learns to lower a plant's cost, from the cost alone.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.add_typer(sessions.app, name="sessions")
+app.add_typer(serve.store_app, name="store")
+
+
+def main() -> None:
+    try:
+        app(prog_name="pronc")
+    except (Error, InvalidInputError, OSError) as error:
+        sys.exit(f"pronc: {error}")

@@ -1,0 +1,73 @@
+"""`pronc serve` and `pronc store`."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pronc import Error
+from pronc_server.options import ServerOptions, StartupError
+
+store_app = typer.Typer(help="Work on a store that no server is using.", no_args_is_help=True)
+
+
+def serve(
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where plants connect, by gRPC.")
+    ] = ServerOptions.listen,
+    http: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="The live page, /metrics and /healthz.")
+    ] = ServerOptions.http,
+    store: Annotated[
+        str,
+        typer.Option(
+            metavar="PATH_OR_URL", envvar="PRONC_STORE", help="A SQLite file or postgresql:// URL."
+        ),
+    ] = ServerOptions.store,
+    credentials: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="TLS and tokens. Required off loopback."),
+    ] = ServerOptions.credentials,
+    max_sessions: Annotated[
+        int, typer.Option(min=1, help="Refuse to create more sessions than this.")
+    ] = ServerOptions.max_sessions,
+    retention_days: Annotated[
+        float | None, typer.Option(min=0.001, help="Delete older history. Default: keep it all.")
+    ] = ServerOptions.retention_days,
+    idle_seconds: Annotated[
+        float, typer.Option(min=1, help="Drop a session from memory after this long unused.")
+    ] = ServerOptions.idle_seconds,
+) -> None:
+    """Run the service."""
+    from pronc_server import server
+    from pronc_server.logs import configure_logging
+
+    def announce(endpoints: server.Endpoints) -> None:
+        print(
+            f"pronc serves plants at {endpoints.grpc} and its page at {endpoints.http}", flush=True
+        )
+
+    options = ServerOptions(
+        listen, http, store, credentials, max_sessions, retention_days, idle_seconds
+    )
+    configure_logging()
+    try:
+        asyncio.run(server.serve(options, announce))
+    except StartupError as error:
+        raise Error(str(error)) from None
+
+
+@store_app.command()
+def copy(
+    source: Annotated[Path, typer.Argument(help="A SQLite store.")],
+    target: Annotated[str, typer.Argument(help="A postgresql:// URL, or another file.")],
+) -> None:
+    """Copy every session, with its history, into another store."""
+    from pronc_server.store.copy import copy_store
+    from pronc_server.store.records import StoreError
+
+    try:
+        print(f"Copied {len(copy_store(source, target))} sessions.")
+    except StoreError as error:
+        raise Error(f"cannot copy {source}: {error}") from None

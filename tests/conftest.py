@@ -1,0 +1,54 @@
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+
+import pronc
+from benchmarks.rig import PostgreSQL, Server, find_program
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a system program. Without it a test is skipped, except in CI, where it fails."""
+
+    def find(name):
+        path = find_program(name)
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A server of the test's own, which it may stop, kill or pause."""
+    with Server(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    """A server that many tests use, each under its own session names."""
+    with Server(tmp_path_factory.mktemp("shared")) as server:
+        yield server
+
+
+@pytest.fixture
+def client(shared_server):
+    with pronc.connect(shared_server.address, timeout=30, wait=30) as client:
+        yield client
+
+
+@pytest.fixture
+def name():
+    """A session name that no other test uses."""
+    return f"session-{os.urandom(6).hex()}"
+
+
+@pytest.fixture(scope="session")
+def postgresql(program):
+    program("initdb")
+    with PostgreSQL() as cluster:
+        yield cluster
