@@ -69,7 +69,7 @@ def _change(pattern: str, rng: np.random.Generator, steps: int) -> Array:
         return np.ones((steps, 2))
     if pattern == "gradual":  # shifted up, since the printed weights go below zero
         t = np.arange(steps, dtype=np.float64)
-        return 1.1 + np.column_stack([np.sin(t / (10 * np.pi)), np.sin(t / (20 * np.pi))])
+        return np.column_stack([1.1 + np.sin(t / (10 * np.pi)), 1.1 + np.sin(t / (20 * np.pi))])
     if pattern == "abrupt":
         return rng.uniform(0.1, 2.1, (STAGES, 2))[stage_of(steps)]
     return (_change("gradual", rng, steps) + _change("abrupt", rng, steps)) / 2

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pronc_control.arrays import Array
 from pronc_control.papers.model import Response
 from pronc_control.papers.search import Round
 from pronc_control.state import Stateful
@@ -17,13 +18,16 @@ WILD = 100.0
 class Step(NamedTuple):
     """One action and what came of it."""
 
+    own: bool
+    """Whether the decision under test chose the action, while learning was on."""
     cost: float
     """NaN unless the learner may learn from it."""
     curvature: float
-    signals: list[float]
-    """The errors that the action answered, then the action less its nominal value."""
-    departure: list[float]
-    """How far the action was from the unperturbed policy's."""
+    errors: Array
+    """The outputs that the action answered, less their targets."""
+    applied: Array
+    unperturbed: Array
+    """What the action would have been with no perturbation and no guards."""
 
 
 class Batches(Stateful, ABC):
@@ -33,10 +37,6 @@ class Batches(Stateful, ABC):
     @abstractmethod
     def record(self, step: Step, rng: np.random.Generator) -> Round | None:
         """Return the mini-batch's outcome if this step ends it."""
-
-    @abstractmethod
-    def interrupt(self) -> None:
-        """Note that the plant's recent past is not the present decision's doing."""
 
 
 class RandomBatches(Batches):
@@ -54,6 +54,9 @@ class RandomBatches(Batches):
         self.zeros = 0
 
     def record(self, step: Step, rng: np.random.Generator) -> Round | None:
+        if not step.own:
+            self.zeros = 0
+            return None
         if rng.random() * self.memory >= 1:
             self.zeros += 1
             return None
@@ -64,6 +67,3 @@ class RandomBatches(Batches):
         loss = min(max(cost / self.cost_bound, 0.0), 1.0)
         curvature = min(step.curvature, WILD * self.cost_bound)
         return Round(cost / self.cost_unit, loss, curvature / self.cost_unit)
-
-    def interrupt(self) -> None:
-        self.zeros = 0

@@ -5,10 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.papers.nature import History
+from pronc_control.papers.nature import History, windows
 from pronc_control.state import Stateful
 
-RIDGE = 0.05
+RIDGE = 0.1
 """Directions of Nature's y that carry less than this share of its power are not amplified."""
 MEMORY = 100_000
 """Steps over which the power of Nature's y is averaged."""
@@ -64,15 +64,14 @@ class WhitenedFrame(Frame):
         self._gains = np.abs(np.fft.rfft(markov, axis=0)).transpose(0, 2, 1) ** 2
 
     def see(self, nature: History, steps: int) -> None:
-        windows = nature.windows(self.lags)[:steps]
-        squares = windows * windows
-        usual = self.power.diagonal() if self.weight else np.median(squares, axis=0)
-        limit = np.sqrt(WILD * np.maximum(usual, np.sort(squares, axis=0)[len(squares) // 2]))
-        windows = np.maximum(np.minimum(windows, limit), -limit)
-        self.weight = min(self.weight + len(windows), MEMORY)
-        self.power += (windows.T @ windows - len(windows) * self.power) / self.weight
-        self.unseen += len(windows)
-        if self.unseen > 0.02 * self.weight:
+        rows = windows(nature.flat, self.lags, nature.width)[:steps]
+        median = np.sort(rows * rows, axis=0)[len(rows) // 2]
+        limit = np.sqrt(WILD * np.maximum(self.power.diagonal(), median))
+        rows = np.maximum(np.minimum(rows, limit), -limit)
+        self.weight = min(self.weight + len(rows), MEMORY)
+        self.power += (rows.T @ rows - len(rows) * self.power) / self.weight
+        self.unseen += len(rows)
+        if self.unseen > 0.05 * self.weight:
             self.unseen = 0.0
             self._rescale(nature.width)
 

@@ -20,18 +20,18 @@ class ModelSource(Stateful, ABC):
     def model(self) -> StateSpace | None:
         """Return the model, or None while the plant is still being probed."""
 
-    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
         """Take an action and the outputs after it. Return whether that completed the model."""
         return False
 
-    def probe(self, rng: np.random.Generator) -> list[float]:
+    def probe(self, rng: np.random.Generator) -> Array:
         """Draw the next probe."""
         raise NotImplementedError
 
 
 class GivenModel(ModelSource):
     def __init__(self, given: PlantModel) -> None:
-        self._model = StateSpace(np.array(given.A), np.array(given.B), np.array(given.C))
+        self._model = StateSpace(np.array([given.A]), np.array([given.B]), np.array(given.C))
 
     def model(self) -> StateSpace:
         return self._model
@@ -51,16 +51,13 @@ class GaussianProbes(ModelSource):
         self.regression = LagRegression(len(spans), outputs, input_lags=memory, output_lags=0)
 
     def model(self) -> StateSpace | None:
-        return self.regression.fit().model if self.regression.count >= self.steps else None
+        return self.regression.model() if self.regression.count >= self.steps else None
 
-    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
         return self.regression.record(action, y, learn) and self.regression.count >= self.steps
 
-    def probe(self, rng: np.random.Generator) -> list[float]:
-        probe: list[float] = (
-            self.SIZE * self.spans * rng.standard_normal(len(self.spans))
-        ).tolist()
-        return probe
+    def probe(self, rng: np.random.Generator) -> Array:
+        return self.SIZE * self.spans * rng.standard_normal(len(self.spans))
 
 
 class GrowingProbes(ModelSource):
@@ -71,11 +68,16 @@ class GrowingProbes(ModelSource):
     """
 
     STATE = ("regression", "sizes", "signs", "done")
-    SMALLEST = 1e-4
+    SMALLEST = 3e-4
     LARGEST = 0.1
     """Probe sizes, as shares of the range."""
-    EVIDENCE = 300.0
-    """Probing ends when each input explains this many noise variances: an error near 6%."""
+    GROWTH = 1.5
+    RATIO = 3.0
+    """No input is probed more than this many times as hard as another: a weak one matters less."""
+    EVIDENCE = 150.0
+    """Probing ends when the average input explains this many noise variances."""
+    PACE = 800
+    """A probe grows while it lags the pace that would gather the evidence in this many steps."""
     PATIENCE = 800
     """It ends after this many steps whatever the evidence: an input may have no effect."""
 
@@ -91,21 +93,22 @@ class GrowingProbes(ModelSource):
         self.done = False
 
     def model(self) -> StateSpace | None:
-        return self.regression.fit().model if self.done else None
+        return self.regression.model(alternatives=9) if self.done else None
 
-    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
         if not self.regression.record(action, y, learn):
             return False
         count = self.regression.count
-        evidence = self.regression.fit().evidence
-        behind = evidence < self.EVIDENCE * min(count / self.most * 2, 1.0)
-        self.sizes = np.minimum(np.where(behind, 2.0, 1.0) * self.sizes, self.LARGEST)
-        convinced = count >= self.fewest and bool((evidence >= self.EVIDENCE).all())
+        evidence = self.regression.evidence()
+        behind = evidence < self.EVIDENCE * min(count / self.PACE, 1.0)
+        sizes = np.where(behind, self.GROWTH, 1.0) * self.sizes
+        self.sizes = np.minimum(sizes, min(self.LARGEST, self.RATIO * sizes.min()))
+        convinced = count >= self.fewest and bool(evidence.mean() >= self.EVIDENCE)
         self.done = convinced or count >= self.most
         return self.done
 
-    def probe(self, rng: np.random.Generator) -> list[float]:
+    def probe(self, rng: np.random.Generator) -> Array:
         # Signs that last three steps on average reach slow plants, and actuators that must rest.
         self.signs = np.where(rng.random(len(self.signs)) < 1 / 3, -self.signs, self.signs)
-        probe: list[float] = (self.sizes * self.spans * self.signs).tolist()
+        probe: Array = self.sizes * self.spans * self.signs
         return probe

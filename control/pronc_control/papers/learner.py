@@ -7,7 +7,6 @@ Every kind is this learner. A `Tuning` supplies its parts:
 """
 
 import math
-from operator import sub
 
 import numpy as np
 
@@ -16,60 +15,56 @@ from pronc_control.config import Config
 from pronc_control.learner import Learner, Proposal, Report, Sample
 from pronc_control.papers.batches import Step
 from pronc_control.papers.loop import InnerLoop
-from pronc_control.papers.model import Response, respond_alone, stabilising_gain
+from pronc_control.papers.model import Response, respond_alone, stabilising_gain, step_response
 from pronc_control.papers.nature import Nature
 from pronc_control.papers.search import Round, unit_vector
 from pronc_control.papers.tuning import Tuning
 from pronc_control.state import State
 
+LARGEST_COST = 1e60
+"""A cost, or a curvature, beyond this counts as missing."""
+
 
 class PaperLearner(Learner):
     STATE = (
         *("rng", "loop", "source", "nature", "batches", "frame", "search"),
-        *("direction", "policies", "steady", "exploring", "age", "held", "complete"),
+        *("direction", "policies", "unperturbed", "exploration", "age", "held", "complete"),
     )
 
     def __init__(self, config: Config, tuning: Tuning) -> None:
         self.tuning = tuning
         self.rng = np.random.default_rng(config.seed)
         self.loop = InnerLoop(config)
-        self.steady = [0.0] * tuning.inputs
-        """What the unperturbed policy adds to the inner loop's action."""
-        self.exploring = [0.0] * tuning.inputs
+        self.unperturbed = self.loop.action
+        """The inner loop's action plus the policy's."""
+        self.exploration = np.zeros(tuning.inputs)
         """What the perturbation, or the probe, adds to that."""
         self.complete = False
         """Whether the last sample had every reading."""
         self._start()
-        self._adopt_model()
 
     def observe(self, sample: Sample) -> None:
-        loop, applied = self.loop, sample.applied.tolist()
-        added = list(map(sub, applied, loop.action))
+        loop, errors = self.loop, self.loop.errors
+        added = sample.applied - loop.action  # v
         if sample.skipped:
             self.nature.forget()
-            added = [0.0] * len(added)
-        if sample.skipped or sample.driver != "learner" or not sample.learn:
-            self.batches.interrupt()
-        elif self.response is not None:
-            self._record_cost(sample, applied, added)
-        asked = [
-            v + sample.learn * probe for v, probe in zip(self.steady, self.exploring, strict=True)
-        ]
-        errors = loop.step(sample, applied, asked)
-        self.complete = errors is not None
-        self.nature.see(added, errors)
+            added.fill(0.0)
+        was_complete = self.complete
+        asked = self.unperturbed + self.exploration if sample.learn else self.unperturbed
+        self.complete = loop.step(sample, asked)
         if self.response is None:
-            self._identify(sample, applied, added, errors)
+            self._identify(sample, added)
+        else:
+            self._learn(sample, errors, priced=was_complete and self.complete)
+            self.nature.see(added, loop.errors if self.complete else None)
         self.age += sample.learn and sample.driver != "log"
         if self.age == self.tuning.options.restart_every:
             self._start()
-            self._adopt_model()
         self._prepare_action()
 
     def propose(self, probing: float) -> Proposal:
-        parts = zip(self.loop.action, self.steady, self.exploring, strict=True)
-        u = self.loop.within_range([base + v + probing * probe for base, v, probe in parts])
-        return Proposal(np.array(u))
+        exploration = self.exploration if probing == 1 else probing * self.exploration
+        return Proposal(self.loop.within_range(self.unperturbed + exploration))
 
     def report(self) -> Report:
         if self.response is None:
@@ -78,9 +73,7 @@ class PaperLearner(Learner):
 
     def step_response(self) -> Array | None:
         model = self.source.model()
-        if model is None:
-            return None
-        return respond_alone(model, self.tuning.markov_steps).y.cumsum(axis=0)
+        return None if model is None else step_response(model, self.tuning.markov_steps)
 
     def restore(self, state: State) -> None:
         super().restore(state)
@@ -104,6 +97,7 @@ class PaperLearner(Learner):
         self.search = tuning.search()
         self.age = 0
         self._decide()
+        self._adopt_model()
 
     def _adopt_model(self) -> None:
         """Work out what follows from the model and the config, which is therefore not state."""
@@ -112,30 +106,27 @@ class PaperLearner(Learner):
         if model is None:
             return
         if self.tuning.STABILISES and not self.loop.baseline.has_feedback:
-            gain = stabilising_gain(model, steps)
-            self.loop.gain = gain if gain.any() else None
+            self.loop.gain = stabilising_gain(model)
         closed = self.source.CLOSED_LOOP
         self.response = respond_alone(model, steps) if closed else self.loop.respond(model, steps)
         self.nature.adopt(self.response.y)
         self.frame.adopt(self.response.y)
         self.batches.adopt(self.response)
 
-    def _identify(
-        self, sample: Sample, applied: list[float], added: list[float], errors: Array | None
-    ) -> None:
-        action, y = (added, errors) if self.source.CLOSED_LOOP else (applied, sample.y)
-        usable = errors is not None and not sample.skipped
+    def _identify(self, sample: Sample, added: Array) -> None:
+        closed = self.source.CLOSED_LOOP
+        action, y = (added, self.loop.errors) if closed else (sample.applied, sample.y)
+        usable = self.complete and not sample.skipped
         if self.source.record(action, y if usable else None, sample.learn):
             self._adopt_model()
-            self.nature.outputs.clear()  # these were worked out with no model
 
-    def _record_cost(self, sample: Sample, applied: list[float], added: list[float]) -> None:
-        loop = self.loop
-        cost = sample.cost if self.complete and math.isfinite(sample.cost) else math.nan
-        signals = [*loop.errors, *map(sub, applied, loop.nominal)]
-        curvature = sample.curvature if sample.curvature > 0 else 0.0
-        step = Step(cost, curvature, signals, list(map(sub, added, self.steady)))
+    def _learn(self, sample: Sample, errors: Array, priced: bool) -> None:
+        own = sample.learn and sample.driver == "learner" and not sample.skipped
+        cost = sample.cost if own and priced and abs(sample.cost) < LARGEST_COST else math.nan
+        curvature = sample.curvature if 0 < sample.curvature < LARGEST_COST else 0.0
+        applied = self.unperturbed if sample.skipped else sample.applied
         self.held += 1
+        step = Step(own, cost, curvature, errors, applied, self.unperturbed)
         if outcome := self.batches.record(step, self.rng):
             outcome = outcome._replace(curvature=outcome.curvature * self.frame.excitation)
             self.search.update(self.gradient(outcome), outcome, self.rng)
@@ -150,9 +141,10 @@ class PaperLearner(Learner):
         self.held = 0
 
     def _prepare_action(self) -> None:
-        inputs = self.tuning.inputs
         if self.response is None:
-            self.steady, self.exploring = [0.0] * inputs, self.source.probe(self.rng)
+            self.unperturbed, self.exploration = self.loop.action, self.source.probe(self.rng)
         else:
-            actions = self.policies.dot(self.nature.recent).tolist()  # Algorithm 4, line 5
-            self.steady, self.exploring = actions[:inputs], actions[inputs:]
+            inputs = self.tuning.inputs
+            actions = self.policies.dot(self.nature.recent)  # Algorithm 4, line 5
+            self.unperturbed = self.loop.action + actions[:inputs]
+            self.exploration = actions[inputs:]

@@ -1,7 +1,5 @@
 """The stabilising controller under a paper's learner, which adds v to its action."""
 
-import math
-
 import numpy as np
 
 from pronc_control.arrays import Array
@@ -16,55 +14,56 @@ LARGEST_ERROR = 1e30
 
 
 class InnerLoop(Stateful):
-    """The baseline, and for a plant that needs one and has none, a gain from the model.
-
-    It works on plain floats, which are quicker than arrays at these sizes.
-    """
+    """The baseline, and for a plant that needs one and has none, a gain from the model."""
 
     STATE = ("baseline", "gain", "errors", "action")
 
     def __init__(self, config: Config) -> None:
         self.baseline = Baseline(config)
-        self.nominal = [signal.operating_point for signal in config.inputs]
-        self._ranges = [(signal.low, signal.high) for signal in config.inputs]
-        self._targets = [_default_target(signal) for signal in config.outputs]
         self.gain: Array | None = None
-        self.errors = [0.0] * len(config.outputs)
+        self.errors = np.zeros(len(config.outputs))
         """The outputs less their targets, when they were last complete."""
-        self.action = self.baseline.action()
+        self.action = self._nominal = np.array(self.baseline.action())
+        self._low = np.array([signal.low for signal in config.inputs])
+        self._high = np.array([signal.high for signal in config.inputs])
+        self._defaults = np.array([_default_target(signal) for signal in config.outputs])
+        self._targets, self._setpoint = self._defaults, b""
 
-    def step(self, sample: Sample, applied: list[float], added: list[float]) -> Array | None:
-        """Take a sample, after the learner asked to add `added`. Return the errors, if complete."""
-        if sample.driver == "learner" and not sample.skipped:
-            self.baseline.advance([u - v for u, v in zip(applied, added, strict=True)])
+    def step(self, sample: Sample, asked: Array) -> bool:
+        """Take a sample, after the learner `asked` for an action. Return whether y is complete."""
+        if (setpoint := sample.setpoint.tobytes()) != self._setpoint:
+            self._setpoint = setpoint
+            self._targets = np.where(np.isnan(sample.setpoint), self._defaults, sample.setpoint)
+        errors = sample.y - self._targets
+        complete = bool(sum(map(abs, errors.tolist())) < LARGEST_ERROR)
+        if complete:
+            self.errors = errors
+        if self.baseline.has_feedback:
+            self._run_baseline(sample, asked)
+        elif self.gain is None:
+            self.action = self._nominal
         else:
-            self.baseline.follow(applied)
-        y, setpoint = sample.y.tolist(), sample.setpoint.tolist()
-        self.baseline.see(y, setpoint)
-        self.action = self.baseline.action()
-        errors = [
-            value - (default if math.isnan(target) else target)
-            for value, target, default in zip(y, setpoint, self._targets, strict=True)
-        ]
-        if not sum(map(abs, errors)) < LARGEST_ERROR:
-            return None
-        self.errors = errors
-        vector = np.array(errors)
-        if self.gain is not None and not self.baseline.has_feedback:
-            self.action = self.within_range((self.action - self.gain.dot(vector)).tolist())
-        return vector
+            self.action = self.within_range(self._nominal - self.gain.dot(self.errors))
+        return complete
 
-    def within_range(self, action: list[float]) -> list[float]:
-        return [
-            low if u < low else high if u > high else u
-            for u, (low, high) in zip(action, self._ranges, strict=True)
-        ]
+    def within_range(self, action: Array) -> Array:
+        limited: Array = np.minimum(np.maximum(action, self._low), self._high)
+        return limited
 
     def respond(self, model: StateSpace, steps: int) -> Response:
         """Return the plant's response to v with this loop closed."""
         baseline = self.baseline
         gain = baseline.gain if self.gain is None or baseline.has_feedback else self.gain
         return respond(model, steps, gain, np.array(baseline.reset_rate)[:, None] * gain)
+
+    def _run_baseline(self, sample: Sample, asked: Array) -> None:
+        if sample.driver == "learner" and not sample.skipped:
+            # What the actuators fell short by counts against the baseline's share: no wind-up.
+            self.baseline.advance((sample.applied - asked + self.action).tolist())
+        else:
+            self.baseline.follow(sample.applied.tolist())
+        self.baseline.see(sample.y.tolist(), sample.setpoint.tolist())
+        self.action = np.array(self.baseline.action())
 
 
 def _default_target(output: Output) -> float:

@@ -1,7 +1,6 @@
 """Nature's y: what the plant would have shown had the learner never acted (PRONC, Definition 1)."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from pronc_control.arrays import Array
 from pronc_control.state import Stateful
@@ -16,17 +15,19 @@ class History(Stateful):
         self.width = width
         self.flat = np.zeros(steps * width)
 
-    def push(self, value: Array | list[float]) -> None:
+    def push(self, value: Array) -> None:
         flat, width = self.flat, self.width
         flat[width:] = flat[:-width]
         flat[:width] = value
 
-    def windows(self, steps: int) -> Array:
-        """Return a view whose row k holds `steps` values, the newest of them k steps old."""
-        return sliding_window_view(self.flat, steps * self.width)[:: self.width]
-
     def clear(self) -> None:
         self.flat.fill(0.0)
+
+
+def windows(flat: Array, steps: int, width: int) -> Array:
+    """Return a view whose row k holds values k to k + steps - 1 of a flat signal."""
+    shape = (len(flat) // width - steps + 1, steps * width)
+    return np.ndarray(shape, flat.dtype, flat, strides=(width * flat.itemsize, flat.itemsize))
 
 
 def side_by_side(operator: Array) -> Array:
@@ -54,7 +55,7 @@ class Nature(Stateful):
         """Take the operator G, whose row 0 is zero."""
         self._markov = side_by_side(markov[1:])
 
-    def see(self, action: list[float], y: Array | None) -> None:
+    def see(self, action: Array, y: Array | None) -> None:
         """Take the last action and the outputs after it. Without them, Nature's y stands still."""
         self.actions.push(action)
         if y is None:

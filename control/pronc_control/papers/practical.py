@@ -23,7 +23,7 @@ from pronc_control.papers.tuning import Tuning
 
 RADIUS = 3.0
 PERTURBATION = 0.3
-MOVE = 0.06
+MOVE = 0.1
 WARM_UP = 100
 MEMORY = 20_000
 HEDGE = 1.0
@@ -46,7 +46,7 @@ class PracticalTuning(Tuning):
         return GrowingProbes(self.spans, self.outputs, self.options.probe_steps)
 
     def batches(self) -> ResidualBatches:
-        return ResidualBatches(self.inputs, self.outputs, self.markov_steps, self.options.memory)
+        return ResidualBatches(self.nominal, self.outputs, self.markov_steps, self.options.memory)
 
     def frame(self) -> WhitenedFrame:
         return WhitenedFrame(self.spans, self.outputs, self.options.lags)

@@ -19,9 +19,13 @@ WILD = 30.0
 
 
 class Fit(NamedTuple):
-    model: StateSpace
-    evidence: Array
-    """For each input, the noise variances that it alone explains in the output it moves most."""
+    """A solution, for signals divided by `scale`. A signal that never moved has infinite scale."""
+
+    theta: Array
+    root: Array
+    """The covariance of a column of `theta` is root root' times that output's `noise`."""
+    noise: Array
+    scale: Array
 
 
 class LagRegression(Stateful):
@@ -40,7 +44,7 @@ class LagRegression(Stateful):
         self.mean = np.zeros(width)
         self.scatter = np.zeros((width, width))
 
-    def record(self, action: list[float], y: Array | None, learn: bool) -> bool:
+    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
         """Take an action and the outputs after it, or None. Return whether the sums grew."""
         if y is None:
             self.known = 0
@@ -56,26 +60,42 @@ class LagRegression(Stateful):
             self._absorb(self._screened())
         return self.filled == 0
 
-    def fit(self) -> Fit:
+    def model(self, alternatives: int = 0) -> StateSpace:
+        """Return the fitted model, with others drawn from the spread of its coefficients."""
         outputs, inputs = self.outputs.width, self.actions.width
+        fit = self._fit()
+        draws = np.random.default_rng(0).standard_normal((1 + alternatives, *fit.theta.shape))
+        draws[0] = 0.0
+        theta = fit.theta + fit.root @ draws * np.sqrt(fit.noise)
+        theta *= np.nan_to_num(fit.scale[:outputs], posinf=0.0) / fit.scale[outputs:, None]
+        first = len(fit.theta) - self.lags * inputs
+        on_outputs = theta[:, :first].reshape(len(theta), -1, outputs, outputs)
+        on_inputs = theta[:, first:].reshape(len(theta), -1, inputs, outputs)
+        return StateSpace.from_lags(on_outputs.swapaxes(2, 3), on_inputs.swapaxes(2, 3))
+
+    def evidence(self) -> Array:
+        """Return for each input the noise variances that it alone explains, at its best output."""
+        inputs = self.actions.width
+        evidence = np.zeros(inputs)
+        if self.count < len(self.mean) + BLOCK:
+            return evidence
+        theta, root, noise, _ = self._fit()
+        for i in range(inputs):
+            own = slice(len(theta) - self.lags * inputs + i, None, inputs)
+            weighed = np.linalg.solve(root[own] @ root[own].T, theta[own])
+            evidence[i] = ((theta[own] * weighed).sum(axis=0) / noise).max() - self.lags
+        return evidence
+
+    def _fit(self) -> Fit:
+        outputs = self.outputs.width
         scale = np.sqrt(self.scatter.diagonal())
         scale = np.where(scale > 1e-12 * np.abs(self.mean) + 1e-100, scale, np.inf)
         correlation = self.scatter / scale / scale[:, None]
         regressors, targets = correlation[outputs:, outputs:], correlation[outputs:, :outputs]
-        inverse = np.linalg.inv(regressors + 1e-9 * np.eye(len(regressors)))
-        theta = inverse @ targets
-        spare = self.count - len(theta) - 1
-        noise = np.maximum(1 - (theta * targets).sum(axis=0), 1e-12) / max(spare, 1)
-        first = len(theta) - self.lags * inputs
-        evidence = np.zeros(inputs)
-        for i in range(inputs if spare >= BLOCK else 0):
-            own = slice(first + i, None, inputs)
-            explained = (theta[own] * np.linalg.solve(inverse[own, own], theta[own])).sum(axis=0)
-            evidence[i] = (explained / noise).max() - self.lags
-        theta = theta * np.nan_to_num(scale[:outputs], posinf=0.0) / scale[outputs:, None]
-        on_outputs = theta[:first].reshape(-1, outputs, outputs).transpose(0, 2, 1)
-        on_inputs = theta[first:].reshape(-1, inputs, outputs).transpose(0, 2, 1)
-        return Fit(StateSpace.from_lags(on_outputs, on_inputs), evidence)
+        root = np.linalg.inv(np.linalg.cholesky(regressors + 1e-10 * np.eye(len(regressors)))).T
+        theta = root @ (root.T @ targets)
+        unexplained = np.maximum(1 - (theta * targets).sum(axis=0), 1e-12)
+        return Fit(theta, root, unexplained / max(self.count - len(theta) - 1, 1), scale)
 
     def _screened(self) -> Array:
         """Return the block without the rows that hold a wild reading."""

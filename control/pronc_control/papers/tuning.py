@@ -29,6 +29,7 @@ class Tuning(ABC):
     def __init__(self, config: Config, options: PaperOptions) -> None:
         self.options = options
         self.spans = np.array([signal.span for signal in config.inputs])
+        self.nominal = np.array([signal.operating_point for signal in config.inputs])
         self.inputs = len(config.inputs)
         self.outputs = len(config.outputs)
         self.dimension = options.lags * self.inputs * self.outputs
