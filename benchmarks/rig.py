@@ -1,4 +1,4 @@
-"""Real processes on loopback, for the benchmarks and the tests: pronc and PostgreSQL."""
+"""Real processes on loopback, for the benchmarks and the tests: pronc, PostgreSQL and HAProxy."""
 
 import os
 import shutil
@@ -144,3 +144,24 @@ class PostgreSQL:
         subprocess.run(
             command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
         )
+
+
+class HAProxy:
+    """The shipped configuration, in front of two replicas."""
+
+    def __init__(self, one: Server, two: Server, *, plaintext: bool = True) -> None:
+        self.address = f"127.0.0.1:{free_port()}"
+        self._environment = {
+            "PRONC_BIND": self.address,
+            "PRONC_REPLICA_1": one.address,
+            "PRONC_REPLICA_2": two.address,
+        } | ({"PRONC_PLAINTEXT": "1"} if plaintext else {})
+
+    def __enter__(self) -> Self:
+        command = [find_program("haproxy") or "haproxy", "-q", "-f", "docker/haproxy.cfg"]
+        self._process = subprocess.Popen(command, cwd=REPOSITORY, env=self._environment)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.wait()

@@ -1,0 +1,26 @@
+"""`python -m benchmarks.resilience.crashes`: `kill -9` a loaded server, again and again."""
+
+import random
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.resilience.load import KINDS, Plant, audit, running, time_to_answers
+from benchmarks.rig import Server
+
+
+def crash(folder: Path, kills: int) -> Counter[str]:
+    plants, moments = [Plant(seed) for seed in range(2 * len(KINDS))], random.Random(0)
+    with Server(folder) as server, running(plants, server.address):
+        for _ in range(kills):
+            time.sleep(moments.uniform(0, 1))  # some kills land in the middle of a recovery
+            server.kill()
+            server.start()
+        time_to_answers(plants)
+    return audit(plants, server.store)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print(dict(crash(Path(scratch), kills=50)))
