@@ -6,10 +6,14 @@ from pathlib import Path
 import grpc
 
 from pronc.errors import InvalidArgumentError
-from pronc_api.limits import KEEPALIVE_OPTIONS, MAX_MESSAGE_BYTES, is_loopback
+from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
 
 CHANNEL_OPTIONS = [
-    *KEEPALIVE_OPTIONS,
+    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.keepalive_timeout_ms", KEEPALIVE_MS),
+    ("grpc.http2.ping_timeout_ms", KEEPALIVE_MS),  # or a half-open connection lasts a minute
+    ("grpc.http2.max_pings_without_data", 0),  # a plant may be quiet for as long as it likes
+    ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.enable_http_proxy", 0),  # a web proxy in the environment is not meant for a plant

@@ -17,7 +17,7 @@ from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from pronc_api.limits import KEEPALIVE_MS, KEEPALIVE_OPTIONS, MAX_MESSAGE_BYTES, is_loopback
+from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
 from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc
 from pronc_server import metrics, upkeep
 from pronc_server.access import Access
@@ -34,7 +34,9 @@ log = logging.getLogger(__name__)
 SERVICES = ("pronc_api.v1.ControlService", "pronc_api.v1.SessionService")
 DRAIN_SECONDS = 1.0
 GRPC_OPTIONS = [
-    *KEEPALIVE_OPTIONS,
+    ("grpc.keepalive_time_ms", 20_000),  # frees the streams of clients that have vanished
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 4),
     ("grpc.so_reuseport", 0),  # or a second server would share the port, and split the sessions
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),

@@ -16,7 +16,7 @@ CONNECTION_DEFAULTS = {
     "keepalives_idle": "2",
     "keepalives_interval": "1",
 }
-PAUSED_REPLICA_TIMEOUT = "2s"
+PAUSED_REPLICA_TIMEOUT = "1s"
 """The database ends a transaction left open this long, so a paused replica cannot hold a lock."""
 
 

@@ -1,0 +1,5 @@
+"""Studies that take too long for the tests. Run each with `python -m`."""
+
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in `pronc serve`; this must precede numpy

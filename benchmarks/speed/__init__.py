@@ -1,0 +1,1 @@
+"""Latency, throughput, memory and recovery, beside the floor that the transport sets."""
