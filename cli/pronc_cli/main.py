@@ -5,7 +5,7 @@ import sys
 import typer
 
 from pronc import Error
-from pronc_cli import serve, sessions
+from pronc_cli import serve, sessions, simulate
 from pronc_control.settings import InvalidInputError
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(serve.serve)
+app.command()(simulate.simulate)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(serve.store_app, name="store")
 

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 from pronc_control.arrays import Array
+from pronc_control.settings import InvalidInputError
 from pronc_simulators.plant import Comparator, Plant
 
 DAY = 24 * 60
@@ -44,6 +45,8 @@ class DataCenter(Plant):
         """`context` adds the outdoor temperature and the load as measured disturbances. `start` is
         the first temperature. `stabilised` adds a weak proportional baseline."""
         super().__init__(steps, seed)
+        if not abs(start) < 1000:
+            raise InvalidInputError(f"start: must be a temperature in degC, not {start}")
         self.has_context = context
         self.stabilised = stabilised
         minute = np.arange(self.steps + 1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pronc_control.arrays import Array
+from pronc_control.settings import InvalidInputError
 
 Noise = Literal["gaussian", "sinusoid", "walk"]
 Change = Literal["fixed", "gradual", "abrupt", "mixture"]
@@ -32,7 +33,7 @@ class Weights(NamedTuple):
 def disturbances(pattern: str, rng: np.random.Generator, steps: int, states: int) -> Array:
     """Return xi_t, one row for each step."""
     if pattern not in DISTURBANCES:
-        raise ValueError(f"disturbance: {pattern!r} is not one of {', '.join(DISTURBANCES)}")
+        raise InvalidInputError(f"disturbance: {pattern!r} is not one of {', '.join(DISTURBANCES)}")
     if pattern == "gaussian":
         return rng.standard_normal((steps, states))
     if pattern == "sinusoid":
@@ -49,7 +50,7 @@ def cost_weights(
     pattern: str, rng: np.random.Generator, steps: int, outputs: int, inputs: int
 ) -> Weights:
     if pattern not in COSTS:
-        raise ValueError(f"cost: {pattern!r} is not one of {', '.join(COSTS)}")
+        raise InvalidInputError(f"cost: {pattern!r} is not one of {', '.join(COSTS)}")
     if pattern in get_args(Regime):
         # Only the first output always counts, so with alpha = 0 the cost is flat in the rest.
         alpha = _regime(pattern, rng, steps)

@@ -11,6 +11,10 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config
+from pronc_control.settings import InvalidInputError
+
+MAX_STEPS = 5_000_000
+"""A run's disturbances are held in memory."""
 
 Policy = Callable[[int, Array], Array]
 """From the step number and the outputs to an action within range."""
@@ -37,8 +41,10 @@ class Plant(ABC):
     def __init__(self, steps: int | None, seed: int) -> None:
         self.steps = self.DEFAULT_STEPS if steps is None else steps
         self.seed = seed
-        if self.steps < 1 or seed < 0:
-            raise ValueError(f"steps must be positive and seed not negative: {steps}, {seed}")
+        if not 1 <= self.steps <= MAX_STEPS:
+            raise InvalidInputError(f"steps: must be from 1 to {MAX_STEPS:,}, not {steps}")
+        if seed < 0:
+            raise InvalidInputError(f"seed: must not be negative, not {seed}")
         self.t = 0
 
     @abstractmethod

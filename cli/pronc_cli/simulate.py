@@ -1,0 +1,96 @@
+"""`pronc simulate`: one simulated plant as a remote client."""
+
+import math
+from contextlib import nullcontext, suppress
+from json import dumps
+from typing import Annotated, Any
+
+import typer
+
+import pronc
+from pronc_api.limits import DEFAULT_ADDRESS
+from pronc_cli.options import Ca, Json, Server, Token
+from pronc_control.settings import InvalidInputError
+
+LDS_ONLY = "The LDS"
+DATACENTER_ONLY = "The data center"
+
+
+def simulate(
+    plant: Annotated[str, typer.Argument(help="lds, datacenter, pendulum or cartpole.")],
+    server: Server = DEFAULT_ADDRESS,
+    controller: Annotated[
+        str, typer.Option(metavar="KIND", help="auto, combine, select, curvature, bgd or pbgd.")
+    ] = "auto",
+    steps: Annotated[int | None, typer.Option(help="The default is the plant's own.")] = None,
+    seed: Annotated[int, typer.Option(help="Picks the disturbances, and the LDS's matrices.")] = 0,
+    session: Annotated[
+        str | None, typer.Option(help="Create or resume this session. The default is a new one.")
+    ] = None,
+    pace: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The least time between steps.")
+    ] = 0.0,
+    endless: Annotated[
+        bool, typer.Option("--endless", help="Repeat the disturbances until Ctrl-C.")
+    ] = False,
+    disturbance: Annotated[
+        str | None,
+        typer.Option(help="gaussian, sinusoid, walk, or a blend.", rich_help_panel=LDS_ONLY),
+    ] = None,
+    cost: Annotated[
+        str | None,
+        typer.Option(
+            help="abrupt, gradual, mixture, fixed, or a regime.", rich_help_panel=LDS_ONLY
+        ),
+    ] = None,
+    context: Annotated[
+        bool,
+        typer.Option("--context", help="Report weather and load.", rich_help_panel=DATACENTER_ONLY),
+    ] = False,
+    start: Annotated[
+        float | None, typer.Option(help="The first temperature.", rich_help_panel=DATACENTER_ONLY)
+    ] = None,
+    token: Token = None,
+    ca: Ca = None,
+    json: Json = False,
+) -> None:
+    """Drive a simulated plant through a server, and compare its cost with fixed policies'."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from pronc_simulators.catalogue import make_plant
+    from pronc_simulators.remote import Simulation
+
+    if not 0 <= pace < math.inf:
+        raise InvalidInputError(f"pace: must be finite and not negative, not {pace}")
+    variations = {"disturbance": disturbance, "cost": cost, "context": context or None}
+    simulated = make_plant(plant, steps, seed, start=start, **variations)
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with (
+        pronc.connect(server, token=token, ca=ca) as client,
+        Progress(*columns, console=console, disable=not console.is_terminal) as progress,
+    ):
+        task = progress.add_task("tuning comparators", total=None)
+        simulation = Simulation(client, simulated, {"kind": controller}, session)
+        name = simulation.session.name
+        progress.update(task, description=name, total=None if endless else simulated.steps)
+        with suppress(KeyboardInterrupt) if endless else nullcontext():
+            for done in simulation.run(pace=pace, endless=endless):
+                progress.update(task, completed=done)
+                if progress.disable and done % 20_000 == 0:
+                    console.print(f"{name}: {done:,} steps", markup=False)
+    summary = simulation.summary()
+    print(dumps(summary) if json else _describe(summary))
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    lines = [
+        f"session {summary['session']}: {summary['steps']:,} steps",
+        f"{'':16}{'mean cost':>12}{'our regret':>14}",
+        f"{summary['controller']:16}{summary['mean_cost']:12.4g}",
+    ]
+    for name, figures in summary["comparators"].items():
+        path = f"  (path length {figures['path_length']:.3g})" if figures["path_length"] else ""
+        lines.append(f"{name:16}{figures['mean_cost']:12.4g}{figures['regret']:+14,.1f}{path}")
+    return "\n".join(lines)
