@@ -38,6 +38,9 @@ def serve(
     idle_seconds: Annotated[
         float, typer.Option(min=1, help="Drop a session from memory after this long unused.")
     ] = ServerOptions.idle_seconds,
+    metric_sessions: Annotated[
+        int, typer.Option(min=0, help="How many sessions get their own metrics, trouble first.")
+    ] = ServerOptions.metric_sessions,
 ) -> None:
     """Run the service."""
     from pronc_server import server
@@ -49,7 +52,14 @@ def serve(
         )
 
     options = ServerOptions(
-        listen, http, store, credentials, max_sessions, retention_days, idle_seconds
+        listen,
+        http,
+        store,
+        credentials,
+        max_sessions,
+        retention_days,
+        idle_seconds,
+        metric_sessions,
     )
     configure_logging()
     try:

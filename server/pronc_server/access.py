@@ -41,9 +41,19 @@ GRANTS = TypeAdapter(dict[str, Grant])
 EVERYTHING = Grant(name="loopback", role="control")
 
 
+def ticket(token: str) -> str:
+    """Return what a browser holds in place of a token. It opens the page and nothing else."""
+    return _hash(token)
+
+
 def digest(token: str) -> str:
-    """Tokens are long and random, so a quick hash is enough to keep them from the file."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+    """Return what the file holds, from which neither the token nor its ticket follows."""
+    return _hash(ticket(token))
+
+
+def _hash(secret: str) -> str:
+    """Tokens are long and random, so a quick hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Access:
@@ -61,9 +71,13 @@ class Access:
     def authenticate(self, token: str) -> Grant:
         if self._path is None:
             return EVERYTHING
-        if grant := self._grants.get(digest(token)):
+        return self.honour(token and ticket(token))
+
+    def honour(self, ticket: str) -> Grant:
+        """Return the grant of the token that a ticket stands for."""
+        if grant := self._grants.get(_hash(ticket)):
             return grant
-        cause = "the token is wrong or revoked" if token else "this server needs a token"
+        cause = "the token is wrong or revoked" if ticket else "this server needs a token"
         raise RefusedError(StatusCode.UNAUTHENTICATED, cause)
 
     async def reload(self) -> None:

@@ -24,3 +24,6 @@ def configure_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.INFO, handlers=[handler])
+    # aiohttp quotes the line of a request that it cannot parse, and that line may hold a token.
+    logging.getLogger("aiohttp").setLevel(logging.CRITICAL)
+    logging.captureWarnings(True)

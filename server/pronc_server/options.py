@@ -39,3 +39,5 @@ class ServerOptions:
     retention_days: float | None = None
     idle_seconds: float = 300.0
     """How long a session stays in memory without a request."""
+    metric_sessions: int = 200
+    """How many sessions get series of their own in /metrics."""

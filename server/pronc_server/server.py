@@ -15,7 +15,6 @@ from typing import Any, NamedTuple, cast
 import grpc
 from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
 from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc
@@ -24,10 +23,11 @@ from pronc_server.access import Access
 from pronc_server.control_service import ControlService
 from pronc_server.fleet import Fleet
 from pronc_server.options import Address, ServerOptions, StartupError
+from pronc_server.reflection import ReflectionService
 from pronc_server.session_service import SessionService
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store, is_url
-from pronc_server.web import build_app
+from pronc_server.web.app import build_app
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,8 @@ async def running(options: ServerOptions) -> AsyncIterator[Endpoints]:
         for seconds, chore in _chores(fleet, access, options):
             stack.callback(asyncio.create_task(upkeep.repeat(seconds, chore)).cancel)
         listen = await stack.enter_async_context(_grpc(fleet, access, listen, options.credentials))
-        http = await stack.enter_async_context(_http(build_app(fleet, access), http, tls))
+        app = build_app(fleet, access, options.metric_sessions)
+        http = await stack.enter_async_context(_http(app, http, tls))
         yield Endpoints(str(listen), f"{'https' if tls else 'http'}://{http}")
 
 
@@ -129,7 +130,7 @@ async def _grpc(
     sessions = SessionService(fleet, access)
     sessions_pb2_grpc.add_SessionServiceServicer_to_server(cast(Any, sessions), server)
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
-    reflection.enable_server_reflection([*SERVICES, health.SERVICE_NAME], server)
+    ReflectionService([*SERVICES, health.SERVICE_NAME], access).add_to(server)
     for service in SERVICES:
         await healthy.set(service, health_pb2.HealthCheckResponse.SERVING)
     try:

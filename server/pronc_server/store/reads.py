@@ -71,6 +71,17 @@ def events(
     return list(map(Event._make, reversed(database.execute(query, key, first, last, limit))))
 
 
+def events_of_kind(
+    database: Database, key: int, kind: str, first: int, last: int, *, limit: int
+) -> list[Event]:
+    """Return the latest events of one kind from step `first` to `last`, newest first."""
+    query = (
+        "SELECT step, time, kind, text FROM events "
+        "WHERE session = ? AND kind = ? AND step BETWEEN ? AND ? ORDER BY step DESC LIMIT ?"
+    )
+    return list(map(Event._make, database.execute(query, key, kind, first, last, limit)))
+
+
 def restore_times(database: Database, key: int) -> dict[int, float]:
     """Return the time of each restore point, by step."""
     query = "SELECT step, time FROM restore_points WHERE session = ? ORDER BY step"

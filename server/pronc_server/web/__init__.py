@@ -1,0 +1,1 @@
+"""The HTTP side: the live page and its data, the metrics, and the health check."""

@@ -1,0 +1,54 @@
+"""Every HTTP route. None changes a session or takes a lease."""
+
+import importlib.util
+from pathlib import Path
+
+from aiohttp import web
+
+from pronc_server.access import Access
+from pronc_server.fleet import Fleet
+from pronc_server.web.gate import Gate, Handler, add_protective_headers
+from pronc_server.web.scrape import Scrape
+from pronc_server.web.views import Views
+
+STATIC = Path(__file__).with_name("static")
+
+
+def build_app(fleet: Fleet, access: Access, metric_sessions: int) -> web.Application:
+    gate, views = Gate(access), Views(fleet)
+    app = web.Application(middlewares=[gate.guard], client_max_size=4096)
+    app.on_response_prepare.append(add_protective_headers)
+    app.add_routes(
+        [
+            web.get("/healthz", _healthz),
+            web.get("/metrics", Scrape(fleet, metric_sessions).answer),
+            web.get("/", _file(STATIC / "index.html")),
+            web.post("/", gate.sign_in),
+            web.post("/sign-out", gate.sign_out),
+            # A name may hold slashes and dots, which browsers and proxies rewrite in a path.
+            web.get("/api/sessions", views.sessions),
+            web.get("/api/session", views.session),
+            web.get("/api/response", views.response),
+            web.get("/static/plotly.min.js", _file(_plotly_script())),
+            *(web.get(f"/static/{path.name}", _file(path)) for path in sorted(STATIC.iterdir())),
+        ]
+    )
+    return app
+
+
+async def _healthz(_request: web.Request) -> web.Response:
+    return web.Response(text="ok\n")
+
+
+def _file(path: Path) -> Handler:
+    async def send(_request: web.Request) -> web.StreamResponse:
+        return web.FileResponse(path, headers={"Cache-Control": "private, no-cache"})
+
+    return send
+
+
+def _plotly_script() -> Path:
+    """Find the file without importing plotly, which the server has no other use for."""
+    package = importlib.util.find_spec("plotly")
+    assert package is not None
+    return Path(str(package.origin)).with_name("package_data") / "plotly.min.js"

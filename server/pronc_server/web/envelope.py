@@ -1,0 +1,75 @@
+"""Any stretch of a session's history as a few hundred points that keep its extremes."""
+
+import asyncio
+from typing import NamedTuple
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_server import history
+from pronc_server.rows import STEP, Layout
+from pronc_server.store import reads
+from pronc_server.store.database import Database
+from pronc_server.store.store import Store
+
+POINTS = 600
+MOST_EXACT_STEPS = 32_768
+"""A longer stretch is drawn from the summary of each block, without opening the blocks."""
+
+
+class Envelope(NamedTuple):
+    """Three tables in a session's `Layout`, with a row for each point, and NaN rows at gaps."""
+
+    low: Array
+    mean: Array
+    high: Array
+
+
+async def envelope(store: Store, key: int, layout: Layout, first: int, last: int) -> Envelope:
+    steps_per_point = (last - first) // POINTS + 1
+    if last - first >= MOST_EXACT_STEPS:
+        parts = await store.read(_read_summaries, key, layout, first, last)
+    else:
+        rows = await _read_rows(store, key, layout, first, last)
+        parts = Envelope(rows, rows, rows)
+    return await asyncio.to_thread(_merge, parts, steps_per_point)
+
+
+async def _read_rows(store: Store, key: int, layout: Layout, first: int, last: int) -> Array:
+    tables = [np.empty((0, layout.width))]
+    async for page in history.pages(store, key, layout, first):
+        tables.append(page[page[:, STEP] <= last])
+        if page[-1, STEP] >= last:
+            break
+    return np.vstack(tables)
+
+
+def _read_summaries(
+    database: Database, key: int, layout: Layout, first: int, last: int
+) -> Envelope:
+    """Return a point for each block, then one for each step that is not in a block yet."""
+    recent = layout.table([entry.row for entry in reads.journal(database, key)])
+    summaries = b"".join(reads.summaries(database, key, first, last))
+    blocks = np.frombuffer(summaries, "<f8").reshape(-1, 3, layout.width)
+    after_blocks = blocks[-1, 2, STEP] + 1 if len(blocks) else first
+    recent = recent[(recent[:, STEP] >= after_blocks) & (recent[:, STEP] <= last)]
+    return Envelope(*(np.vstack([blocks[:, row], recent]) for row in range(3)))
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _merge(parts: Envelope, steps_per_point: int) -> Envelope:
+    """Points cover fixed runs of steps, so that a plot does not shimmer as it moves."""
+    low, mean, high = parts
+    if not len(mean):
+        return parts
+    starts = np.flatnonzero(np.diff(low[:, STEP] // steps_per_point, prepend=-1))
+    finite = np.isfinite(mean)
+    weights = finite * (high[:, [STEP]] - low[:, [STEP]] + 1)
+    totals = np.add.reduceat(np.where(finite, mean, 0) * weights, starts)
+    merged = Envelope(
+        np.fmin.reduceat(np.where(finite, low, np.nan), starts),
+        totals / np.add.reduceat(weights, starts),
+        np.fmax.reduceat(np.where(finite, high, np.nan), starts),
+    )
+    gaps = np.flatnonzero(merged.low[1:, STEP] - merged.high[:-1, STEP] > steps_per_point) + 1
+    return Envelope(*(np.insert(table, gaps, np.nan, axis=0) for table in merged))
