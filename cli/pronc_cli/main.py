@@ -5,7 +5,7 @@ import sys
 import typer
 
 from pronc import Error
-from pronc_cli import serve, sessions, simulate
+from pronc_cli import credentials, demo, serve, sessions, simulate
 from pronc_control.settings import InvalidInputError
 
 app = typer.Typer(
@@ -14,9 +14,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(simulate.simulate)
 app.add_typer(sessions.app, name="sessions")
+app.add_typer(credentials.app, name="credentials")
 app.add_typer(serve.store_app, name="store")
 
 
