@@ -84,36 +84,37 @@ class ControlService:
         started, now, fleet = time.monotonic(), time.time(), self._fleet
         _check_count("steps", len(request.steps), MAX_STEPS_PER_MESSAGE)
         reply.SetInParent()
-        answered = []
-        async for step in in_turns(request.steps):
-            outcome, name = reply.outcomes.add(), step.session
-            try:
-                grant.require("control", name)
-                session = fleet.resident.get(name)
-                if session is None or session.writer != writer:
-                    session = await fleet.load(name)
-                    _require_writer(session, writer)
-                _write_action(outcome.action, session, *self._step(session, step, now))
-                answered.append((session, outcome))
-            except Exception as error:
-                _refuse(outcome.error, error)
-                if isinstance(error, BehindError):
-                    outcome.next_step = error.next_step
+        touched = []
+        try:
+            async for step in in_turns(request.steps):
+                outcome, name = reply.outcomes.add(), step.session
+                try:
+                    grant.require("control", name)
+                    session = fleet.resident.get(name)
+                    if session is None or session.writer != writer:
+                        session = await fleet.load(name)
+                        _require_writer(session, writer)
+                    # Even a refusal waits for the commit: it may come from an outdated copy.
+                    touched.append((session, outcome))
+                    session.touched = started
+                    _write_action(outcome.action, session, *self._step(session, step, now))
+                except Exception as error:
+                    _refuse(outcome.error, error)
+                    if isinstance(error, BehindError):
+                        outcome.next_step = error.next_step
+        finally:
+            for session, _ in touched:
+                fleet.committer.mark(session)
         await fleet.committer.settled()
-        finished = time.monotonic()
-        latency = finished - started
-        for session, outcome in answered:
+        latency = time.monotonic() - started
+        for session, outcome in touched:
             if session.fault:
                 _refuse(outcome.error, session.fault)
-                continue
-            metrics.STEP_DURATION.observe(latency)
-            session.latency = 0.9 * (session.latency or latency) + 0.1 * latency
-            session.touched = finished
+            elif outcome.HasField("action"):
+                metrics.STEP_DURATION.observe(latency)
+                session.latency = 0.9 * (session.latency or latency) + 0.1 * latency
 
     def _step(self, session: Session, step: wire.Step, now: float) -> tuple[int, Decision]:
-        # Even a refusal is marked: it may come from a copy whose lease has ended.
-        self._fleet.committer.mark(session)
-        session.touched = time.monotonic()
         try:
             return session.step(step, now)
         except (RefusedError, InvalidInputError):

@@ -46,9 +46,10 @@ def claim(database: Database, name: str) -> Claim | None:
 def commit(database: Database, writes: Sequence[Write]) -> set[Lease]:
     """Store the writes whose leases still stand, in one transaction. Return those leases."""
     with database.transaction(durable=any(write.durable for write in writes)):
-        keys = ",".join([str(write.lease.key) for write in writes])
-        query = f"SELECT id, epoch FROM sessions WHERE id IN ({keys}) ORDER BY id "
-        standing = set(map(Lease._make, database.execute(query + database.DIALECT["lock"])))
+        marks, lock = ",".join("?" * len(writes)), database.DIALECT["lock"]
+        query = f"SELECT id, epoch FROM sessions WHERE id IN ({marks}) ORDER BY id {lock}"
+        keys = [write.lease.key for write in writes]
+        standing = set(map(Lease._make, database.execute(query, *keys)))
         _apply(database, [write for write in writes if write.lease in standing])
     return standing
 

@@ -1,0 +1,102 @@
+import csv
+import io
+import json
+import subprocess
+
+import pytest
+
+import pronc
+from benchmarks.rig import PRONC, free_port
+from tests.heater import Oven, drive, heater_config
+
+
+@pytest.fixture
+def sessions(shared_server):
+    def run(*arguments):
+        result = shared_server.run("sessions", *arguments)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_list_and_show_print_names_as_plain_text(client, sessions, name):
+    name = f"[bold]{name}:smile:"
+    drive(client.open(name, heater_config()), Oven(), 3, comparator_costs={"[/old]": 100.0})
+    assert name in sessions("list")
+    shown = sessions("show", name)
+    assert "against [/old] (measured)" in shown
+    assert "heater (%): low 0.0, high 100.0" in shown
+
+
+def test_measured_regret_sums_the_steps_that_have_both_costs(client, sessions, name):
+    session = client.open(name, heater_config())
+    for cost, theirs in ((None, 9), (1, 3), (5, None), (2, 6)):
+        session.step([45], cost, comparator_costs={"old": theirs})
+    status = json.loads(sessions("show", name, "--json"))["status"]
+    assert status["regrets"] == [{"comparator": "old", "value": -6, "basis": "measured"}]
+    assert status["meanCost"] == pytest.approx(8 / 3)
+
+
+def test_export_puts_what_was_applied_and_its_cost_on_the_step_they_belong_to(
+    client, sessions, name
+):
+    config = heater_config(mode="manual", context=[{"name": "=1+1", "unit": "kW"}])
+    session = client.open(name, config)
+    session.step([44], time=0, context=[7])
+    session.step([None], cost=2.5, applied=[30], setpoint=[50], time=60.5)
+    assert [*csv.reader(io.StringIO(sessions("export", name)))] == [
+        [
+            *("time", "step", "temperature (degC)", "heater (%)", "'=1+1 (kW)"),
+            *("temperature setpoint (degC)", "cost", "mode", "source"),
+        ],
+        ["1970-01-01T00:00:00.000000+00:00", "0", "44.0", "30.0", "7.0", "45.0", "2.5", "manual", "manual"],
+        ["1970-01-01T00:01:00.500000+00:00", "1", "", "30.0", "", "50.0", "", "manual", "manual"],
+    ]
+
+
+def test_rollback_restores_the_learner_and_can_itself_be_undone(client, sessions, name):
+    def phase():
+        return json.loads(sessions("show", name, "--json"))["status"]["phase"]
+
+    session, oven = client.open(name, heater_config()), Oven()
+    blank = phase()
+    last = drive(session, oven, 600)[-1]
+    trained = phase()
+    assert "at step 0" in sessions("rollback", name, "--step", "100")
+    assert phase() == blank != trained
+    [action] = drive(session, oven, 1)
+    assert (action.step, action.u) == (600, last.u)
+    sessions("rollback", name, "--step", "600")
+    assert phase() == trained
+
+
+def test_prune_deletes_history_and_the_session_goes_on(client, sessions, name):
+    session = client.open(name, heater_config())
+    drive(session, Oven(), 20)
+    session.set_mode("frozen")
+    assert "Deleted 0 steps" in sessions("prune", name, "--keep-days", "1")
+    assert "Deleted 20 steps" in sessions("prune", name, "--keep-days", "0")
+    assert session.step([45]).step == 20
+    assert len(sessions("export", name).splitlines()) == 2
+
+
+def test_a_running_plant_is_deleted_only_by_force(shared_server, client, sessions, name):
+    session = client.open(name, heater_config(period=1000))
+    session.step([45])
+    assert "is running" in shared_server.run("sessions", "delete", name).stderr
+    sessions("delete", name, "--force")
+    with pytest.raises(pronc.NotFoundError):
+        session.step([45])
+    assert client.open(name, heater_config("bgd")).next_step == 0
+
+
+@pytest.mark.parametrize("command", [["show"], ["export"], ["delete"], ["mode", "off"]])
+def test_an_unknown_session_is_named(shared_server, command):
+    result = shared_server.run("sessions", command[0], "nobody", *command[1:])
+    assert (result.returncode, result.stderr) == (1, "pronc: there is no session named 'nobody'\n")
+
+
+def test_no_server_at_the_address_says_what_to_do():
+    command = [*PRONC, "sessions", "list", "--server", f"127.0.0.1:{free_port()}"]
+    assert "pronc serve" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -1,0 +1,75 @@
+import math
+
+import pytest
+
+from pronc_api.convert import config_from_wire, config_to_wire
+from pronc_control.config import Config
+from pronc_control.reconfigure import conflicts
+from pronc_control.settings import InvalidInputError
+from tests.heater import KINDS, LOOP, heater_config
+
+
+def pi(*loops):
+    return {"kind": "pi", "loops": [LOOP | loop for loop in loops]}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"heater": {"low": 101}}, r"inputs\[0\]: low \(101\) must be below high \(100\)"),
+        ({"heater": {"high": math.inf}}, r"inputs\[0\].high: .*finite"),
+        ({"heater": {"hihg": 1}}, r"inputs\[0\].hihg: unknown key"),
+        ({"heater": {"safe": -1}}, r"safe \(-1\) is outside"),
+        ({"heater": {"safe": "off"}}, r'inputs\[0\].safe: must be a number or "hold"'),
+        ({"heater": {"safe": "hold", "nominal": None}}, "nominal is required"),
+        ({"heater": {"deadband": 3, "max_rate": 2}}, r"deadband \(3\) exceeds max_rate \(2\)"),
+        ({"heater": {"deadband": 60}}, "deadband .* exceeds half the range"),
+        ({"heater": {"name": "temperature"}}, "'temperature' is used for more than one"),
+        ({"heater": {"name": "x" * 65}}, r"inputs\[0\].name: .* 64 characters"),
+        ({"heater": {"name": "a\nb"}}, "control character"),
+        ({"temperature": {"low": 91}}, r"outputs\[0\]: low \(91\) must be below high"),
+        ({"temperature": {"setpoint": None}}, "'temperature' needs a setpoint"),
+        ({"outputs": []}, "outputs: at least one"),
+        ({"outputs": [{"name": f"y{j}"} for j in range(17)]}, "outputs: .*at most 16"),
+        ({"perod": 1}, "perod: unknown key"),
+        ({"period": 0}, "period: .*greater than 0"),
+        ({"deadline": 1}, "deadline: needs a period"),
+        ({"mode": "auto"}, "mode: .*'learning'"),
+        ({"controller": {"kind": "pid"}}, "controller: .*'pid'.*'auto'"),
+        ({"controller": {"gain": 3}}, "controller.*gain: unknown key"),
+        ({"baseline": pi({"input": "heatr"})}, r"loops\[0\].input: 'heatr' is not one of"),
+        ({"baseline": pi({}, {})}, "more than one loop"),
+        ({"baseline": {"kind": "state_feedback", "gain": [[1, 2]]}}, "baseline.gain: needs 1 rows"),
+    ],
+)
+def test_a_bad_config_is_refused_with_the_field_and_the_cause(settings, message):
+    with pytest.raises(InvalidInputError, match=message):
+        Config.parse(heater_config(**settings))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"baseline": None, "period": 0.1, "deadline": 0.02, "seed": 2**63 - 1, "mode": "off"},
+        {"heater": {"safe": "hold", "max_rate": 5, "deadband": 1, "hold_steps": 0}},
+        {"baseline": {"kind": "state_feedback", "gain": [[0.1]]}, "context": [{"name": "<b>"}]},
+    ],
+)
+def test_a_config_crosses_the_wire_unchanged(kind, settings):
+    config = Config.parse(heater_config(kind, **settings))
+    assert config_from_wire(config_to_wire(config)) == config
+
+
+@pytest.mark.parametrize(
+    ("settings", "difference"),
+    [
+        ({"period": 5}, "period was 10, now 5"),
+        ({"kind": "bgd"}, "controller.kind was 'auto', now 'bgd'"),
+        ({"temperature": {"unit": "degF"}}, "the unit of temperature was 'degC', now 'degF'"),
+        ({"context": [{"name": "load"}]}, "context were [], now ['load']"),
+    ],
+)
+def test_a_change_that_would_make_the_learning_wrong_is_named(settings, difference):
+    old, new = (Config.parse(heater_config(**{"period": 10} | s)) for s in ({}, settings))
+    assert [*conflicts(old, new)] == [difference]
