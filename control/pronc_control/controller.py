@@ -33,7 +33,7 @@ class Controller(Stateful):
 
     STATE = (
         *("mode", "manual", "setpoint", "time", "costless", "commanded", "source", "tenure"),
-        *("driver", "alone", "guard", "baseline", "sensors", "transfer", "failsafe"),
+        *("driver", "alone", "rejoined", "guard", "baseline", "sensors", "transfer", "failsafe"),
     )
 
     def __init__(self, config: Config, build: Callable[[Config], Learner] | None = None) -> None:
@@ -57,6 +57,8 @@ class Controller(Stateful):
         """Whose action the plant was last given. In shadow mode it may not have been ours."""
         self.alone = 0
         """Steps decided without a learner or a baseline since the last that was followed."""
+        self.rejoined = False
+        """Set this when a client returns: something else may have run the plant meanwhile."""
         self._applied_known = True
 
     def step(self, reading: Reading, skipped: int = 0) -> Decision:
@@ -111,6 +113,11 @@ class Controller(Stateful):
                 skipped = max(skipped, round(min(periods, NEVER)) - 1)
             self.time = reading.time
         known = self._close_step(reading.applied)
+        if (skipped or self.rejoined) and self.guard.strayed_from(self.commanded):
+            self.transfer.due, skipped = True, max(skipped, 1)
+        if skipped:
+            self.sensors.forget()
+        self.rejoined = False
         for j, target in enumerate(reading.setpoint):
             if not math.isnan(target):
                 self.setpoint[j] = target

@@ -45,6 +45,11 @@ class Guard(Stateful):
             self.held[i] = 1 if moved else self.held[i] + 1
         self.applied = applied
 
+    def strayed_from(self, commanded: list[float]) -> bool:
+        """Whether any actuator stands clearly elsewhere than it was told to."""
+        misses = zip(self.applied, commanded, self._slack, strict=True)
+        return any(abs(applied - u) > slack for applied, u, slack in misses)
+
     def limit(self, wanted: Sequence[float], *, urgent: bool = False) -> list[float]:
         """Return the allowed action nearest to `wanted`. If urgent, only range and rate hold."""
         action = []

@@ -32,7 +32,7 @@ class Sensors(Stateful):
     real, the next reading says so and is believed.
     """
 
-    STATE = ("last", "jump", "seen", "gap", "inside")
+    STATE = ("last", "jump", "seen", "gap", "inside", "fault", "alarm")
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._names = [signal.name for signal in outputs]
@@ -75,6 +75,10 @@ class Sensors(Stateful):
         if not self.fault:
             self.inside = 0 if self.alarm else self.inside + 1
         return believed
+
+    def forget(self) -> None:
+        """After a pause, no jump is a surprise."""
+        self.last = [math.nan] * len(self.last)
 
     def near_limit(self, setpoint: Sequence[float]) -> bool:
         """Whether the believed outputs are too close to a limit, or past it, for probing."""

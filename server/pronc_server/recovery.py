@@ -6,6 +6,7 @@ from pronc_control.config import Config
 from pronc_control.steps import MAX_HISTORY, Decision, Reading
 from pronc_control.warm_start import study
 from pronc_server import history, snapshot
+from pronc_server.condition import condition_of
 from pronc_server.rows import COST, STEP
 from pronc_server.session import Session
 from pronc_server.status import Status
@@ -39,6 +40,7 @@ async def recover(store: Store, name: str, claim: Claim) -> Session:
         session.wants_checkpoint = True
     async for row in in_turns(claim.journal):
         session.replay(row)
+    session.condition = condition_of(session.controller)
     return session
 
 

@@ -21,6 +21,7 @@ from pronc_control.settings import InvalidInputError
 from pronc_control.state import Stateful
 from pronc_control.steps import Decision, check_length
 from pronc_server import metrics, snapshot
+from pronc_server.condition import condition_of, events
 from pronc_server.journal import Journal
 from pronc_server.ledger import Ledger
 from pronc_server.refusal import BehindError, RefusedError
@@ -44,6 +45,7 @@ class Session(Stateful):
         self.next_step = 0
         self.last_row = b""
         self.last: Decision | None = None
+        self.condition = condition_of(self.controller)
         self.last_seen: float | None = None
         self.latency: float | None = None
 
@@ -82,7 +84,6 @@ class Session(Stateful):
             self.wants_checkpoint |= self.ledger.admit(costs)
             self.ledger.compare(reading.cost, costs)
 
-        before = self._condition()
         if taken is None:
             kind, decision = Kind.DECIDED, controller.step(reading, skipped)
         else:
@@ -100,8 +101,6 @@ class Session(Stateful):
         metrics.STEPS[decision.source].inc()
         if skipped:
             self.journal.note(number, "gap", f"{skipped} steps were never reported")
-        if self._condition() != before:
-            self._note_changes(number, before, decision)
         return number, decision
 
     def replay(self, stored: bytes) -> None:
@@ -135,7 +134,7 @@ class Session(Stateful):
         if changed:
             self.controller = reconfigure(self.controller, config)
             self._change("config", f"changed: {', '.join(changed)}")
-        self.writer = writer
+        self.writer, self.controller.rejoined = writer, True
         self._change("opened", "a client opened the session")
 
     def leave(self) -> None:
@@ -231,38 +230,24 @@ class Session(Stateful):
             message = f"number: step {number} {cause}; the next step is {self.next_step}"
             raise RefusedError(StatusCode.ALREADY_EXISTS, message)
         if latest and taken[:2] != self.last[:2]:
-            before = self._condition()
             self.controller.commit(taken)
             self._record(number, self.layout.overrule(row, taken), taken)
-            self._note_changes(number, before, taken)
         return taken
 
     def _record(self, number: int, row: bytes, decision: Decision) -> None:
         self.journal.append(number, row)
         self.next_step, self.last_row, self.last = number + 1, row, decision
         self.unpublished = True
+        before, self.condition = self.condition, condition_of(self.controller)
+        if self.condition == before:
+            return
+        if self.condition.failures > before.failures:
+            metrics.LEARNER_FAILURES.inc()
+            self.journal.note(number, "fault", f"the learner failed: {self.failsafe.failure}")
+        for kind, text in events(before, self.condition, decision.reason):
+            self.journal.note(number, kind, text)
 
     def _change(self, kind: str, text: str) -> None:
         """Note a change that is not a step. The journal holds only steps, so it is checkpointed."""
         self.journal.note(self.next_step, kind, text)
         self.wants_checkpoint = self.wants_durability = True
-
-    def _condition(self) -> tuple[object, bool, bool, int]:
-        sensors = self.controller.sensors
-        return self.controller.source, sensors.gap > 0, sensors.tripped, self.failsafe.failures
-
-    def _note_changes(
-        self, number: int, before: tuple[object, bool, bool, int], decision: Decision
-    ) -> None:
-        source, in_gap, tripped, failures = before
-        sensors = self.controller.sensors
-        if sensors.gap and not in_gap:
-            self.journal.note(number, "fault", sensors.fault)
-        if sensors.alarm and not tripped:
-            self.journal.note(number, "alarm", sensors.alarm)
-        if self.failsafe.failures > failures:
-            metrics.LEARNER_FAILURES.inc()
-            self.journal.note(number, "fault", f"the learner failed: {self.failsafe.failure}")
-        if decision.source != source and source is not None:
-            why = f": {decision.reason}" if decision.reason else ""
-            self.journal.note(number, "source", f"the source is {decision.source}{why}")

@@ -1,5 +1,3 @@
-import csv
-import io
 import json
 import subprocess
 
@@ -45,13 +43,11 @@ def test_export_puts_what_was_applied_and_its_cost_on_the_step_they_belong_to(
     session = client.open(name, config)
     session.step([44], time=0, context=[7])
     session.step([None], cost=2.5, applied=[30], setpoint=[50], time=60.5)
-    assert [*csv.reader(io.StringIO(sessions("export", name)))] == [
-        [
-            *("time", "step", "temperature (degC)", "heater (%)", "'=1+1 (kW)"),
-            *("temperature setpoint (degC)", "cost", "mode", "source"),
-        ],
-        ["1970-01-01T00:00:00.000000+00:00", "0", "44.0", "30.0", "7.0", "45.0", "2.5", "manual", "manual"],
-        ["1970-01-01T00:01:00.500000+00:00", "1", "", "30.0", "", "50.0", "", "manual", "manual"],
+    assert sessions("export", name).splitlines() == [
+        "time,step,temperature (degC),heater (%),'=1+1 (kW),temperature setpoint (degC),"
+        "cost,mode,source",
+        "1970-01-01T00:00:00.000000+00:00,0,44.0,30.0,7.0,45.0,2.5,manual,manual",
+        "1970-01-01T00:01:00.500000+00:00,1,,30.0,,50.0,,manual,manual",
     ]
 
 

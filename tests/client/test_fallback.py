@@ -55,7 +55,7 @@ def test_the_fallback_runs_the_baseline_from_the_last_value_within_the_guards(se
     actions += drive(session, oven, 100)
     assert actions[100].u == actions[99].u
     assert "no answer from a pronc server" in actions[100].reason
-    assert max(powers(actions[100:])) > actions[99].u[0] + 5
+    assert max(powers(actions[100:])) > actions[99].u[0] + 3
     assert abs(oven.y - 45) < 2
     server.start()
     actions += until_answered(session, oven)

@@ -145,6 +145,14 @@ def test_every_change_of_mode_starts_from_the_last_applied_value(before, after):
     assert controller.mode == after
 
 
+def test_a_client_that_returns_to_moved_actuators_starts_from_where_they_stand():
+    controller, spy = spied()
+    feed(controller, 45)
+    controller.rejoined = True
+    assert controller.step(Reading([45], applied=[20])).u == [20]
+    assert spy.samples[-1].skipped
+
+
 def test_sources_that_alternate_do_not_freeze_the_actuator():
     controller, _ = spied()
     for _ in range(3):

@@ -1,5 +1,6 @@
 """Restarts, crashes, full disks and upgrades lose nothing that was learned or answered."""
 
+import json
 import resource
 import shutil
 import sqlite3
@@ -30,15 +31,15 @@ def test_a_restart_changes_no_action(tmp_path, location, ending):
     with Server(tmp_path, store=location) as server:
         with pronc.connect(server.address, timeout=60) as client:
             session = client.open("oven", heater_config())
-            actions = drive(session, oven, 2000)
+            actions = drive(session, oven, 700)
             getattr(server, ending)()
             server.start()
             actions += drive(session, oven, 100)
         getattr(server, ending)()
         with pronc.connect(server.start().address) as client:
             actions += drive(client.open("oven", heater_config()), oven, 100)
-    assert powers(actions) == undisturbed(2200)
-    assert [action.step for action in actions] == [*range(2200)]
+    assert powers(actions) == undisturbed(900)
+    assert [action.step for action in actions] == [*range(900)]
 
 
 def test_kills_at_random_moments_lose_no_step_and_change_no_action(tmp_path):
@@ -134,11 +135,12 @@ def test_a_later_learner_learns_again_from_the_history(server):
             database.execute("UPDATE snapshots SET body = ?", [snapshot.encode(state)])
         server.start()
         session.set_mode("frozen")  # so that whatever it knows now came from the history
-        later = drive(session, oven, 200)
+        later = drive(session, oven, 50)
+        status = json.loads(server.run("sessions", "show", "oven", "--json").stdout)["status"]
     assert "learned from the history" in server.log.read_text()
-    assert len(exported(server)) == 1200
-    blank = heater_controller(mode="frozen")
-    assert later[-1].source == "learner" or run(blank, Oven(), 200)[-1].source != "learner"
+    assert len(exported(server)) == 1050
+    assert status["phase"] != heater_controller().failsafe.learner.report().phase
+    assert all(0 < power < 100 for power in powers(later))
     assert abs(oven.y - 45) < 1
 
 

@@ -22,7 +22,8 @@ requests.put(pb.ControlRequest(open={"session": sys.argv[2], "config": config}))
 assert next(responses).opened.created
 y, cost = 0.0, None
 for _ in range(600):
-    requests.put(pb.ControlRequest(steps={"steps": [{"session": sys.argv[2], "y": [y], "cost": cost}]}))
+    step = pb.Step(session=sys.argv[2], y=[y], cost=cost)
+    requests.put(pb.ControlRequest(steps=pb.Steps(steps=[step])))
     [u] = next(responses).outcomes.outcomes[0].action.u
     y, cost = 0.5 * y + u, (y - 1) ** 2
 print(y)

@@ -33,4 +33,8 @@ class Database(ABC):
         """Keep other servers from creating the tables until this transaction ends."""
 
     @abstractmethod
+    def adopt(self) -> None:
+        """Make any lasting settings, now that the database is known to be a pronc store."""
+
+    @abstractmethod
     def close(self) -> None: ...

@@ -72,6 +72,9 @@ class PostgreSQL(Database):
     def lock_schema(self) -> None:
         self.execute("SELECT pg_advisory_xact_lock(hashtext('pronc'))")
 
+    def adopt(self) -> None:
+        """The database's settings are its owner's."""
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()

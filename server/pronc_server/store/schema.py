@@ -33,18 +33,22 @@ def prepare(database: Database) -> None:
     with database.transaction(durable=True):
         database.lock_schema()
         existing = database.tables()
-        if "pronc_format" in existing:
-            [(version,)] = database.execute("SELECT version FROM pronc_format")
-            if version != FORMAT_VERSION:
-                raise StoreError(
-                    f"the store has format {version} and this pronc reads format "
-                    f"{FORMAT_VERSION}: upgrade pronc"
-                )
-            return
-        if existing:
+        if not existing:
+            _create(database)
+        elif "pronc_format" not in existing:
             raise StoreError(f"this is not a pronc store: it has the table {min(existing)!r}")
-        for name, columns in TABLES.items():
-            database.execute(f"CREATE TABLE {name} {columns.format_map(database.DIALECT)}")
-        database.execute("CREATE INDEX events_by_step ON events (session, step, time)")
-        database.execute("CREATE TABLE pronc_format (version INTEGER NOT NULL)")
-        database.insert("pronc_format", [(FORMAT_VERSION,)])
+        [(version,)] = database.execute("SELECT version FROM pronc_format")
+    if version != FORMAT_VERSION:
+        raise StoreError(
+            f"the store has format {version} and this pronc reads format {FORMAT_VERSION}: "
+            "upgrade pronc"
+        )
+    database.adopt()
+
+
+def _create(database: Database) -> None:
+    for name, columns in TABLES.items():
+        database.execute(f"CREATE TABLE {name} {columns.format_map(database.DIALECT)}")
+    database.execute("CREATE INDEX events_by_step ON events (session, step, time)")
+    database.execute("CREATE TABLE pronc_format (version INTEGER NOT NULL)")
+    database.insert("pronc_format", [(FORMAT_VERSION,)])

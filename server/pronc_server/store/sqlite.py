@@ -23,7 +23,6 @@ class SQLite(Database):
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
-        self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
         self.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
@@ -71,6 +70,9 @@ class SQLite(Database):
 
     def lock_schema(self) -> None:
         """A write transaction is exclusive already."""
+
+    def adopt(self) -> None:
+        self.execute("PRAGMA journal_mode = WAL")
 
     def close(self) -> None:
         self._connection.close()
