@@ -5,7 +5,7 @@ import sys
 import typer
 
 from pronc import Error
-from pronc_cli import credentials, demo, serve, sessions, simulate
+from pronc_cli import credentials, demo, experiments, serve, sessions, simulate
 from pronc_control.settings import InvalidInputError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(simulate.simulate)
+app.command()(experiments.experiments)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(credentials.app, name="credentials")
 app.add_typer(serve.store_app, name="store")

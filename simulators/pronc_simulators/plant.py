@@ -81,7 +81,10 @@ class Plant(ABC):
 
     def comparators(self) -> dict[str, Comparator]:
         """Return fresh comparators for a run from the start, the baseline first."""
-        return {"baseline": Comparator(baseline_policy(Config.parse(self.config())))}
+        return {"baseline": self.baseline()}
+
+    def baseline(self) -> Comparator:
+        return Comparator(baseline_policy(Config.parse(self.config())))
 
     def random(self, stream: int, *more: int) -> np.random.Generator:
         """Return one of the plant's independent random streams, from its start."""

@@ -6,14 +6,17 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.papers.nature import History, windows
+from pronc_control.papers.robust import cut_off
 from pronc_control.state import Stateful
 
 RIDGE = 0.1
 """Directions of Nature's y that carry less than this share of its power are not amplified."""
 MEMORY = 100_000
 """Steps over which the power of Nature's y is averaged."""
-WILD = 100.0
-"""One step adds at most this many times the usual power."""
+WILD = 10.0
+"""Nature's y counts for at most this many times its usual size."""
+REACH = 0.1
+"""The share of its range by which a unit decision moves an input, at most, on a usual step."""
 
 
 class Frame(Stateful):
@@ -65,9 +68,7 @@ class WhitenedFrame(Frame):
 
     def see(self, nature: History, steps: int) -> None:
         rows = windows(nature.flat, self.lags, nature.width)[:steps]
-        median = np.sort(rows * rows, axis=0)[len(rows) // 2]
-        limit = np.sqrt(WILD * np.maximum(self.power.diagonal(), median))
-        rows = np.maximum(np.minimum(rows, limit), -limit)
+        rows = cut_off(rows, np.sqrt(self.power.diagonal()), WILD)
         self.weight = min(self.weight + len(rows), MEMORY)
         self.power += (rows.T @ rows - len(rows) * self.power) / self.weight
         self.unseen += len(rows)
@@ -79,12 +80,9 @@ class WhitenedFrame(Frame):
         size = np.sqrt(self.power.diagonal().reshape(-1, outputs).mean(axis=0))
         inverse = np.divide(1.0, size, out=np.zeros(outputs), where=size > 1e-60)
         peak_gain = np.sqrt((self._gains @ inverse**2).max(axis=0))
-        self.left = 1 / np.maximum(peak_gain, REACH / self.spans)[:, None]
+        self.left = 1 / np.maximum(peak_gain, 1 / (REACH * self.spans))[:, None]
         inverse = np.tile(inverse, self.lags)
         powers, axes = np.linalg.eigh(self.power * inverse * inverse[:, None])
         powers = np.maximum(powers, 0.0)
         self.right = (axes / np.sqrt(powers + RIDGE)) @ axes.T * inverse
         self.excitation = float(self.left.min() ** 2 * powers[0] / (powers[0] + RIDGE))
-
-
-REACH = 10.0

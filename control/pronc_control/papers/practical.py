@@ -22,16 +22,20 @@ from pronc_control.papers.select import Episodes
 from pronc_control.papers.tuning import Tuning
 
 RADIUS = 3.0
+"""R for one input; a decision of length 1 can about cancel Nature's y."""
 PERTURBATION = 0.3
-MOVE = 0.1
-WARM_UP = 100
+"""The first delta."""
+STRIDE = 0.06
+"""How far a first update of the usual size moves the decision."""
+YOUTH = 100
+"""The number of updates after which the rates begin to fall."""
 MEMORY = 20_000
-HEDGE = 1.0
+MARKOV_STEPS = 128
+LEARNERS = 4
 SWITCHING = 0.1
+"""The price of a base learner's movement, against a cost's usual change over that distance."""
 EPISODE = 12
-POOL = 4
-LOW = 0.5
-MPOW = 0.5
+"""Select's episode, in mini-batches."""
 
 
 class PracticalTuning(Tuning):
@@ -40,7 +44,7 @@ class PracticalTuning(Tuning):
     def __init__(self, config: Config, options: PaperOptions) -> None:
         super().__init__(config, options)
         self.radius = RADIUS * math.sqrt(self.inputs)
-        self.markov_steps = 128
+        self.markov_steps = MARKOV_STEPS
 
     def probes(self) -> GrowingProbes:
         return GrowingProbes(self.spans, self.outputs, self.options.probe_steps)
@@ -55,28 +59,25 @@ class PracticalTuning(Tuning):
         return lru_cache(1)(lambda updates: Rates(*self._falling(updates, np.ones(1))))
 
     def combine_schedule(self, charge_switching: bool) -> Schedule:
-        pool = self._pool()
+        pool = self._pool()  # under Hedge's prior its mean is close to 1
 
         def rates(updates: int) -> Rates:
             deltas, etas = self._falling(updates, pool)
-            gradient = self.dimension / deltas[0]
-            meta_rate = self.options.meta_scale * HEDGE / gradient / math.sqrt(_age(updates))
-            switching = (
-                SWITCHING * gradient / math.sqrt(self.dimension) if charge_switching else 0.0
-            )
-            return Rates(deltas, etas, meta_rate, switching, 1 / (WARM_UP * _age(updates)))
+            gradient = self.dimension / deltas[0]  # the estimate's usual length
+            meta_rate = self.options.meta_scale / gradient / math.sqrt(_age(updates))
+            switching = charge_switching * SWITCHING * gradient / math.sqrt(self.dimension)
+            return Rates(deltas, etas, meta_rate, switching, 1 / (YOUTH * _age(updates)))
 
         return lru_cache(1)(rates)
 
     def select_schedule(self) -> Schedule:
-        pool = self._pool()
-        widths = np.cbrt(pool / pool.max())  # delta^3 is proportional to eta, as in (4.13)
+        pool = self._pool() / np.median(self._pool())  # Exp3's prior is uniform
+        arms, widths = len(pool), np.minimum(np.cbrt(pool), 2.0)  # delta grows with eta: (4.13)
 
         def rates(updates: int) -> Rates:
             deltas, etas = self._falling(updates, pool)
-            episodes = WARM_UP * _age(updates) / EPISODE
-            meta_rate = math.sqrt(2 * math.log(len(pool)) / (len(pool) * episodes))
-            meta_rate *= self.options.meta_scale
+            episodes = YOUTH * _age(updates) / EPISODE
+            meta_rate = self.options.meta_scale * math.sqrt(2 * math.log(arms) / (arms * episodes))
             return Rates(deltas * widths, etas * widths, meta_rate, SWITCHING, 1 / episodes)
 
         return lru_cache(1)(rates)
@@ -85,33 +86,31 @@ class PracticalTuning(Tuning):
         return Episodes(EPISODE, self.options.meta == "exp3-ix", random_restart=False)
 
     def regularisation(self) -> Regularisation:
-        d, R = self.dimension, self.radius
-        initial = d * R**2 / (PERTURBATION * MOVE * CMOVE)
+        """The printed powers of S, scaled to start with the other kinds' delta and stride."""
+        initial = self.dimension * self.radius**2 / (PERTURBATION * STRIDE)
+        metric = (self.radius / PERTURBATION) ** 2
         power = 1 / 2 if self.options.variant == "smooth" else 1 / 3
-        metric = (R / PERTURBATION) ** 2
         return Regularisation(
             barrier_weight=1.0,
             initial=initial,
-            penalty=lambda S: initial / CWARM * (initial / S) ** power,
-            step_size=lambda S: metric / initial * (initial / S) ** power,
+            # lambda also pulls the decision to zero, so it grows more slowly than `_age`.
+            penalty=lambda S: initial / (5 * YOUTH) * math.pow(initial / S, power),
+            step_size=lambda S: metric / initial * math.pow(initial / S, power),
             memory=1,
-            most=initial * MEMORY / WARM_UP,
+            most=initial * math.sqrt(_age(MEMORY)),
         )
 
     def _pool(self) -> Array:
-        learners = self.options.learners or POOL
-        return 2.0 ** np.arange(learners) * (LOW if learners > 1 else 1.0)
+        """Return strides that double, as multiples of `STRIDE`."""
+        learners = self.options.learners or LEARNERS
+        return np.logspace(-1, learners - 2, learners, base=2.0) if learners > 1 else np.ones(1)
 
     def _falling(self, updates: int, pool: Array) -> tuple[Array, Array]:
         """delta falls as T^(-1/4) and eta as T^(-3/4), as in Corollary 1."""
         age = _age(updates)
         delta = PERTURBATION * age**-0.25
-        return np.full_like(pool, delta), pool * (MOVE * age**-MPOW * delta / self.dimension)
+        return np.full_like(pool, delta), pool * (STRIDE * age**-0.5 * delta / self.dimension)
 
 
 def _age(updates: int) -> float:
-    return 1 + min(updates, MEMORY) / WARM_UP
-
-
-CMOVE = 1.0
-CWARM = 1000
+    return 1 + min(updates, MEMORY) / YOUTH

@@ -3,7 +3,7 @@
 Anything that does not depend on the perturbation may be subtracted from the cost in (4.3) without
 changing the estimate's mean. The model tells what the signals would have been with no
 perturbation; a regression on earlier batches tells what those would have cost. What is left is
-averaged over the batch and divided by its usual size, so the cost's unit and offset drop out.
+averaged over the batch and divided by its usual size, so the cost's unit drops out.
 """
 
 import math
@@ -14,86 +14,34 @@ from pronc_control.arrays import Array
 from pronc_control.papers.batches import Batches, Step
 from pronc_control.papers.model import Response
 from pronc_control.papers.nature import side_by_side, windows
+from pronc_control.papers.robust import CostPredictor, Spread, median
 from pronc_control.papers.search import Round
-from pronc_control.state import Stateful
 
-LONGEST_SETTLING = 48
-FIT_KEEP = 0.7
-"""The share of the cost regression that outlives a batch."""
-SCALE_MEMORY = 100
-"""Batches over which the usual size of a figure is averaged."""
-WILD = 20.0
-"""A figure is cut off at this many times its usual size."""
-
-
-class Spread(Stateful):
-    """The usual size of a figure, which one wild value barely moves."""
-
-    STATE = ("size", "count")
-
-    def __init__(self) -> None:
-        self.size = 0.0
-        self.count = 0
-
-    def standardise(self, value: float) -> float:
-        """Take in a value, and return it in units of the usual size, within 3 of them."""
-        self.count = min(self.count + 1, SCALE_MEMORY)
-        size = min(abs(value), WILD * self.size) if self.size else abs(value)
-        self.size = math.sqrt(self.size**2 + (size**2 - self.size**2) / self.count)
-        return min(max(value / self.size, -CLIP), CLIP) if self.size else 0.0
-
-
-class CostPredictor(Stateful):
-    """A regression of the cost on each signal and its square, which forgets quickly."""
-
-    STATE = ("gram", "moment", "origin", "error")
-
-    def __init__(self, signals: int) -> None:
-        self.gram = np.zeros((2 * signals + 1, 2 * signals + 1))
-        self.moment = np.zeros(2 * signals + 1)
-        self.origin = 0.0
-        self.error = 0.0
-
-    def residuals(self, signals: Array, costs: Array) -> Array:
-        """Return the costs less their prediction from earlier batches, then learn from them."""
-        features = np.concatenate([np.ones((len(costs), 1)), signals, signals * signals], axis=1)
-        if not self.gram[0, 0]:
-            self.origin = _median(costs)
-        gram = FIT_KEEP * self.gram + features.T @ features
-        # A ridge on the scale of the new batch too keeps a sudden excursion from being overrated.
-        scale = np.sqrt(gram.diagonal()) + 1e-100
-        system = self.gram / scale / scale[:, None]
-        system.flat[:: len(scale) + 1] += 1e-4
-        predicted = features @ (np.linalg.solve(system, self.moment / scale) / scale)
-        residuals = self._tame(costs - self.origin - predicted)
-        self.gram = gram
-        self.moment = FIT_KEEP * self.moment + (predicted + residuals) @ features
-        return residuals
-
-    def _tame(self, residuals: Array) -> Array:
-        sizes = np.sort(np.abs(residuals))
-        limit = WILD * max(self.error, sizes[(len(sizes) - 1) // 2]) or sizes[-2:][0]
-        self.error += (float(np.minimum(sizes, limit).sum()) / len(sizes) - self.error) / 10
-        tamed: Array = np.maximum(np.minimum(residuals, limit), -limit)
-        return tamed
+SHORTEST, LONGEST = 4, 48
+"""Bounds on the memory H that is read off the model."""
+WARM_UP = 2
+"""Batches that only train the predictor."""
+TRUST = 0.15
+"""Steps shorten once the residual exceeds this share of the cost: noise would cost too much."""
 
 
 class ResidualBatches(Batches):
-    """A batch waits H steps for the last decision to fade, then measures for twice as long."""
+    """A batch waits H steps for the last decision to fade, then measures for as long again."""
 
-    STATE = ("log", "cursor", "age", "predictor", "noise", "trend", "magnitude", "level")
+    STATE = ("log", "cursor", "age", "warming", "predictor", "noise", "trend", "magnitude", "level")
 
     def __init__(self, nominal: Array, outputs: int, steps: int, memory: int | None) -> None:
         inputs = len(nominal)
         self.nominal = nominal
         self.steps = steps
         self.given_memory = memory
-        self.memory = memory or LONGEST_SETTLING
-        self.log = np.zeros((steps + MEASURE * self.memory, outputs + 2 * inputs + 2))
+        self.memory = memory or LONGEST
+        self.log = np.zeros((steps + self.memory, outputs + 2 * inputs + 2))
         """A ring of the last steps, filled backwards: cost, curvature, y, u and unperturbed u."""
         self.log[:, 0] = math.nan
         self.cursor = 0
         self.age = 0
+        self.warming = WARM_UP
         self.predictor = CostPredictor(outputs + inputs)
         self.noise = Spread()
         self.trend = Spread()
@@ -103,21 +51,21 @@ class ResidualBatches(Batches):
 
     def adopt(self, response: Response) -> None:
         self._effect = side_by_side(np.concatenate(response, axis=1))
-        self.memory = self.given_memory or min(settling_steps(response.y), LONGEST_SETTLING)
+        self.memory = self.given_memory or min(max(settling_steps(response.y), SHORTEST), LONGEST)
 
     def record(self, step: Step, rng: np.random.Generator) -> Round | None:
         self.cursor = (self.cursor - 1) % len(self.log)
         parts = ((step.cost, step.curvature), step.errors, step.applied, step.unperturbed)
         np.concatenate(parts, out=self.log[self.cursor])
         self.age += step.own
-        if self.age < (1 + MEASURE) * self.memory or math.isnan(step.cost):
+        if self.age < 2 * self.memory or math.isnan(step.cost):
             return None
         self.age = 0
         return self._outcome(*self._measured())
 
     def _measured(self) -> tuple[Array, Array, Array]:
         """Return the batch's costs, their curvatures, and (y, u) as without the perturbation."""
-        inputs, length = len(self.nominal), MEASURE * self.memory
+        inputs, length = len(self.nominal), self.memory
         log = np.concatenate([self.log[self.cursor :], self.log[: self.cursor]])
         departures = (log[:, -2 * inputs : -inputs] - log[:, -inputs:]).ravel()
         effects = windows(departures, self.steps + 1, inputs)[:length].copy() @ self._effect.T
@@ -128,39 +76,27 @@ class ResidualBatches(Batches):
         return log[priced, 0], log[priced, 1], signals[priced]
 
     def _outcome(self, costs: Array, curvatures: Array, signals: Array) -> Round:
-        first = not self.noise.count
-        residuals = self.predictor.residuals(signals, costs)
-        value = self.noise.standardise(float(residuals.sum()) / len(costs))
-        typical = _median(costs)
-        self.level = typical if first else self.level
+        residual = float(self.predictor.residuals(signals, costs).sum()) / len(costs)
+        typical = median(costs)
+        if self.warming:
+            self.warming -= 1
+            self.level = typical
+            return Round(0.0, 0.5, 0.0)
+        value = self.noise.standardise(residual)
+        self.magnitude.add(typical)
+        noise, bearable = self.noise.size, TRUST * self.magnitude.size
+        if noise > bearable:
+            value *= bearable / noise
         excess = self.trend.standardise(typical - self.level)
-        self.level += excess * self.trend.size / SCALE_MEMORY
-        self.magnitude.standardise(typical)
-        if self.noise.size > TRUST * self.magnitude.size:
-            value *= TRUST * self.magnitude.size / self.noise.size
-        curvature = _median(curvatures) / self.noise.size if self.noise.size > 1e-100 else 0.0
-        return Round(0.0 if first else value, 0.5 + excess / (2 * CLIP), curvature)
-
-
-def _median(values: Array) -> float:
-    """The lower median: on a few values this is ten times as quick as numpy's."""
-    median: float = sorted(values.tolist())[(len(values) - 1) // 2]
-    return median
+        self.level += excess * self.trend.size / Spread.MEMORY
+        curvature = median(curvatures) / noise if noise > 1e-100 else 0.0
+        return Round(value, (1 + excess / Spread.MOST) / 2, curvature)
 
 
 def settling_steps(markov: Array) -> int:
-    """Return the steps within which every input has had most of its effect on every output."""
+    """Return the steps after which each output has felt most of an impulse, and of a step."""
     energy = (markov**2).sum(axis=2).cumsum(axis=0)
     steps = markov.cumsum(axis=0)
-    unsettled = np.linalg.norm(steps - steps[-1], axis=2) > STEP * np.linalg.norm(
-        steps, axis=2
-    ).max(axis=0)
-    busy = (unsettled | (energy < SETTLE * energy[-1])).any(axis=1)
-    return max(int(np.flatnonzero(busy).max(initial=0)) + 1, 4)
-
-
-STEP = 0.35
-MEASURE = 1
-CLIP = 5.0
-TRUST = 0.1
-SETTLE = 0.7
+    to_go, peak = np.linalg.norm(steps - steps[-1], axis=2), np.linalg.norm(steps, axis=2).max(0)
+    moving = ((energy < 0.7 * energy[-1]) | (to_go > 0.35 * peak)).any(axis=1)
+    return int(np.flatnonzero(moving).max(initial=0)) + 1

@@ -22,11 +22,11 @@ class Episodes(NamedTuple):
     implicit_exploration: bool
     """Exp3-IX (Neu, NeurIPS 2015), which Section 5 uses, instead of Exp3."""
     random_restart: bool
-    """Start each episode anywhere in the ball, as printed, instead of at the last one's mean."""
+    """Start each episode anywhere in the ball, as printed, instead of where the last one ended."""
 
 
 class Select(Descent):
-    STATE = (*Descent.STATE, "losses", "episode_loss", "episode_sum")
+    STATE = (*Descent.STATE, "losses", "episode_loss")
 
     def __init__(
         self, dimension: int, radius: float, schedule: Schedule, episodes: Episodes
@@ -35,7 +35,6 @@ class Select(Descent):
         self.episodes = episodes
         self.losses = np.zeros(len(schedule(0).step_sizes))
         self.episode_loss = 0.0
-        self.episode_sum = np.zeros(dimension)
 
     @property
     def weights(self) -> Array:
@@ -49,7 +48,6 @@ class Select(Descent):
         # (4.9), divided by its largest value because Exp3 needs losses from 0 to 1.
         surrogate = (outcome.loss + switching * movement) / (1 + switching * 2 * self.radius)
         self.episode_loss += surrogate / self.episodes.updates
-        self.episode_sum = self.episode_sum + self.point
         if self.updates % self.episodes.updates == 0:
             self._choose_arm(rng)
             self._restart(rng)
@@ -63,11 +61,10 @@ class Select(Descent):
         self.arm = int(rng.choice(len(self.losses), p=self.weights))
 
     def _restart(self, rng: np.random.Generator) -> None:
-        dimension = len(self.point)
+        self.episode_loss = 0.0
         if self.episodes.random_restart:
+            dimension = len(self.point)
             distance = self.room * math.pow(rng.random(), 1 / dimension)
             self.point = distance * unit_vector(rng, dimension)
         else:
-            self.point = project(self.episode_sum / self.episodes.updates, self.room)
-        self.episode_loss = 0.0
-        self.episode_sum = np.zeros(dimension)
+            self.point = project(self.point, self.room)

@@ -1,0 +1,115 @@
+"""The report's plots."""
+
+import math
+
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+
+from pronc_simulators.experiments import findings
+
+COLOURS = {
+    "bgd": "230,159,0",
+    "pbgd": "204,121,167",
+    "combine": "0,114,178",
+    "select": "0,158,115",
+    "curvature": "213,94,0",
+    "smooth": "0,114,178",
+    "lipschitz": "0,158,115",
+    "auto": "106,61,154",
+    "baseline": "0,0,0",
+}
+GREY = "140,140,140"
+CEILING = 2.0
+"""Curves leave the plot at this many times the baseline's total, so that the rest stay legible."""
+
+
+def cumulative_costs(runs: pd.DataFrame) -> go.Figure:
+    """Plot one experiment's runs: a panel for each scenario, with the mean and spread of seeds."""
+    runs = findings.relative(runs)
+    panels = list(runs.panel.unique())
+    figure, places = _grid(panels)
+    named: set[str] = set()
+    for panel, place in zip(panels, places, strict=True):
+        rows = runs[runs.panel == panel]
+        for contender in rows.contender.unique():
+            curve = rows[rows.contender == contender].groupby("step").relative.agg(["mean", "std"])
+            mean, spread = curve["mean"], curve["std"].fillna(0.0)
+            band = go.Scatter(
+                x=[*curve.index, *curve.index[::-1]],
+                y=[*(mean + spread), *(mean - spread)[::-1]],
+                fill="toself",
+                fillcolor=f"rgba({_colour(contender)},0.07)",
+                mode="none",
+                hoverinfo="skip",
+                legendgroup=contender,
+                showlegend=False,
+            )
+            figure.add_trace(band, **place)
+            figure.add_trace(_line(contender, mean, named), **place)
+        top = rows.groupby(["contender", "step"]).relative.mean().max()
+        figure.update_yaxes(range=[0, min(1.1 * top, CEILING)], **place)
+    figure.update_yaxes(title_text="cost / baseline's total", col=1)
+    figure.update_xaxes(title_text="step", row=places[-1]["row"])
+    return figure
+
+
+def running_times(runs: pd.DataFrame) -> go.Figure:
+    table = findings.summary(runs)
+    table = table[table.contender != "baseline"]
+    bars = go.Bar(
+        x=table.contender,
+        y=table.microseconds,
+        error_y={"array": table.microseconds_sd},
+        marker_color=[f"rgb({_colour(name)})" for name in table.contender],
+    )
+    layout = {"template": "plotly_white", "height": 360, "margin": {"t": 20}}
+    return go.Figure(bars, layout).update_yaxes(title_text="µs a step, with the simulator")
+
+
+def regret_slopes(runs: pd.DataFrame) -> go.Figure:
+    comparators = {
+        "static: against the best fixed DRP": "best_fixed",
+        "dynamic: against the best DRP for each stage": "best_per_stage",
+    }
+    figure, places = _grid(list(comparators))
+    named: set[str] = set()
+    for comparator, place in zip(comparators.values(), places, strict=True):
+        for contender, regret in findings.regrets(runs, comparator).items():
+            line = _line(str(contender), regret[regret > 0], named).update(mode="lines+markers")
+            figure.add_trace(line, **place)
+    figure.update_xaxes(type="log", title_text="T", dtick=1)
+    figure.update_yaxes(type="log", dtick=1)
+    figure.update_yaxes(title_text="regret / a step's cost with no control", col=1)
+    return figure
+
+
+def _grid(titles: list[str]) -> tuple[go.Figure, list[dict[str, int]]]:
+    columns = 2 if len(titles) in (2, 4, 6) else min(len(titles), 3)
+    rows = math.ceil(len(titles) / columns)
+    figure = make_subplots(rows, columns, subplot_titles=titles, vertical_spacing=0.25 / rows)
+    figure.update_annotations(font_size=13)
+    figure.update_layout(template="plotly_white", height=120 + 260 * rows, margin={"t": 40})
+    return figure, [{"row": i // columns + 1, "col": i % columns + 1} for i in range(len(titles))]
+
+
+def _line(contender: str, values: "pd.Series[float]", named: set[str]) -> go.Scatter:
+    """Return a contender's line, and add it to those that the legend has `named`."""
+    first = contender not in named
+    named.add(contender)
+    informed = contender.startswith(("grad.", "known.")) or contender.endswith("not told")
+    dash = ("solid", "dash", "dot", "dashdot")[informed + 2 * contender.endswith("(theory)")]
+    return go.Scatter(
+        x=values.index,
+        y=values,
+        name=contender,
+        mode="lines",
+        line={"color": f"rgb({_colour(contender)})", "dash": dash, "width": 1.6},
+        legendgroup=contender,
+        showlegend=first,
+    )
+
+
+def _colour(contender: str) -> str:
+    kind = contender.split()[0].rstrip(",").rpartition(".")[2]
+    return COLOURS.get(kind, GREY)

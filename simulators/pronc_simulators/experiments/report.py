@@ -1,0 +1,71 @@
+"""One HTML file that needs no network, and the summary as CSV."""
+
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from pronc_simulators.experiments import figures, findings
+from pronc_simulators.experiments.claims import verdicts
+from pronc_simulators.experiments.plan import EXPERIMENTS, GRID, QUICK
+
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1150px; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; margin: 1em 0; font-size: 13px }
+th, td { border-bottom: 1px solid #ddd; padding: 3px 10px; text-align: left }
+"""
+INTRODUCTION = """
+<p>Costs are divided by the baseline's on the same plant and disturbances, so below 1 is a saving.
+Lines are means over seeds, and bands and ± are standard deviations. On the LDS each seed is another
+random plant, and the baseline is no control. A kind has the practical tuning unless it says
+"theory". <code>auto</code> is never told the plant. Click a name in a legend to hide it.</p>
+"""
+
+
+def write_report(runs: pd.DataFrame, folder: Path) -> Path:
+    findings.summary(runs).to_csv(folder / "summary.csv", index=False, float_format="%.6g")
+    parts = ["<h1>The papers' experiments</h1>", INTRODUCTION]
+    if QUICK.name in set(runs.scale):
+        parts.append("<p><b>This was a quick run, too short for its figures to mean much.</b></p>")
+    if len(claims := verdicts(runs)):
+        parts += ["<h2>Claims</h2><p>Here ± is a 95% interval over seeds.</p>", _html(claims)]
+    for name, experiment in EXPERIMENTS.items():
+        if len(rows := runs[runs.experiment == name]):
+            parts += [f"<h2>{escape(experiment.title)}</h2>", *map(_html, exhibits(name, rows))]
+    head = f'<meta charset="utf-8"><title>pronc experiments</title><style>{STYLE}</style>'
+    path = folder / "report.html"
+    page = f'<!doctype html><html lang="en">{head}<script>{get_plotlyjs()}</script>{"".join(parts)}'
+    path.write_text(page, encoding="utf-8")
+    return path
+
+
+def exhibits(name: str, runs: pd.DataFrame) -> Iterator[go.Figure | pd.DataFrame]:
+    """Yield the plots and tables of one experiment."""
+    contenders = set(runs.contender)
+    if name == "time":
+        yield figures.running_times(runs)
+    elif name == "regret" and {"best_fixed", "best_per_stage"} <= contenders:
+        yield figures.regret_slopes(runs)
+        yield findings.slopes(runs)
+    elif name == "tuning" and any(contender.startswith(GRID) for contender in contenders):
+        yield findings.against_grid(runs)
+    else:
+        yield figures.cumulative_costs(runs)
+        yield _final_costs(runs)
+
+
+def _final_costs(runs: pd.DataFrame) -> pd.DataFrame:
+    table = findings.summary(runs)
+    pairs = zip(table.relative_cost, table.relative_cost_sd, strict=True)
+    table["cell"] = [f"{mean:.3g} ± {spread:.2g}".removesuffix(" ± nan") for mean, spread in pairs]
+    wide = table.pivot_table("cell", "contender", "panel", aggfunc="first", sort=False)
+    return wide.drop("baseline").rename_axis(columns=None).reset_index()
+
+
+def _html(exhibit: go.Figure | pd.DataFrame) -> str:
+    if isinstance(exhibit, pd.DataFrame):
+        return exhibit.to_html(index=False, border=0, na_rep="", float_format="{:.2f}".format)
+    return str(exhibit.to_html(full_html=False, include_plotlyjs=False))

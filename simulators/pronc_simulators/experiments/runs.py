@@ -1,0 +1,82 @@
+"""Running trials on several cores, and the table that keeps their results."""
+
+import multiprocessing
+import os
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from pronc_control.settings import InvalidInputError
+from pronc_simulators.experiments.plan import EXPERIMENTS, Scale
+from pronc_simulators.experiments.trial import Outcome, Trial, run_trial
+
+KEY = ["experiment", "panel", "contender", "seed"]
+COLUMNS = ["scale", *KEY, "step", "cumulative_cost", "seconds", "path_length"]
+
+
+class Campaign:
+    """Some experiments' trials. Their rows replace those of the same runs in `folder`."""
+
+    def __init__(self, names: Sequence[str], scale: Scale, folder: Path, only: str = "") -> None:
+        """`only` is a regular expression for the contenders to run, besides the comparators."""
+        if unknown := [name for name in names if name not in EXPERIMENTS]:
+            raise InvalidInputError(f"name: {unknown[0]!r} is not one of {', '.join(EXPERIMENTS)}")
+        try:
+            wanted = re.compile(only)
+        except re.error as error:
+            raise InvalidInputError(f"only: {only!r} is no regular expression: {error}") from None
+        self.scale = scale
+        self.path = folder / "runs.csv"
+        self._earlier = [pd.read_csv(self.path)] if self.path.exists() else []
+        if any(list(rows) != COLUMNS or set(rows.scale) != {scale.name} for rows in self._earlier):
+            raise InvalidInputError(f"out: {self.path} is not from a {scale.name} run; move it")
+        entries = [(name, entry) for name in names for entry in EXPERIMENTS[name].entries(scale)]
+        if not any(wanted.search(entry.contender) for _, entry in entries):
+            raise InvalidInputError(f"only: {only!r} matches no contender")
+        kept = {key for rows in self._earlier for key in rows[KEY].itertuples(False, None)}
+        self._entries = [
+            (name, entry)
+            for name, entry in entries
+            if wanted.search(entry.contender)
+            or (_compares(entry.trial) and (name, *entry[:2], entry.trial.seed) not in kept)
+        ]
+        trials = dict.fromkeys(entry.trial for _, entry in self._entries)
+        # The longest go first, so that no core idles at the end.
+        self.trials = sorted(trials, key=lambda t: (-t.scenario.steps, repr(t.scenario), t.seed))
+        self._outcomes: dict[Trial, Outcome] = {}
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def run(self, jobs: int) -> Iterator[Trial]:
+        """Yield each trial as it ends."""
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers: each has one core
+        ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
+        with multiprocessing.get_context("spawn").Pool(jobs, signal.signal, ignore_ctrl_c) as pool:
+            for trial, outcome in pool.imap_unordered(_run, self.trials):
+                self._outcomes[trial] = outcome
+                yield trial
+
+    def save(self) -> pd.DataFrame:
+        """Write what has been run so far, and return all of the folder's rows."""
+        rows = [
+            (self.scale.name, name, panel, contender, trial.seed, step, cost, *outcome[2:])
+            for name, (panel, contender, trial) in self._entries
+            if (outcome := self._outcomes.get(trial))
+            for step, cost in zip(outcome.steps, outcome.cumulative_costs, strict=True)
+        ]
+        parts = [*self._earlier, *([pd.DataFrame(rows, columns=COLUMNS)] if rows else [])]
+        if not parts:
+            return pd.DataFrame(columns=COLUMNS)
+        runs = pd.concat(parts).drop_duplicates([*KEY, "step"], keep="last")
+        runs.to_csv(self.path, index=False, float_format="%.9g")
+        return runs.reset_index(drop=True)
+
+
+def _compares(trial: Trial) -> bool:
+    return not trial.contender.tuning and trial.contender.kind != "auto"
+
+
+def _run(trial: Trial) -> tuple[Trial, Outcome]:
+    return trial, run_trial(trial)

@@ -1,0 +1,57 @@
+"""Grad.Combine and Grad.Select: PRONC with the cost's true gradient instead of an estimate."""
+
+import math
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.config import Config
+from pronc_control.learner import Sample
+from pronc_control.papers.build import build_tuning
+from pronc_control.papers.learner import PaperLearner
+from pronc_control.papers.nature import windows
+from pronc_control.papers.robust import Spread
+from pronc_control.papers.search import Round
+from pronc_control.papers.with_history import WithHistory
+from pronc_simulators.lds import LDS
+
+
+class Skyline(PaperLearner):
+    """It knows the plant's cost weights, and so needs no perturbation. It runs one plant, once."""
+
+    def __init__(self, config: Config, plant: LDS) -> None:
+        super().__init__(config, build_tuning(config))
+        self._weights = iter(plant.weights.diagonal)
+        self._total = np.zeros_like(self.policy)
+        self._size = Spread()
+
+    @property
+    def policy(self) -> Array:
+        return self.policies[: self.tuning.inputs]
+
+    def observe(self, sample: Sample) -> None:
+        super().observe(sample)
+        weights = next(self._weights)
+        if self.response is None:
+            return
+        inputs, outputs, markov = self.tuning.inputs, self.tuning.outputs, self.response.y
+        features = windows(self.nature.outputs.flat, self.tuning.options.lags, outputs)
+        actions = np.concatenate([self.unperturbed, self.nature.actions.flat]).reshape(-1, inputs)
+        loss = WithHistory(sample.y, markov, features, actions)
+        y, u = loss.signals(np.broadcast_to(self.policy, (len(markov), *self.policy.shape)))
+        self._total += loss.gradient(2 * weights[:outputs] * y, 2 * weights[outputs:] * u)
+
+    def gradient(self, outcome: Round) -> Array:
+        """Return the mini-batch's mean gradient."""
+        gradient = self.frame.pull_back(self._total / self.held)
+        self._total = np.zeros_like(self._total)
+        length = float(np.linalg.norm(gradient))
+        if self.tuning.options.tuning == "theory" or not length:
+            return gradient
+        # Practical steps expect the estimate of a standardised cost. This is the length of such an
+        # estimate's mean when the cost holds nothing but the perturbation's effect.
+        value = self._size.standardise(length) / math.sqrt(len(gradient))
+        return self.search.estimate(value, gradient / length)
+
+    def offset(self) -> Array:
+        return np.zeros(self.tuning.dimension)

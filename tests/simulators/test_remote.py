@@ -1,0 +1,55 @@
+import itertools
+import json
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from pronc_simulators import local
+from pronc_simulators.datacenter import DataCenter
+from pronc_simulators.lds import LDS
+from pronc_simulators.remote import Simulation
+
+
+def simulate(server, *arguments):
+    result = server.run("simulate", *arguments, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("plant", ["lds", "datacenter"])
+def test_the_defaults_beat_the_baseline_and_the_server_shows_the_same_regret(shared_server, plant):
+    summary = simulate(shared_server, plant)
+    assert summary["mean_cost"] < summary["baseline_mean_cost"]
+    shown = {
+        sample.labels["comparator"]: sample.value
+        for family in text_string_to_metric_families(shared_server.get("/metrics"))
+        for sample in family.samples
+        if sample.labels.get("session") == summary["session"]
+        and sample.labels.get("basis") == "measured"
+    }
+    regrets = {name: figures["regret"] for name, figures in summary["comparators"].items()}
+    assert shown == pytest.approx(regrets)
+    assert summary["regret"] == regrets["baseline"]
+
+
+def test_the_same_run_twice_uses_two_sessions_and_matches_a_run_in_process(client):
+    plant, controller = LDS(300), {"kind": "combine"}
+    first, second = (Simulation(client, plant, controller) for _ in range(2))
+    assert list(first.run()) == list(second.run()) == list(range(1, 301))
+    assert first.session.name != second.session.name
+    in_process = local.run(plant, local.configure(plant, controller)).cost.mean()
+    assert (
+        first.summary()["mean_cost"] == second.summary()["mean_cost"] == pytest.approx(in_process)
+    )
+
+
+def test_an_endless_run_goes_past_the_plants_last_step(client, name):
+    simulation = Simulation(client, DataCenter(10, context=True), session=name)
+    assert list(itertools.islice(simulation.run(pace=0.001, endless=True), 25))[-1] == 25
+    assert simulation.summary()["session"] == name
+
+
+def test_an_unknown_plant_is_refused_with_the_known_ones(shared_server):
+    result = shared_server.run("simulate", "boiler")
+    assert result.returncode != 0
+    assert "'boiler' is not one of lds, datacenter" in result.stderr
