@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
 from typing import Any, ClassVar
 
 Row = tuple[Any, ...]
+
+ROWS_PER_INSERT = 64
 
 
 class Database(ABC):
@@ -18,8 +21,12 @@ class Database(ABC):
     def execute(self, sql: str, *values: object) -> list[Row]:
         """Run one statement, with `?` for each value, and return its rows."""
 
-    @abstractmethod
-    def insert(self, table: str, rows: Sequence[Row]) -> None: ...
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Many rows to a statement: each statement costs a round trip, or a wait for the GIL."""
+        for start in range(0, len(rows), ROWS_PER_INSERT):
+            batch = rows[start : start + ROWS_PER_INSERT]
+            marks = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+            self.execute(f"INSERT INTO {table} VALUES {marks}", *chain.from_iterable(batch))
 
     @abstractmethod
     def transaction(self, *, durable: bool = False) -> AbstractContextManager[None]:

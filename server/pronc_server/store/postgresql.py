@@ -1,6 +1,6 @@
 """PostgreSQL: one database, for any number of replicas."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import ClassVar
 
@@ -44,11 +44,6 @@ class PostgreSQL(Database):
             return cursor.fetchall() if cursor.description else []
         except psycopg.Error as error:
             raise StoreError(str(error).partition("\n")[0]) from error
-
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        if rows:
-            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
-            self.execute(f"INSERT INTO {table} VALUES {marks}", *(v for row in rows for v in row))
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """SQLite: one file, for one server."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import ClassVar
@@ -20,11 +20,14 @@ class SQLite(Database):
 
     def __init__(self, path: Path) -> None:
         try:
-            self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, isolation_level=None, check_same_thread=False, cached_statements=512
+            )
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
+        self.execute("PRAGMA cache_size = -16000")
         self.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
 
     def execute(self, sql: str, *values: object) -> list[Row]:
@@ -39,15 +42,6 @@ class SQLite(Database):
             cursor = self._connection.execute(sql, values)
             while page := cursor.fetchmany(size):
                 yield page
-        except sqlite3.Error as error:
-            raise StoreError(str(error)) from error
-
-    def insert(self, table: str, rows: Sequence[Row]) -> None:
-        if not rows:
-            return
-        try:
-            marks = ",".join("?" * len(rows[0]))
-            self._connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
 

@@ -46,10 +46,7 @@ def claim(database: Database, name: str) -> Claim | None:
 def commit(database: Database, writes: Sequence[Write]) -> set[Lease]:
     """Store the writes whose leases still stand, in one transaction. Return those leases."""
     with database.transaction(durable=any(write.durable for write in writes)):
-        marks, lock = ",".join("?" * len(writes)), database.DIALECT["lock"]
-        query = f"SELECT id, epoch FROM sessions WHERE id IN ({marks}) ORDER BY id {lock}"
-        keys = [write.lease.key for write in writes]
-        standing = set(map(Lease._make, database.execute(query, *keys)))
+        standing = _standing(database, {write.lease for write in writes})
         _apply(database, [write for write in writes if write.lease in standing])
     return standing
 
@@ -76,6 +73,18 @@ def delete(database: Database, key: int) -> None:
         database.execute("DELETE FROM sessions WHERE id = ?", key)
         for table in TABLES.keys() - {"sessions"}:
             database.execute(f"DELETE FROM {table} WHERE session = ?", key)
+
+
+def _standing(database: Database, leases: set[Lease]) -> set[Lease]:
+    """Return those of the leases that stand, and hold them until the transaction ends."""
+    keys, epochs = zip(*leases, strict=True)
+    marks, lock = ",".join("?" * len(keys)), database.DIALECT["lock"]
+    query = f"SELECT id, epoch FROM sessions WHERE id IN ({marks}) ORDER BY id {lock}"
+    # Epochs only grow, so one row tells whether any has changed.
+    totals = database.execute(f"SELECT count(*), sum(epoch) FROM ({query}) AS leased", *keys)
+    if totals == [(len(keys), sum(epochs))]:
+        return leases
+    return leases & set(map(Lease._make, database.execute(query, *keys)))
 
 
 def _apply(database: Database, writes: Sequence[Write]) -> None:
