@@ -54,6 +54,16 @@ def test_a_claim_returns_the_snapshot_and_the_journal_in_order(database):
     assert reads.listing(database, HOSTILE).last_step == 2
 
 
+def test_large_and_small_commits_make_one_journal(database):
+    leases, sizes, count = [create(database, name) for name in "ab"], [1, 20, 1, 1500, 2, 30], 0
+    for size in sizes:
+        writes.commit(database, [write(lease, range(count, count + size)) for lease in leases])
+        count += size
+    writes.commit(database, [write(leases[0], checkpoint=checkpoint(0, count - 1, 1.0))])
+    assert reads.journal(database, leases[0].key) == []
+    assert [entry.number for entry in reads.journal(database, leases[1].key)] == [*range(count)]
+
+
 def test_a_name_is_created_once_and_an_unknown_one_cannot_be_claimed(database):
     assert create(database) is not None
     assert create(database) is None

@@ -15,7 +15,7 @@ class Database(ABC):
     """One connection, for one thread at a time. Every failure is a `StoreError`."""
 
     DIALECT: ClassVar[Mapping[str, str]]
-    """The SQL for `key`, `bytes` and `clustered` in a table, and for `lock` after a query."""
+    """The SQL for `key`, `bytes` and `clustered` in a table, `lock` after a query, and `insert`."""
 
     @abstractmethod
     def execute(self, sql: str, *values: object) -> list[Row]:
@@ -26,7 +26,13 @@ class Database(ABC):
         for start in range(0, len(rows), ROWS_PER_INSERT):
             batch = rows[start : start + ROWS_PER_INSERT]
             marks = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
-            self.execute(f"INSERT INTO {table} VALUES {marks}", *chain.from_iterable(batch))
+            self.execute(
+                f"{self.DIALECT['insert']} INTO {table} VALUES {marks}", *chain.from_iterable(batch)
+            )
+
+    def append(self, entries: Sequence[Row]) -> None:
+        """Add rows to the journal, in whatever way is quickest."""
+        self.insert("journal", entries)
 
     @abstractmethod
     def transaction(self, *, durable: bool = False) -> AbstractContextManager[None]:

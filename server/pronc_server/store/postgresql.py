@@ -27,6 +27,7 @@ class PostgreSQL(Database):
         "key": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         "bytes": "BYTEA",
         "clustered": "",
+        "insert": "INSERT",
         "lock": "FOR UPDATE",
     }
 

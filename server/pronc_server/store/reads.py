@@ -36,8 +36,11 @@ def snapshot(database: Database, key: int) -> bytes | None:
 
 def journal(database: Database, key: int) -> list[Entry]:
     """Return the entries that are not yet in a block. Read these first, so as to miss none."""
-    query = "SELECT entry, step, body FROM journal WHERE session = ? ORDER BY entry"
-    return list(map(Entry._make, database.execute(query, key)))
+    query = (
+        "SELECT entry, step, body FROM journal WHERE session = ? UNION ALL "
+        "SELECT entry, step, body FROM inbox WHERE session = ? ORDER BY entry"
+    )
+    return list(map(Entry._make, database.execute(query, key, key)))
 
 
 def blocks(

@@ -81,9 +81,10 @@ class Claim(NamedTuple):
 
 
 class Listing(NamedTuple):
-    """A session as any replica can see it. `status` may lag by a few seconds; `last_step` not."""
+    """A session as any replica can see it. `status` may lag by a few seconds."""
 
     lease: Lease
     name: str
     status: str
     last_step: int | None
+    """From the journal, so that the count of steps is right even after a crash."""

@@ -7,14 +7,14 @@ FORMAT_VERSION = 1
 """Covers the tables, `rows`, `snapshot`, `Status` and the state of everything but the learners."""
 
 _OWNER = "session BIGINT NOT NULL"
+_ENTRY = f"{_OWNER}, entry BIGINT NOT NULL, step BIGINT NOT NULL, body {{bytes}} NOT NULL"
 TABLES = {
     "sessions": """(
         id {key}, name TEXT NOT NULL UNIQUE, epoch BIGINT NOT NULL,
         status TEXT NOT NULL, config TEXT NOT NULL)""",
     "snapshots": f"({_OWNER} PRIMARY KEY, body {{bytes}} NOT NULL)",
-    "journal": f"""(
-        {_OWNER}, entry BIGINT NOT NULL, step BIGINT NOT NULL, body {{bytes}} NOT NULL,
-        PRIMARY KEY (session, entry)) {{clustered}}""",
+    "journal": f"({_ENTRY}, PRIMARY KEY (session, entry)) {{clustered}}",
+    "inbox": f"({_ENTRY})",
     "history": f"""(
         {_OWNER}, first_entry BIGINT NOT NULL, first_step BIGINT NOT NULL,
         last_step BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL,

@@ -1,7 +1,7 @@
 """SQLite: one file, for one server."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import ClassVar
@@ -9,12 +9,16 @@ from typing import ClassVar
 from pronc_server.store.database import Database, Row
 from pronc_server.store.records import StoreError
 
+CROWD = 8
+INBOX_ROWS = 2048
+
 
 class SQLite(Database):
     DIALECT: ClassVar[Mapping[str, str]] = {
         "key": "INTEGER PRIMARY KEY AUTOINCREMENT",
         "bytes": "BLOB",
         "clustered": "WITHOUT ROWID",
+        "insert": "INSERT OR FAIL",  # a plain one copies each page, so as to undo itself alone
         "lock": "",
     }
 
@@ -27,6 +31,7 @@ class SQLite(Database):
             raise StoreError(str(error)) from error
         self.execute("PRAGMA synchronous = NORMAL")
         self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
+        self.execute("PRAGMA secure_delete = FAST")
         self.execute("PRAGMA cache_size = -16000")
         self.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
 
@@ -44,6 +49,23 @@ class SQLite(Database):
                 yield page
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
+
+    def append(self, entries: Sequence[Row]) -> None:
+        """Send a crowd through the inbox.
+
+        In the journal each session's entry dirties a page of its own, which is most of a step's
+        cost. The inbox takes them end to end, and passes them on many to a page.
+        """
+        if len(entries) < CROWD:
+            self.insert("journal", entries)
+            return
+        self.insert("inbox", entries)
+        if self.execute("SELECT max(rowid) FROM inbox")[0][0] >= INBOX_ROWS:
+            self.empty_inbox()
+
+    def empty_inbox(self) -> None:
+        self.execute("INSERT OR FAIL INTO journal SELECT * FROM inbox")
+        self.execute("DELETE FROM inbox")
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
@@ -67,6 +89,8 @@ class SQLite(Database):
 
     def adopt(self) -> None:
         self.execute("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            self.empty_inbox()
 
     def close(self) -> None:
         self._connection.close()

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+from pronc_server.store import reads
 from pronc_server.store.database import Database
 from pronc_server.store.records import Checkpoint, Claim, Lease, Write
 from pronc_server.store.schema import TABLES
@@ -39,8 +40,8 @@ def claim(database: Database, name: str) -> Claim | None:
             return None
         [(key, epoch, config, status)] = rows
         [(snapshot,)] = database.execute("SELECT body FROM snapshots WHERE session = ?", key)
-        journal = database.execute("SELECT body FROM journal WHERE session = ? ORDER BY entry", key)
-    return Claim(Lease(key, epoch), config, status, snapshot, [body for (body,) in journal])
+        journal = [entry.row for entry in reads.journal(database, key)]
+    return Claim(Lease(key, epoch), config, status, snapshot, journal)
 
 
 def commit(database: Database, writes: Sequence[Write]) -> set[Lease]:
@@ -99,7 +100,7 @@ def _apply(database: Database, writes: Sequence[Write]) -> None:
             entries.append((key, *entry))
         for event in write.events:
             events.append((key, *event))
-    database.insert("journal", entries)
+    database.append(entries)
     database.insert("events", events)
 
 
@@ -113,7 +114,8 @@ def _checkpoint(database: Database, key: int, checkpoint: Checkpoint) -> None:
     )
     if checkpoint.block:
         database.insert("history", [(key, *checkpoint.block)])
-        database.execute("DELETE FROM journal WHERE session = ?", key)
+        for table in ("journal", "inbox"):
+            database.execute(f"DELETE FROM {table} WHERE session = ?", key)
     for point in checkpoint.restore_points:
         query = "INSERT INTO restore_points VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
         database.execute(query, key, *point)
