@@ -1,10 +1,9 @@
 """What counts as trouble. The page's order, the metrics' cap and the alerts all follow this."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 from pronc_server.status import Status
-from pronc_server.turns import in_turns
 
 Kind = Literal["outside_limits", "silent", "fallback", "worse_than_baseline"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -30,7 +29,7 @@ class Standing(NamedTuple):
     troubles: list[Trouble]
 
     @classmethod
-    def of(cls, status: Status, now: float) -> "Standing":
+    def of(cls, status: Status, now: float) -> Self:
         """A plant that has left on purpose is never in trouble."""
         return cls(status, list(_troubles(status, now)) if status.attached else [])
 
@@ -38,11 +37,6 @@ class Standing(NamedTuple):
         """Trouble first, then running plants, then those that have left; by name within each."""
         gravity = KINDS.index(self.troubles[0].kind) if self.troubles else len(KINDS)
         return gravity, not self.status.attached, self.status.name
-
-
-async def triage(statuses: list[Status], now: float) -> list[Standing]:
-    standings = [Standing.of(status, now) async for status in in_turns(statuses)]
-    return sorted(standings, key=Standing.rank)
 
 
 def _troubles(status: Status, now: float) -> Iterator[Trouble]:

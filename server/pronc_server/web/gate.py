@@ -15,7 +15,7 @@ from pronc_server.refusal import RefusedError, as_refusal
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
-GRANT = "grant"
+GRANT = web.RequestKey("grant", Grant)
 COOKIE = "__Host-pronc"
 COOKIE_SECONDS = 30 * 86_400
 SIGN_IN_PAGE = Template(Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8"))
@@ -96,11 +96,6 @@ class Gate:
             raise RefusedError(StatusCode.PERMISSION_DENIED, cause)
         if request.headers.get("Origin") not in (None, f"http://{host}", f"https://{host}"):
             raise RefusedError(StatusCode.PERMISSION_DENIED, "Origin: other sites are refused")
-
-
-def grant_of(request: web.Request) -> Grant:
-    grant: Grant = request[GRANT]
-    return grant
 
 
 async def add_protective_headers(_request: web.Request, response: web.StreamResponse) -> None:

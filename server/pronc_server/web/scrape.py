@@ -1,7 +1,6 @@
 """`/metrics`: this process's counts, then the sessions' series. docs/monitoring.md lists them."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,10 +13,11 @@ from prometheus_client import REGISTRY, Metric, generate_latest
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import RefusedError
 from pronc_server.status import Status
+from pronc_server.store import reads
 from pronc_server.store.records import StoreError
-from pronc_server.trouble import KINDS, Standing, triage
-from pronc_server.turns import in_turns
-from pronc_server.web.gate import grant_of
+from pronc_server.trouble import KINDS, Standing
+from pronc_server.web.gate import GRANT
+from pronc_server.web.survey import gently, survey
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 STORE_PATIENCE = 3.0
@@ -50,25 +50,24 @@ class Scrape:
         self._cap = cap
 
     async def answer(self, request: web.Request) -> web.Response:
-        if grant_of(request).sessions is not None:
+        if request[GRANT].sessions is not None:
             raise RefusedError(
                 StatusCode.PERMISSION_DENIED, "metrics need a token for all sessions"
             )
         statuses, store_up = await self._statuses()
-        standings = await triage(statuses, time.time())
+        standings = await survey(statuses)
         lines = [*_fleet_lines(standings, self._cap), ("pronc_store_up", {}, store_up)]
-        async for standing in in_turns(standings[: self._cap]):
-            lines += _session_lines(standing)
-        parts = [part async for part in in_turns(_render(lines))]
+        async for standing in gently(standings[: self._cap]):
+            lines += session_lines(standing)
+        parts = [part async for part in gently(_render(lines))]
         return web.Response(body=b"".join(parts), headers={"Content-Type": CONTENT_TYPE})
 
-    async def _statuses(self) -> tuple[list[Status], bool]:
+    async def _statuses(self) -> tuple[Iterator[Status], bool]:
         """Return the store's sessions, or else those in memory, and whether the store answered."""
         with suppress(StoreError, TimeoutError):
             async with asyncio.timeout(STORE_PATIENCE):
-                return await self._fleet.statuses(), True
-        resident = list(self._fleet.resident.values())
-        return [session.status() async for session in in_turns(resident)], False
+                return map(self._fleet.status, await self._fleet.store.read(reads.listings)), True
+        return (session.status() for session in list(self._fleet.resident.values())), False
 
 
 def _fleet_lines(standings: list[Standing], cap: int) -> Iterator[Line]:
@@ -79,7 +78,7 @@ def _fleet_lines(standings: list[Standing], cap: int) -> Iterator[Line]:
         yield "pronc_sessions_in_trouble", {"kind": kind}, counts[kind]
 
 
-def _session_lines(standing: Standing) -> Iterator[Line]:
+def session_lines(standing: Standing) -> Iterator[Line]:
     status, session = standing.status, {"session": standing.status.name}
     facts = {"controller": status.controller, "mode": status.mode, "phase": status.phase}
     yield "pronc_session_info", session | facts | {"source": status.source or ""}, 1

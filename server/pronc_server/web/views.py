@@ -20,9 +20,10 @@ from pronc_server.rows import COST, SOURCE, STEP, TIME, Layout
 from pronc_server.store import reads
 from pronc_server.store.database import Database
 from pronc_server.store.records import Event, Listing
-from pronc_server.trouble import Standing, triage
+from pronc_server.trouble import Standing
 from pronc_server.web.envelope import Envelope, envelope
-from pronc_server.web.gate import COOKIE, grant_of
+from pronc_server.web.gate import COOKIE, GRANT
+from pronc_server.web.survey import gently, survey
 
 Json = dict[str, Any]
 
@@ -38,17 +39,17 @@ class Views:
 
     async def sessions(self, request: web.Request) -> web.Response:
         """The first sessions whose names contain `filter`, trouble first."""
-        grant, wanted = grant_of(request), request.query.get("filter", "").casefold()
-        statuses = [s for s in await self._fleet.statuses() if grant.covers(s.name)]
-        standings = await triage(statuses, time.time())
+        grant, wanted = request[GRANT], request.query.get("filter", "").casefold()
+        listings = await self._fleet.store.read(reads.listings)
+        standings = await survey(self._fleet.status(s) for s in listings if grant.covers(s.name))
         matches = [s for s in standings if wanted in s.status.name.casefold()]
         return _reply(
             request,
             total=len(standings),
             troubled=sum(bool(standing.troubles) for standing in standings),
-            left=sum(not status.attached for status in statuses),
+            left=sum(not standing.status.attached for standing in standings),
             matches=len(matches),
-            sessions=[_describe(standing) for standing in matches[:FLEET_ROWS]],
+            sessions=[_describe(standing) async for standing in gently(matches[:FLEET_ROWS])],
         )
 
     async def session(self, request: web.Request) -> web.Response:
@@ -87,7 +88,7 @@ class Views:
 
     async def _listing(self, request: web.Request) -> Listing:
         name = request.query.get("session", "")
-        grant_of(request).require("read", name)
+        request[GRANT].require("read", name)
         return await self._fleet.listing(name)
 
     async def _comparators(self, listing: Listing) -> list[str]:
