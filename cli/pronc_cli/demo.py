@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 import pronc
 
@@ -18,16 +20,20 @@ LIVE_PACE = 0.1
 """Seconds between steps once the results are out: a speed that the eye can follow."""
 
 
-def demo() -> None:
+def demo(
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Steps before the results. Default: each plant's own.")
+    ] = None,
+) -> None:
     """Start a service, drive the data center and the LDS through it, and show the live page."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     with _service() as (address, page):
         print(f"pronc serves plants at {address} and its page at {page}", flush=True)
         client = pronc.connect(address, wait=30)
         try:
-            runs = _compare(client)
+            runs = _compare(client, steps)
             if sys.stdout.isatty():
-                print(f"\nWatch them at {page}. They keep running until Ctrl-C.")
+                print(f"\nWatch them at {page} until Ctrl-C.")
                 _keep_running(runs)
             else:
                 print("\nOn a terminal, the plants and the page keep running until Ctrl-C.")
@@ -56,7 +62,7 @@ def _service() -> Iterator[tuple[str, str]]:
                 server.terminate()
 
 
-def _compare(client: pronc.Client) -> list[Iterator[int]]:
+def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
     """Run each plant beside its comparators, print the costs, and return the runs, unfinished."""
     from rich.console import Console
     from rich.progress import track
@@ -67,11 +73,11 @@ def _compare(client: pronc.Client) -> list[Iterator[int]]:
     print("The learner is told the sensors and one cost for each step, and nothing of the plant.")
     console, runs = Console(), []
     for name in PLANTS:
-        plant = make_plant(name, None, 0)
+        plant = make_plant(name, steps)
         simulation = Simulation(client, plant, session=name)
         runs.append(simulation.run(endless=True))
-        steps, quiet = islice(runs[-1], plant.steps), not console.is_terminal
-        for _ in track(steps, name, plant.steps, console=console, transient=True, disable=quiet):
+        run, quiet = islice(runs[-1], plant.steps), not console.is_terminal
+        for _ in track(run, name, plant.steps, console=console, transient=True, disable=quiet):
             pass
         print(_describe(simulation.summary()), flush=True)
     return runs

@@ -1,0 +1,62 @@
+"""What can be checked in seconds. `python -m docker.rehearsal` builds and runs the images."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from benchmarks.rig import REPOSITORY
+from pronc_server.trouble import KINDS
+from pronc_server.web.scrape import FAMILIES
+
+DOCKER = REPOSITORY / "docker"
+ALERTS = DOCKER / "prometheus/alerts.yml"
+RULES = [rule for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
+
+
+def test_each_alert_fires_when_it_should_and_not_before(program):
+    cases = DOCKER / "prometheus/alerts_test.yml"
+    subprocess.run([program("promtool"), "test", "rules", cases], check=True)
+    checks = [
+        c for test in yaml.safe_load(cases.read_text())["tests"] for c in test["alert_rule_test"]
+    ]
+    fired = {check["alertname"] for check in checks if check.get("exp_alerts")}
+    assert fired == {rule["alert"] for rule in RULES}
+
+
+@pytest.fixture
+def exported(shared_server):
+    return {*FAMILIES, *re.findall(r"^pronc_\w+", shared_server.get("/metrics"), re.MULTILINE)}
+
+
+def test_the_alerts_use_only_what_the_server_exports(exported):
+    expressions = " ".join(rule["expr"] for rule in RULES)
+    assert set(re.findall(r"pronc_\w+", expressions)) <= exported
+    assert set(re.findall(r'kind="(\w+)"', expressions)) <= set(KINDS)
+
+
+def test_the_manual_lists_every_metric_and_alert(exported):
+    manual = (REPOSITORY / "docs/monitoring.md").read_text()
+    metrics = {re.sub(r"_(bucket|count|sum)$", "", name) for name in exported}
+    assert set(re.findall(r"`(pronc_\w+)", manual)) == metrics
+    assert set(re.findall(r"`(Pronc\w+)", manual)) == {rule["alert"] for rule in RULES}
+
+
+def test_prometheus_accepts_its_configuration(program):
+    config = DOCKER / "prometheus/prometheus.yml"
+    subprocess.run([program("promtool"), "check", "config", "--syntax-only", config], check=True)
+
+
+def test_compose_publishes_only_on_loopback_and_gives_the_key_only_to_servers(program):
+    command = [program("docker-compose"), "--profile=replicas", "config", "--format=json"]
+    services = json.loads(subprocess.check_output(command, cwd=DOCKER))["services"]
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    holders = {
+        name
+        for name, service in services.items()
+        if "credentials" in [mount["source"] for mount in service["volumes"]]
+    }
+    assert holders == {"credentials", "server", "replica-1", "replica-2"}
