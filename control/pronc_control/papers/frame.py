@@ -47,30 +47,36 @@ class Frame(Stateful):
 class WhitenedFrame(Frame):
     """Coordinates in which one step size and one perturbation serve any plant in any units.
 
-    `right` whitens Nature's y. `left` scales each input so that, at the frequency where it acts
-    most, it moves the outputs by as much as Nature does.
+    `right` whitens Nature's y. `left` scales each input so that, at the frequencies where Nature
+    is active, it moves the outputs by as much as Nature does.
     """
 
-    STATE = (*Frame.STATE, "power", "weight", "unseen")
+    STATE = (*Frame.STATE, "power", "spectrum", "weight", "unseen")
 
-    def __init__(self, spans: Array, outputs: int, lags: int) -> None:
+    def __init__(self, spans: Array, outputs: int, lags: int, steps: int, floor: float) -> None:
         super().__init__(len(spans), outputs, lags, excitation=0.0)
         self.spans = spans
         self.lags = lags
+        self.floor = floor
+        """An input's gain counts as at least this multiple of its peak."""
         self.left = np.zeros((len(spans), 1))
         self.power = np.zeros_like(self.right)
         self.weight = 0.0
         self.unseen = 0.0
-        self._gains = np.zeros((1, len(spans), outputs))
+        self.spectrum = np.zeros(steps // 2 + 1)
+        self._steps = steps
+        self._gains = np.zeros((len(self.spectrum), len(spans), outputs))
 
     def adopt(self, markov: Array) -> None:
-        self._gains = np.abs(np.fft.rfft(markov, axis=0)).transpose(0, 2, 1) ** 2
+        self._gains = np.abs(np.fft.rfft(markov, self._steps, axis=0)).transpose(0, 2, 1) ** 2
 
     def see(self, nature: History, steps: int) -> None:
         rows = windows(nature.flat, self.lags, nature.width)[:steps]
         rows = cut_off(rows, np.sqrt(self.power.diagonal()), WILD)
         self.weight = min(self.weight + len(rows), MEMORY)
         self.power += (rows.T @ rows - len(rows) * self.power) / self.weight
+        shares = _power_shares(nature.flat.reshape(-1, nature.width)[: self._steps])
+        self.spectrum += (shares - self.spectrum) * (len(rows) / self.weight)
         self.unseen += len(rows)
         if self.unseen > 0.05 * self.weight:
             self.unseen = 0.0
@@ -79,10 +85,18 @@ class WhitenedFrame(Frame):
     def _rescale(self, outputs: int) -> None:
         size = np.sqrt(self.power.diagonal().reshape(-1, outputs).mean(axis=0))
         inverse = np.divide(1.0, size, out=np.zeros(outputs), where=size > 1e-60)
-        peak_gain = np.sqrt((self._gains @ inverse**2).max(axis=0))
-        self.left = 1 / np.maximum(peak_gain, 1 / (REACH * self.spans))[:, None]
+        gains = self._gains @ inverse**2
+        gain = np.sqrt(np.maximum(self.spectrum @ gains, self.floor**2 * gains.max(axis=0)))
+        self.left = 1 / np.maximum(gain, 1 / (REACH * self.spans))[:, None]
         inverse = np.tile(inverse, self.lags)
         powers, axes = np.linalg.eigh(self.power * inverse * inverse[:, None])
         powers = np.maximum(powers, 0.0)
         self.right = (axes / np.sqrt(powers + RIDGE)) @ axes.T * inverse
         self.excitation = float(self.left.min() ** 2 * powers[0] / (powers[0] + RIDGE))
+
+
+def _power_shares(signals: Array) -> Array:
+    """Return the share of its power that the average signal has at each frequency."""
+    power = np.abs(np.fft.rfft(signals, axis=0)) ** 2
+    shares: Array = (power / (power.sum(axis=0) + 1e-300)).mean(axis=1)
+    return shares

@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.papers.barrier import Regularisation
 from pronc_control.papers.frame import WhitenedFrame
@@ -27,7 +28,7 @@ PERTURBATION = 0.3
 """The first delta."""
 STRIDE = 0.06
 """How far a first update of the usual size moves the decision."""
-YOUTH = 100
+YOUTH = 300
 """The number of updates after which the rates begin to fall."""
 MEMORY = 20_000
 MARKOV_STEPS = 128
@@ -45,6 +46,7 @@ class PracticalTuning(Tuning):
         super().__init__(config, options)
         self.radius = RADIUS * math.sqrt(self.inputs)
         self.markov_steps = MARKOV_STEPS
+        self.under_feedback = Baseline(config).has_feedback
 
     def probes(self) -> GrowingProbes:
         return GrowingProbes(self.spans, self.outputs, self.options.probe_steps)
@@ -53,7 +55,9 @@ class PracticalTuning(Tuning):
         return ResidualBatches(self.nominal, self.outputs, self.markov_steps, self.options.memory)
 
     def frame(self) -> WhitenedFrame:
-        return WhitenedFrame(self.spans, self.outputs, self.options.lags)
+        # A loop under feedback has less to gain, and a margin of stability to lose.
+        floor = 2.0 if self.under_feedback else 0.4
+        return WhitenedFrame(self.spans, self.outputs, self.options.lags, MARKOV_STEPS, floor)
 
     def descent_schedule(self) -> Schedule:
         return lru_cache(1)(lambda updates: Rates(*self._falling(updates, np.ones(1))))
@@ -94,7 +98,7 @@ class PracticalTuning(Tuning):
             barrier_weight=1.0,
             initial=initial,
             # lambda also pulls the decision to zero, so it grows more slowly than `_age`.
-            penalty=lambda S: initial / (5 * YOUTH) * math.pow(initial / S, power),
+            penalty=lambda S: initial / (2 * YOUTH) * math.pow(initial / S, power),
             step_size=lambda S: metric / initial * math.pow(initial / S, power),
             memory=1,
             most=initial * math.sqrt(_age(MEMORY)),

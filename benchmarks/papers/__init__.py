@@ -1,0 +1,1 @@
+"""Measurements of the papers' kinds beyond `pronc experiments`."""
