@@ -1,7 +1,7 @@
 """Where the plant's model comes from: the config, or random probes (PRONC, Algorithm 5)."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,19 @@ from pronc_control.papers.regression import LagRegression
 from pronc_control.state import Stateful
 
 
+class Evidence(NamedTuple):
+    """An action, and the outputs after it: None if they are missing or follow a gap."""
+
+    applied: Array
+    added: Array
+    """v: the action less the inner loop's."""
+    y: Array | None
+    errors: Array | None
+    own: bool
+    """Whether the learner chose the action, while learning was on."""
+    learn: bool
+
+
 class ModelSource(Stateful, ABC):
     CLOSED_LOOP: ClassVar[bool] = False
     """Whether the model takes v, and so includes the baseline, instead of u."""
@@ -20,13 +33,13 @@ class ModelSource(Stateful, ABC):
     def model(self) -> StateSpace | None:
         """Return the model, or None while the plant is still being probed."""
 
-    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
-        """Take an action and the outputs after it. Return whether that completed the model."""
+    def record(self, seen: Evidence) -> bool:
+        """Take one step. Return whether that completed the model."""
         return False
 
     def probe(self, rng: np.random.Generator) -> Array:
         """Draw the next probe."""
-        raise NotImplementedError
+        raise NotImplementedError("a model that is known needs no probes")
 
 
 class GivenModel(ModelSource):
@@ -53,8 +66,9 @@ class GaussianProbes(ModelSource):
     def model(self) -> StateSpace | None:
         return self.regression.model() if self.regression.count >= self.steps else None
 
-    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
-        return self.regression.record(action, y, learn) and self.regression.count >= self.steps
+    def record(self, seen: Evidence) -> bool:
+        grew = self.regression.record(seen.added, seen.errors, seen.own)
+        return grew and self.regression.count >= self.steps
 
     def probe(self, rng: np.random.Generator) -> Array:
         return self.SIZE * self.spans * rng.standard_normal(len(self.spans))
@@ -67,7 +81,7 @@ class GrowingProbes(ModelSource):
     the applied action, so it learns the plant itself whoever drives it.
     """
 
-    STATE = ("regression", "sizes", "signs", "done")
+    STATE = ("regression", "sizes", "signs", "felt", "done")
     SMALLEST = 3e-4
     LARGEST = 0.1
     """Probe sizes, as shares of the range."""
@@ -79,7 +93,7 @@ class GrowingProbes(ModelSource):
     PACE = 800
     """A probe grows while it lags the pace that would gather the evidence in this many steps."""
     PATIENCE = 800
-    """It ends after this many steps whatever the evidence: an input may have no effect."""
+    """It ends after this many more probes whatever the evidence: an input may have no effect."""
 
     def __init__(self, spans: Array, outputs: int, steps: int | None) -> None:
         inputs = len(spans)
@@ -90,21 +104,25 @@ class GrowingProbes(ModelSource):
         self.regression = LagRegression(inputs, outputs, input_lags=lags, output_lags=lags)
         self.sizes = np.full(inputs, self.SMALLEST)
         self.signs = np.ones(inputs)
+        self.felt = 0
+        """Steps on which a probe reached the plant."""
         self.done = False
 
     def model(self) -> StateSpace | None:
         return self.regression.model(alternatives=9) if self.done else None
 
-    def record(self, action: Array, y: Array | None, learn: bool) -> bool:
-        if not self.regression.record(action, y, learn):
+    def record(self, seen: Evidence) -> bool:
+        if seen.own and seen.y is not None:
+            self.felt += bool((np.abs(seen.added) > self.sizes * self.spans / 2).any())
+        if not self.regression.record(seen.applied, seen.y, seen.learn):
             return False
         count = self.regression.count
         evidence = self.regression.evidence()
-        behind = evidence < self.EVIDENCE * min(count / self.PACE, 1.0)
+        behind = seen.own & (evidence < self.EVIDENCE * min(count / self.PACE, 1.0))
         sizes = np.where(behind, self.GROWTH, 1.0) * self.sizes
         self.sizes = np.minimum(sizes, min(self.LARGEST, self.RATIO * sizes.min()))
         convinced = count >= self.fewest and bool(evidence.mean() >= self.EVIDENCE)
-        self.done = convinced or count >= self.most
+        self.done = convinced or self.felt >= self.most
         return self.done
 
     def probe(self, rng: np.random.Generator) -> Array:

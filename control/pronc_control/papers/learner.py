@@ -14,8 +14,9 @@ from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.learner import Learner, Proposal, Report, Sample
 from pronc_control.papers.batches import Step
+from pronc_control.papers.identification import Evidence
 from pronc_control.papers.loop import InnerLoop
-from pronc_control.papers.model import Response, respond_alone, stabilising_gain, step_response
+from pronc_control.papers.model import Response, respond_alone, step_response
 from pronc_control.papers.nature import Nature
 from pronc_control.papers.search import Round, unit_vector
 from pronc_control.papers.tuning import Tuning
@@ -49,13 +50,14 @@ class PaperLearner(Learner):
         if sample.skipped:
             self.nature.forget()
             added.fill(0.0)
+        own = sample.learn and sample.driver == "learner" and not sample.skipped
         was_complete = self.complete
         asked = self.unperturbed + self.exploration if sample.learn else self.unperturbed
         self.complete = loop.step(sample, asked)
         if self.response is None:
-            self._identify(sample, added)
+            self._identify(sample, added, own)
         else:
-            self._learn(sample, errors, priced=was_complete and self.complete)
+            self._learn(sample, errors, own, priced=was_complete and self.complete)
             self.nature.see(added, loop.errors if self.complete else None)
         self.age += sample.learn and sample.driver != "log"
         if self.age == self.tuning.options.restart_every:
@@ -72,8 +74,7 @@ class PaperLearner(Learner):
         return Report("learning", "descending on the cost, one mini-batch at a time", 1.0)
 
     def step_response(self) -> Array | None:
-        model = self.source.model()
-        return None if model is None else step_response(model, self.tuning.markov_steps)
+        return None if self.response is None else self._step_response.copy()
 
     def restore(self, state: State) -> None:
         super().restore(state)
@@ -105,23 +106,22 @@ class PaperLearner(Learner):
         self.response: Response | None = None
         if model is None:
             return
-        if self.tuning.STABILISES and not self.loop.baseline.has_feedback:
-            self.loop.gain = stabilising_gain(model)
+        if self.tuning.STABILISES:
+            self.loop.stabilise(model, steps)
         closed = self.source.CLOSED_LOOP
         self.response = respond_alone(model, steps) if closed else self.loop.respond(model, steps)
+        self._step_response = step_response(model, steps)
         self.nature.adopt(self.response.y)
         self.frame.adopt(self.response.y)
         self.batches.adopt(self.response)
 
-    def _identify(self, sample: Sample, added: Array) -> None:
-        closed = self.source.CLOSED_LOOP
-        action, y = (added, self.loop.errors) if closed else (sample.applied, sample.y)
+    def _identify(self, sample: Sample, added: Array, own: bool) -> None:
         usable = self.complete and not sample.skipped
-        if self.source.record(action, y if usable else None, sample.learn):
+        y, errors = (sample.y, self.loop.errors) if usable else (None, None)
+        if self.source.record(Evidence(sample.applied, added, y, errors, own, sample.learn)):
             self._adopt_model()
 
-    def _learn(self, sample: Sample, errors: Array, priced: bool) -> None:
-        own = sample.learn and sample.driver == "learner" and not sample.skipped
+    def _learn(self, sample: Sample, errors: Array, own: bool, priced: bool) -> None:
         cost = sample.cost if own and priced and abs(sample.cost) < LARGEST_COST else math.nan
         curvature = sample.curvature if 0 < sample.curvature < LARGEST_COST else 0.0
         applied = self.unperturbed if sample.skipped else sample.applied

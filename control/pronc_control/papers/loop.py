@@ -6,7 +6,8 @@ from pronc_control.arrays import Array
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config, Output
 from pronc_control.learner import Sample
-from pronc_control.papers.model import Response, StateSpace, respond
+from pronc_control.papers.model import Response, StateSpace, respond, stabilising_gain
+from pronc_control.papers.rescue import Rescue
 from pronc_control.state import Stateful
 
 LARGEST_ERROR = 1e30
@@ -14,13 +15,16 @@ LARGEST_ERROR = 1e30
 
 
 class InnerLoop(Stateful):
-    """The baseline, and for a plant that needs one and has none, a gain from the model."""
+    """The baseline; or with none, whatever the model says the plant needs to stay in bounds."""
 
-    STATE = ("baseline", "gain", "errors", "action")
+    STATE = ("baseline", "gain", "rescue", "trim", "errors", "action")
 
     def __init__(self, config: Config) -> None:
         self.baseline = Baseline(config)
         self.gain: Array | None = None
+        self.rescue = Rescue(config.outputs)
+        self.trim = np.zeros(len(config.inputs))
+        """How far rescues have moved the operating point."""
         self.errors = np.zeros(len(config.outputs))
         """The outputs less their targets, when they were last complete."""
         self.action = self._nominal = np.array(self.baseline.action())
@@ -40,21 +44,34 @@ class InnerLoop(Stateful):
             self.errors = errors
         if self.baseline.has_feedback:
             self._run_baseline(sample, asked)
-        elif self.gain is None:
-            self.action = self._nominal
         else:
-            self.action = self.within_range(self._nominal - self.gain.dot(self.errors))
+            self._run_alone(sample, complete)
         return complete
 
     def within_range(self, action: Array) -> Array:
         limited: Array = np.minimum(np.maximum(action, self._low), self._high)
         return limited
 
+    def stabilise(self, model: StateSpace, steps: int) -> None:
+        """Stand in for a feedback baseline, if there is none."""
+        if not self.baseline.has_feedback:
+            self.gain = stabilising_gain(model)
+            self.rescue.adopt(self.respond(model, steps).y)
+
     def respond(self, model: StateSpace, steps: int) -> Response:
         """Return the plant's response to v with this loop closed."""
         baseline = self.baseline
         gain = baseline.gain if self.gain is None or baseline.has_feedback else self.gain
         return respond(model, steps, gain, np.array(baseline.reset_rate)[:, None] * gain)
+
+    def _run_alone(self, sample: Sample, complete: bool) -> None:
+        if complete and sample.driver == "learner":
+            change = self.rescue.correction(sample.y, self._targets)
+            if change is not None:
+                self.trim = self.within_range(self._nominal + self.trim + change) - self._nominal
+        self.action = self._nominal + self.trim
+        if self.gain is not None:
+            self.action = self.within_range(self.action - self.gain.dot(self.errors))
 
     def _run_baseline(self, sample: Sample, asked: Array) -> None:
         if sample.driver == "learner" and not sample.skipped:

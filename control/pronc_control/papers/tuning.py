@@ -19,7 +19,7 @@ from pronc_control.papers.select import Episodes, Select
 
 class Tuning(ABC):
     STABILISES: ClassVar[bool]
-    """Whether a plant that does not settle, and has no feedback baseline, is given a gain."""
+    """Whether the model stands in for a feedback baseline where a plant needs one."""
 
     radius: float
     """R, the radius of the ball of decisions."""

@@ -177,6 +177,19 @@ def test_new_limits_and_gains_keep_the_learning_and_close_the_new_loop():
     assert heat(successor, 200).max() == 41
 
 
+def test_a_plant_held_still_by_someone_else_teaches_nothing_and_grows_no_probe():
+    learner = build_paper_learner(heater())
+    heat(learner, 1500, spoiling(lambda t: True, driver="other"), lambda u: np.array([40.0]))
+    assert learner.step_response() is None
+    assert abs(learner.propose(1.0).u - learner.propose(0.0).u) < 0.1
+
+
+def test_a_log_with_enough_movement_spares_the_plant_its_probes():
+    learner, rng = build_paper_learner(heater()), np.random.default_rng(0)
+    heat(learner, 400, spoiling(lambda t: True, driver="log"), lambda u: rng.normal(40, 5, 1))
+    assert learner.report().phase == "learning"
+
+
 def test_a_restart_probes_again():
     learner = build_paper_learner(heater(restart_every=700))
     heat(learner, 699)
