@@ -29,14 +29,15 @@ def inverse(matrix: Array) -> Array:
 
 
 def minimise_in_box(
-    curvature: list[list[float]], best: list[float], low: list[float], high: list[float]
+    curvature: Array, best: list[float], bounds: list[tuple[float, float]]
 ) -> list[float]:
-    """Minimise (v - best)' curvature (v - best) between low and high, by coordinate descent."""
-    v = [min(max(value, lo), hi) for value, lo, hi in zip(best, low, high, strict=True)]
+    """Minimise (v - best)' curvature (v - best) within bounds, by coordinate descent."""
+    v = [min(max(value, low), high) for value, (low, high) in zip(best, bounds, strict=True)]
     if v == best or len(v) == 1:
         return v
+    rows = curvature.tolist()
     for _ in range(4):
-        for i, row in enumerate(curvature):
+        for i, (row, (low, high)) in enumerate(zip(rows, bounds, strict=True)):
             slope = sum(entry * (a - b) for entry, a, b in zip(row, v, best, strict=True))
-            v[i] = min(max(v[i] - slope / row[i], low[i]), high[i])
+            v[i] = min(max(v[i] - slope / row[i], low), high)
     return v

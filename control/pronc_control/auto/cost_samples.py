@@ -1,6 +1,9 @@
 """A bounded store of the costs seen, with the signals that may explain them."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
@@ -11,6 +14,8 @@ ALIGNMENTS = 3
 """A cost may be charged on the old error, the new output against the old setpoint, or the new."""
 MEMORY = 400
 """Steps in which a sample's weight falls by a factor of e."""
+LONG_MEMORY = 3000
+"""For how much longer a block is kept if it holds a signal's extreme."""
 
 
 class CostSamples(Stateful):
@@ -25,6 +30,7 @@ class CostSamples(Stateful):
     def __init__(self, outputs: int, others: int) -> None:
         self._outputs = outputs
         width = ALIGNMENTS * outputs + others + 1
+        self._watched = [*range(outputs), *range(ALIGNMENTS * outputs, width - 1)][: BLOCKS // 6]
         self.blocks = np.zeros((BLOCKS, BLOCK, width))
         self.ages = np.zeros(BLOCKS)
         self.stored = 0
@@ -49,9 +55,9 @@ class CostSamples(Stateful):
         errors = rows.T[alignment * self._outputs : (alignment + 1) * self._outputs]
         return np.concatenate((errors, rows.T[ALIGNMENTS * self._outputs : -1]))
 
-    def add(self, row: Array) -> bool:
-        """Take one row. Return whether it completed a block, which `pending` then holds."""
-        self.pending[self.filled] = row
+    def add(self, parts: Sequence[ArrayLike]) -> bool:
+        """Take a row in parts. Return whether it completed a block, which `pending` then holds."""
+        np.concatenate(parts, out=self.pending[self.filled])
         self.filled = (self.filled + 1) % BLOCK
         if self.filled:
             return False
@@ -71,4 +77,11 @@ class CostSamples(Stateful):
         ordered = np.sort(self.costs, axis=1)
         spread = ordered[:, -2] - ordered[:, 1]
         eventful = np.log1p(spread / (spread.mean() + TINY))
-        return int(np.argmax(self.ages - 1.5 * MEMORY * eventful))
+        staleness = self.ages - 1.5 * MEMORY * eventful
+        # The blocks that reach furthest in each signal are the only witnesses of the cost there.
+        watched = self.blocks[:, :, self._watched]
+        extremes = np.concatenate(
+            [watched.min(axis=1).argmin(axis=0), watched.max(axis=1).argmax(axis=0)]
+        )
+        staleness[extremes] = np.minimum(staleness[extremes], self.ages[extremes] - LONG_MEMORY)
+        return int(np.argmax(staleness))

@@ -5,6 +5,8 @@ holds quadratics, absolute errors, bands and prices exactly or nearly so. The pr
 context signals hold tariffs.
 """
 
+from typing import Self
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import nnls
@@ -21,12 +23,23 @@ LINE_RIDGE, PARABOLA_RIDGE, HINGE_RIDGE, CROSS_RIDGE = 1.0, 0.3, 10.0, 100.0
 class CostShape(Stateful):
     """Signals come as columns of (errors, inputs, context); the first two kinds are `steered`."""
 
-    STATE = ("centre", "scale", "knots", "weights", "unexplained", "drift")
+    STATE = (
+        "centre",
+        "scale",
+        "knots",
+        "extent",
+        "weights",
+        "unexplained",
+        "steadiness",
+        "within",
+        "between",
+        "rows",
+    )
 
     def __init__(self, outputs: int, inputs: int, context: int) -> None:
         self.steered = steered = outputs + inputs
         few = steered <= FEW_SIGNALS
-        self._quantiles = np.array([0.04, 0.2, 0.8, 0.96] if few else [0.15, 0.85])
+        self._quantiles = np.array([0.02, 0.2, 0.8, 0.98] if few else [0.15, 0.85])
         hinges = len(self._quantiles) + 2
         self._sides = np.repeat([-1.0, 1.0], hinges // 2)[:, None, None]
         signals = steered + context
@@ -44,52 +57,88 @@ class CostShape(Stateful):
         )
         self.centre = np.zeros(signals)
         self.scale = np.ones(signals)
+        self.extent = np.zeros((2, steered))
         self.knots = np.zeros((hinges, steered))
         self.weights = np.zeros(len(self._ridge))
         self.unexplained = 0.1
         """The share of the cost's variance that the fit leaves."""
-        self.drift = 0.5
-        """The share of each block's mean that is put down to a wandering level, not the signals."""
+        self.steadiness = 0.5
+        """How far the cost's level stays put from block to block, from 0 to 1."""
+        self.within, self.between = np.zeros((2, 0, 0))
+        self.rows = 0
 
     def __call__(self, signals: Array) -> Array:
         """Return the cost of each column, up to a constant."""
         return self.weights @ self._terms(signals)
 
-    def fit(self, signals: Array, costs: Array, weight: Array, anchors: Array) -> None:
-        """Fit to blocks of costs. `anchors` are the likeliest places for a kink in each curve."""
-        self._place_knots(signals, anchors)
+    def gather(
+        self, signals: Array, costs: Array, weight: Array, anchors: Array, previous: Self
+    ) -> None:
+        """Sum up blocks of costs. `anchors` are the likeliest places for a kink in each curve."""
+        self.unexplained, self.steadiness = previous.unexplained, previous.steadiness
+        self._place_knots(signals, anchors, previous.edges())
         weight = weight / weight.mean()
-        table = np.vstack([self._terms(signals), costs.ravel()]).reshape(-1, *costs.shape)
-        table -= (table.reshape(len(table), -1) @ weight.ravel() / weight.size)[:, None, None]
-        levels = np.einsum("fbr,br->fb", table, weight / weight.sum(axis=1, keepdims=True))
         root = np.sqrt(weight)
-        rows = ((table - self.drift * levels[:, :, None]) * root).reshape(len(table), -1)
-        moments = rows @ rows.T
-        sizes = np.sqrt(moments.diagonal() / weight.size)
+        table = self._terms(signals, costs.reshape(1, -1))
+        table *= root.ravel()
+        blocks = table.reshape(-1, *costs.shape).transpose(1, 0, 2)
+        mass = np.sqrt(weight.sum(axis=1))
+        levels = (blocks @ root[:, :, None])[:, :, 0].T / mass
+        self.within = table @ table.T - levels @ levels.T
+        self.between = levels - np.outer(levels @ mass / weight.size, mass)
+        self.rows = weight.size
+
+    def solve(self) -> None:
+        """Fit what was gathered. Each block may have a level of its own, as a tariff gives it."""
+        moments = self.within + self.steadiness**2 * (self.between @ self.between.T)
+        sizes = np.sqrt(np.abs(moments.diagonal()) / self.rows)
         sizes[:-1] += 1e-3
         sizes[-1] += TINY
         moments /= np.outer(sizes, sizes)
         ridge = self._ridge * (self.unexplained + 1e-5)
-        fitted = self._solve(moments[:-1, :-1] + np.diag(ridge), moments[:-1, -1])
+        fitted = self._convex_fit(moments[:-1, :-1] + np.diag(ridge), moments[:-1, -1])
         self.weights = fitted * sizes[-1] / sizes[:-1]
 
-        signed = np.append(-self.weights, 1.0)
-        self.unexplained = min(1.0, float(np.mean((signed @ rows / sizes[-1]) ** 2) + 1e-9))
+        signed = np.append(-self.weights, 1.0) / sizes[-1]
+        within = abs(float(signed @ self.within @ signed))
+        between = float(np.sum((signed @ self.between) ** 2))
+        self.unexplained = min(1.0, (within + self.steadiness**2 * between) / self.rows + 1e-9)
         # A random-effects estimate: block means are trusted as far as they fit.
-        between = signed @ levels
-        within = (signed @ table.reshape(len(table), -1)).reshape(costs.shape) - between[:, None]
-        ratio = np.sum(weight * within**2) / (between**2 @ weight.sum(axis=1) + TINY)
-        self.drift = 1 - min(1.0, float(np.sqrt(ratio / (costs.shape[1] - 1))) + 0.02)
+        blocks = self.between.shape[1]
+        ratio = within * blocks / (between * (self.rows - blocks) + TINY)
+        self.steadiness = min(1.0, ratio**0.5 + 0.02)
+        self.within, self.between = np.zeros((2, 0, 0))
+
+    def curves(self, signals: Array) -> Array:
+        """Return the value of the first few signals' own curves, at each column."""
+        count = len(signals)
+        z = (signals - self.centre[:count, None]) / self.scale[:count, None]
+        line, parabola, straight, squared = (part[..., :count, None] for part in self._parts())
+        reach = self._reach(z)
+        return np.asarray(
+            (line + parabola * z) * z + ((straight + squared * reach) * reach).sum(axis=0)
+        )
 
     def slopes(self, signals: Array) -> Array:
         """Return the slope of each steered signal's own curve, at each column."""
         z = self._standardise(signals)[: self.steered]
+        line, parabola, straight, squared = (part[..., None] for part in self._parts())
         reach = self._reach(z)
-        parabola, hinges = np.split(self.weights[self._free :], [self.steered])
-        straight, squared = hinges.reshape(2, *self.knots.shape, 1)
         bends = (self._sides * (straight * (reach > 0) + 2 * squared * reach)).sum(axis=0)
-        slopes = self.weights[: self.steered, None] + 2 * parabola[:, None] * z + bends
-        return np.asarray(slopes / self.scale[: self.steered, None])
+        return np.asarray((line + 2 * parabola * z + bends) / self.scale[: self.steered, None])
+
+    def edges(self) -> Array:
+        """Return where each curve turns up, below and above; NaN where it does not.
+
+        Two hinges that share the work stand in for one between them. The next fit tries that one.
+        """
+        _, _, straight, squared = self._parts()
+        work = (straight + squared).reshape(2, -1, self.steered)
+        total = work.sum(axis=1)
+        knots = (work * self.knots.reshape(work.shape)).sum(axis=1) / np.where(
+            total > 0, total, np.nan
+        )
+        return np.asarray(self.centre[: self.steered] + self.scale[: self.steered] * knots)
 
     def cross_curvature(self) -> Array:
         """Return the Hessian of the cross terms, which are products of distances from `centre`."""
@@ -97,30 +146,45 @@ class CostShape(Stateful):
         hessian[self._left, self._right] = self.weights[len(self.centre) : self._free]
         return np.asarray((hessian + hessian.T) / np.outer(self.scale, self.scale))
 
-    def _place_knots(self, signals: Array, anchors: Array) -> None:
+    def _place_knots(self, signals: Array, anchors: Array, edges: Array) -> None:
         self.centre = signals.mean(axis=1)
         spread = np.abs(signals - self.centre[:, None]).mean(axis=1)
         self.scale = positive(np.where(spread > 1e-12 * np.abs(self.centre), spread, 0.0))
         ordered = np.sort(self._standardise(signals)[: self.steered], axis=1)
         knots = ordered[:, (self._quantiles * ordered.shape[1]).astype(int)].T
-        anchor = (anchors - self.centre[: self.steered]) / self.scale[: self.steered]
-        seen = (ordered[:, 0] < anchor) & (anchor < ordered[:, -1])
-        anchor = np.where(seen, anchor, ordered[:, ordered.shape[1] // 2])
-        self.knots = np.vstack([knots[: len(knots) // 2], anchor, anchor, knots[len(knots) // 2 :]])
+        wanted = (np.vstack([anchors, edges]) - self.centre[: self.steered]) / self.scale[
+            : self.steered
+        ]
+        seen = (ordered[:, 0] < wanted) & (wanted < ordered[:, -1])
+        anchor = np.where(seen[0], wanted[0], ordered[:, ordered.shape[1] // 2])
+        self.extent = (
+            self.centre[: self.steered] + self.scale[: self.steered] * ordered[:, [0, -1]].T
+        )
+        half = len(knots) // 2
+        if half > 1:
+            knots[1:3] = np.where(seen[1:], wanted[1:], knots[1:3])
+        self.knots = np.vstack([knots[:half], anchor, anchor, knots[half:]])
+
+    def _parts(self) -> tuple[Array, Array, Array, Array]:
+        """Return the weights of the lines, the parabolas, the straight and the squared hinges."""
+        hinges = self._free + self.steered
+        straight, squared = self.weights[hinges:].reshape(2, *self.knots.shape)
+        return self.weights[: self.steered], self.weights[self._free : hinges], straight, squared
 
     def _standardise(self, signals: Array) -> Array:
         return np.asarray((signals - self.centre[:, None]) / self.scale[:, None])
 
     def _reach(self, z: Array) -> Array:
-        return np.asarray(np.maximum(self._sides * (z - self.knots[:, :, None]), 0.0))
+        return np.asarray(np.maximum(self._sides * (z - self.knots[:, : len(z), None]), 0.0))
 
-    def _terms(self, signals: Array) -> Array:
+    def _terms(self, signals: Array, *more: Array) -> Array:
         z = self._standardise(signals)
         steered = z[: self.steered]
         reach = self._reach(steered).reshape(-1, z.shape[1])
-        return np.concatenate((z, z[self._left] * z[self._right], steered**2, reach, reach**2))
+        crossed = z[self._left] * z[self._right]
+        return np.concatenate((z, crossed, steered**2, reach, reach**2, *more))
 
-    def _solve(self, gram: Array, cross: Array) -> Array:
+    def _convex_fit(self, gram: Array, cross: Array) -> Array:
         """Least squares in which all weights after the first `_free` are non-negative."""
         free = self._free
         root = cholesky(gram)

@@ -6,11 +6,12 @@ dead time of thirty, and no model order has to be chosen.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from pronc_control.arrays import Array
 
-SLOW_POLES = (0.9, 0.975)
+SLOW_POLES = (0.9, 0.98)
 """Every chain ends in these. A model can only cancel a slow mode that all its signals share."""
 
 
@@ -29,8 +30,8 @@ def chain(stages: int) -> tuple[Array, Array]:
 class FilterBank:
     """One chain for each output, input and context signal, in that order.
 
-    A step has two halves, because an action is chosen after the outputs are seen:
-    `regressors = act(state, change of u)`, then `state = see(regressors, change of y and context)`.
+    A step has two halves, because an action is chosen after the outputs are seen. The state plus
+    the inputs' change gives the regressors; those plus the other changes give the next state.
     """
 
     def __init__(self, outputs: int, inputs: int, context: int = 0) -> None:
@@ -46,19 +47,39 @@ class FilterBank:
         self.signal = np.repeat(np.arange(len(stages)), stages)
         """For each regressor, the index of the signal that feeds it."""
         self.stage = np.concatenate([np.arange(count) for count in stages])
+        same_signal = self.signal[:, None] == self.signal
+        self.nearness = same_signal * 0.5 ** np.abs(self.stage[:, None] - self.stage)
+        self.stage_one = np.flatnonzero(self.stage == 0)
+        """For each signal, the regressor that is its latest change."""
         self.decay: Array = block_diag(*(decay for decay, _ in chains))
-        feed: Array = block_diag(*(entry[:, None] for _, entry in chains))
-        self.from_outputs = feed[:, :outputs].copy()
-        self.from_inputs = feed[:, outputs : outputs + inputs].copy()
-        self._seeing = np.hstack([self.decay, self.from_outputs, feed[:, outputs + inputs :]])
+        self.feed: Array = block_diag(*(entry[:, None] for _, entry in chains))
+        self.from_outputs = self.feed[:, :outputs].copy()
+        self.from_inputs = self.feed[:, outputs : outputs + inputs].copy()
+        acted = self.feed * (np.arange(len(stages)) >= outputs)
+        acted[:, outputs + inputs :] = 0
+        regressors = np.hstack([np.eye(self.size), acted])
+        changes = np.eye(len(stages), self.size + len(stages), self.size)
+        state = self.decay @ regressors + (self.feed - acted) @ changes
+        self.step = np.vstack([state, regressors, changes[:outputs]])
+        """Maps (state, every signal's change) to (next state, regressors, the outputs' change)."""
 
-    def act(self, state: Array, inputs: Array) -> Array:
-        regressors: Array = state + self.from_inputs.dot(inputs)
-        return regressors
+    def transfer(self, z: NDArray[np.complex128]) -> NDArray[np.complex128]:
+        """Return each regressor's transfer function from its own signal, one row for each z."""
+        through = np.sqrt(1 - self.decay.diagonal() ** 2)
+        lag = through / (z[:, None] - self.decay.diagonal())
+        all_pass = through * lag - self.decay.diagonal()
+        for index in np.flatnonzero(self.stage):
+            lag[:, index:][:, self.signal[index:] == self.signal[index]] *= all_pass[:, [index - 1]]
+        return np.asarray(z[:, None] * lag)
 
-    def see(self, regressors: Array, outputs: Array, context: Array) -> Array:
-        state: Array = self._seeing.dot(np.concatenate((regressors, outputs, context)))
-        return state
+    def tails(self, pole: float) -> Array:
+        """Return, as column k, the coefficients of a decay by `pole` that starts at regressor k."""
+        own = self.decay.diagonal()
+        share, passing = np.sqrt(1 - own**2) / (1 - pole * own), (pole - own) / (1 - pole * own)
+        tails = np.eye(self.size)
+        for index in np.flatnonzero(self.stage):
+            tails[index] += passing[index - 1] * tails[index - 1]
+        return np.asarray(share[:, None] * tails)
 
     def of_input(self, index: int) -> slice:
         """Return where one input's regressors lie."""

@@ -22,73 +22,90 @@ class History(Stateful):
     that step nor the next, whose change starts from a guess, is offered for learning.
     """
 
-    STATE = ("filtered", "y", "u", "context", "target", "target_change", "slope", "unsure", "blind")
+    STATE = (
+        *("filtered", "levels", "priced", "target", "offset", "target_change", "slope"),
+        *("ramping", "unsure", "blind"),
+    )
 
     def __init__(self, bank: FilterBank) -> None:
         self._bank = bank
+        self._inputs = slice(bank.outputs, bank.outputs + bank.inputs)
+        signals = bank.outputs + bank.inputs + bank.context
         self.filtered = np.zeros(bank.size)
-        self.y = np.zeros(bank.outputs)
-        self.u = np.zeros(bank.inputs)
-        self.context = np.zeros(bank.context)
-        self.target = np.zeros(bank.outputs)
+        self.levels = np.zeros(signals)
+        """The outputs, the inputs and the context."""
+        self.priced = np.zeros(signals)
+        """The same with errors in place of outputs: all that the cost may depend on."""
+        self.target = [0.0] * bank.outputs
         """The setpoints, with zero for an output that has none."""
+        self.offset = np.zeros(signals)
         self.target_change = np.zeros(bank.outputs)
         self.slope = np.zeros(bank.outputs)
         """How fast each setpoint is ramping."""
+        self.ramping = False
         self.unsure = 0
         """How many more steps must pass before one can be learned from."""
         self.blind = LONGEST_COAST + 1
         """For how many steps in a row an output has been missing."""
 
     @property
-    def priced(self) -> Array:
-        """The signals that the cost may depend on: errors, inputs and context."""
-        return np.concatenate((self.y - self.target, self.u, self.context))
+    def y(self) -> Array:
+        return self.levels[: self._bank.outputs]
 
-    def advance(self, sample: Sample, coefficients: Array) -> tuple[Array, Array] | None:
-        """Take a sample. Return its regressors and the outputs' change, if fit to learn from."""
-        y, context = sample.y, sample.context
-        complete = math.isfinite(sum(y.tolist()) + sum(context.tolist()))
-        if not complete:
-            context = np.where(np.isfinite(context), context, self.context)
+    @property
+    def u(self) -> Array:
+        return self.levels[self._inputs]
+
+    def advance(self, sample: Sample, coefficients: Array) -> Array | None:
+        """Take a sample. Return (regressors, the outputs' change), if fit to learn from."""
         self._follow_setpoint(sample.setpoint)
-        if self.blind + sample.skipped > LONGEST_COAST:
-            self._start_afresh(np.where(np.isfinite(y), y, self.y), sample.applied, context)
-            self.blind = 0 if complete else LONGEST_COAST + 1
-            return None
-        for _ in range(sample.skipped):
-            self._coast(coefficients)
-
-        regressors = self._bank.act(self.filtered, sample.applied - self.u)
-        if not complete:
-            y = np.where(np.isfinite(y), y, self.y + coefficients.dot(regressors))
-            self.unsure = max(self.unsure, 2)
-        self.blind = 0 if complete or np.isfinite(sample.y).all() else self.blind + 1
-        change = y - self.y
-        self.filtered = self._bank.see(regressors, change, context - self.context)
-        self.y, self.u, self.context = y.copy(), sample.applied.copy(), context.copy()
+        levels = np.concatenate((sample.y, sample.applied, sample.context))
+        if self.blind or sample.skipped or not math.isfinite(sum(levels.tolist())):
+            levels = self._bridge(levels, sample.skipped, coefficients)
+        row = self._step(levels)
+        self.priced = levels - self.offset
         if self.unsure:
             self.unsure -= 1
             return None
-        return regressors, change
+        return row
 
-    def _coast(self, coefficients: Array) -> None:
-        change = coefficients.dot(self.filtered)
-        self.filtered = self._bank.see(self.filtered, change, np.zeros_like(self.context))
-        self.y = self.y + change
-        self.unsure = max(self.unsure, 1)
+    def _step(self, levels: Array) -> Array:
+        stepped: Array = self._bank.step.dot(np.concatenate((self.filtered, levels - self.levels)))
+        self.filtered, self.levels = stepped[: self._bank.size], levels
+        return stepped[self._bank.size :]
 
-    def _start_afresh(self, y: Array, u: Array, context: Array) -> None:
-        self.filtered = np.zeros_like(self.filtered)
-        self.slope = np.zeros_like(self.slope)
-        self.y, self.u, self.context = y, u.copy(), context.copy()
-        self.unsure = SETTLING
+    def _bridge(self, levels: Array, skipped: int, coefficients: Array) -> Array:
+        """Cross a gap, and fill in what is missing from the levels after it."""
+        outputs, known = self._bank.outputs, np.isfinite(levels)
+        seen = bool(known[:outputs].all())
+        if self.blind + skipped > LONGEST_COAST:
+            self.filtered, self.slope = np.zeros_like(self.filtered), np.zeros(outputs)
+            self.levels = np.where(known, levels, self.levels)
+            self.unsure, self.blind = SETTLING, 0 if seen else LONGEST_COAST + 1
+            return self.levels
+        for _ in range(skipped):
+            self._step(self._predict(self.levels, coefficients))
+        self.unsure = max(self.unsure, 1 if seen else 2)
+        self.blind = 0 if seen else self.blind + 1
+        return np.where(known, levels, self._predict(levels, coefficients))
+
+    def _predict(self, levels: Array, coefficients: Array) -> Array:
+        """Return the next levels, given only the inputs among them."""
+        predicted = self.levels.copy()
+        predicted[self._inputs] = levels[self._inputs]
+        regressors = self.filtered + self._bank.from_inputs @ (levels[self._inputs] - self.u)
+        predicted[: self._bank.outputs] += coefficients @ regressors
+        return predicted
 
     def _follow_setpoint(self, setpoint: Array) -> None:
-        target = np.where(np.isnan(setpoint), 0.0, setpoint)
-        change = target - self.target
+        target = [0.0 if math.isnan(value) else value for value in setpoint.tolist()]
+        if target == self.target and not self.ramping:
+            return
+        change = np.subtract(target, self.target)
         # The median of zero and the last two changes: a ramp's slope, but zero for a lone step.
         lower = np.minimum(change, self.target_change)
         upper = np.maximum(change, self.target_change)
         self.slope = np.maximum(lower, np.minimum(upper, 0.0))
+        self.ramping = target != self.target
         self.target, self.target_change = target, change
+        self.offset[: len(target)] = target

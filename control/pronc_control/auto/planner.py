@@ -9,9 +9,10 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import inverse
-from pronc_control.auto.cost_model import CostModel
-from pronc_control.auto.history import History
+from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.plant_model import PlantModel
+from pronc_control.auto.policy import FORECAST, Policy
+from pronc_control.auto.quadratic import Quadratic
 from pronc_control.state import Stateful
 
 DOUBLINGS = 8
@@ -24,12 +25,12 @@ class Planner(Stateful):
     """`begin`, `double` DOUBLINGS times, `finish`. The old policy serves until then."""
 
     STATE = (
-        *("transition", "reach", "value", "stage", "lookahead", "immediate", "units", "pending"),
-        *("gain", "centre", "curvature", "sensitivity", "plans"),
+        *("transition", "reach", "value", "stage", "push", "immediate", "units", "pending"),
+        *("policy", "sensitivity", "plans"),
     )
 
-    def __init__(self, plant: PlantModel, hold_steps: int) -> None:
-        self._bank = bank = plant.bank
+    def __init__(self, bank: FilterBank, hold_steps: int) -> None:
+        self._bank = bank
         self._hold_steps = hold_steps
         signals = bank.outputs + bank.inputs + bank.context
         self._size = size = bank.size + signals + bank.outputs + 1
@@ -48,23 +49,24 @@ class Planner(Stateful):
         self._drift[self._slopes, self._slopes] *= RAMP_PERSISTENCE
 
         self.transition, self.reach, self.value = np.zeros((3, 0, 0))
-        self.stage, self.lookahead, self.immediate = np.zeros((3, 0, 0))
+        self.stage, self.push, self.immediate = np.zeros((3, 0, 0))
         self.units = np.ones(size)
         self.pending = np.zeros(signals)
-        self.gain = np.zeros((bank.inputs, size))
-        self.centre = np.zeros(signals)
-        self.curvature = np.eye(bank.inputs)
-        """Straying by d from the planned move costs d' curvature d."""
+        self.policy = Policy(bank, size)
         self.sensitivity = np.zeros(bank.outputs)
         """What a unit error in predicting each output costs in the long run."""
         self.plans = 0
 
-    def move(self, history: History) -> Array:
-        """Return the best move, were there no limits."""
-        state = (history.filtered, history.priced - self.centre, history.slope, (1.0,))
-        return np.asarray(self.gain.dot(np.concatenate(state)))
+    @property
+    def busy(self) -> bool:
+        return bool(self.value.size)
 
-    def begin(self, plant: PlantModel, cost: CostModel, caution: Array, wear: Array) -> None:
+    @property
+    def stiffness(self) -> Array:
+        """What it costs, for each step, to stray from the plan by a unit of each input."""
+        return self.policy.curvature.diagonal() / self._hold_steps
+
+    def begin(self, plant: PlantModel, cost: Quadratic, caution: Array, wear: Array) -> None:
         """Pose the problem. `caution` charges the regressors, and `wear` each squared move."""
         bank = self._bank
         stage = np.zeros((self._size, self._size))
@@ -74,7 +76,9 @@ class Planner(Stateful):
         step = self._free_step(plant)
         # Balancing keeps the doubling accurate whatever the signals' units.
         sizes = plant.sizes
-        self.units = np.concatenate([sizes[: bank.size], cost.shape.scale, sizes[bank.size :], [1]])
+        self.units = np.concatenate(
+            [sizes[: bank.size], sizes[bank.stage_one], sizes[bank.size :], [1]]
+        )
         step *= self.units / self.units[:, None]
         stage *= np.outer(self.units, self.units)
         move = self._move / self.units[:, None]
@@ -82,11 +86,10 @@ class Planner(Stateful):
 
         self.stage = move.T @ stage
         self.immediate = self.stage @ move + np.diag(wear)
-        self.lookahead = step @ np.hstack([move, self._shock / self.units[:, None]])
+        self.push = step @ move
         spread = inverse(self.immediate)
-        push = self.lookahead[:, : bank.inputs]
-        self.transition = step - push @ spread @ self.stage
-        self.reach = push @ spread @ push.T
+        self.transition = step - self.push @ spread @ self.stage
+        self.reach = self.push @ spread @ self.push.T
         self.value = stage - self.stage.T @ spread @ self.stage
         self.pending = cost.centre.copy()
 
@@ -101,17 +104,29 @@ class Planner(Stateful):
         self.value, self.reach = (value + value.T) / 2, (reach + reach.T) / 2
 
     def finish(self, plant: PlantModel) -> None:
-        inputs = self._bank.inputs
-        step = self._free_step(plant) * (self.units / self.units[:, None])
-        step = np.linalg.matrix_power(step, self._hold_steps)
-        future = self.lookahead.T @ self.value
-        curvature = self.immediate + future[:inputs] @ self.lookahead[:, :inputs]
-        self.gain = -inverse(curvature) @ (self.stage + future[:inputs] @ step) / self.units
+        free = self._free_step(plant)
+        step = np.linalg.matrix_power(free * (self.units / self.units[:, None]), self._hold_steps)
+        future = self.push.T @ self.value
+        curvature = self.immediate + future @ self.push
+        gain = -inverse(curvature) @ (self.stage + future @ step) / self.units
         shock = self._shock / self.units[:, None]
         self.sensitivity = np.maximum(((self.value @ shock) * shock).sum(axis=0), 0.0)
-        self.curvature, self.centre = curvature, self.pending
+        self.policy.adopt(gain, curvature, self.pending, self._forecast(plant, free, gain))
         self.transition, self.reach, self.value = np.zeros((3, 0, 0))
         self.plans += 1
+
+    def _forecast(self, plant: PlantModel, free: Array, gain: Array) -> Array:
+        """Map (state, first move) to the outputs' change at each of FORECAST steps ahead."""
+        free = free / np.sqrt(DISCOUNT)
+        closed = free + self._move @ (gain @ free) / self._hold_steps
+        rows = np.zeros((self._bank.outputs, self._size))
+        rows[:, : self._bank.size] = plant.coefficients
+        while len(rows) < FORECAST[-1] * self._bank.outputs:
+            rows = np.vstack([rows, rows @ closed])
+            closed = closed @ closed
+        changes = rows.reshape(-1, self._bank.outputs, self._size).cumsum(axis=0)
+        ahead = changes[np.subtract(FORECAST, 1)].reshape(-1, self._size)
+        return np.hstack([ahead, ahead @ self._move])
 
     def _free_step(self, plant: PlantModel) -> Array:
         """Return the discounted map from a state, with its move made, to the next state."""

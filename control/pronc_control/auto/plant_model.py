@@ -1,15 +1,16 @@
 """The plant model: each output's next change as a linear function of filtered past changes.
 
 Working on changes makes the model independent of the operating point, and gives any policy
-planned on it integral action. It is fitted by Bayesian regression, with prior variances that
-follow the evidence (MacKay's relevance determination), so that unused lags and couplings vanish.
+planned on it integral action. Past changes of the outputs predict drifts and waves in the
+disturbances. Only sums of products are kept, so memory and time do not grow with the data.
 """
 
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.auto.algebra import inverse, positive
+from pronc_control.auto.algebra import TINY, inverse, positive
 from pronc_control.auto.filters import FilterBank
+from pronc_control.auto.regression import Regression, all_shapes, unit_shapes
 from pronc_control.state import Stateful
 
 MEMORY = 3000
@@ -19,18 +20,17 @@ QUIET = 0.1
 """Steps whose inputs move less than this share of the usual count for less, and age less."""
 OUTLIER = 4.0
 """Errors beyond this many standard deviations get less weight."""
-PRIOR = 0.05
-"""A coefficient's variance before any evidence, with all signals scaled to unit size."""
-PRIOR_RANGE = (1e-5, 10.0)
 CHANGE_EVIDENCE = 12.0
 """The lead, in log-likelihood, at which recent data overrule the past."""
+KEPT = 0.25
+"""The share of the past that survives that."""
 
 
 class PlantModel(Stateful):
     """`absorb` rows of (regressors, changes of the outputs), then `fit` each output."""
 
     STATE = (
-        *("moments", "recent", "count", "recent_count", "relevance", "coefficients", "noise"),
+        *("moments", "recent", "count", "recent_count", "regressions", "coefficients", "noise"),
         *("error_scale", "challenger", "lead", "evidence"),
     )
 
@@ -41,7 +41,7 @@ class PlantModel(Stateful):
         self.recent = np.zeros((width, width))
         self.count = 0.0
         self.recent_count = 0.0
-        self.relevance = np.tile(PRIOR / (1 + bank.stage / 4), (bank.outputs, 1))
+        self.regressions = [Regression(bank) for _ in range(bank.outputs)]
         self.coefficients = np.zeros((bank.outputs, bank.size))
         self.noise = np.zeros(bank.outputs)
         """The variance of each output's one-step error."""
@@ -51,18 +51,22 @@ class PlantModel(Stateful):
         self.lead = 0.0
         self.evidence = np.zeros(bank.inputs)
         """For each input, the Wald statistic of its having any effect on the outputs."""
-        same_signal = bank.signal[:, None] == bank.signal
-        self._neighbours = same_signal * 0.5 ** np.abs(bank.stage[:, None] - bank.stage)
+        self._shapes = all_shapes(bank)
         self._inputs = [bank.of_input(index) for index in range(bank.inputs)]
-        self._moves = [where.start for where in self._inputs]
+        self._moves = bank.stage_one[bank.outputs : bank.outputs + bank.inputs]
 
     @property
     def sizes(self) -> Array:
         """The root mean square of each regressor, then of each output's change; never zero."""
         return np.sqrt(positive(self.moments.diagonal() / max(self.count, 1.0)))
 
-    def absorb(self, rows: Array) -> bool:
-        """Learn from a block of rows. Return whether they showed that the plant has changed."""
+    @property
+    def noise_size(self) -> Array:
+        """The standard deviation of each output's one-step error; never zero."""
+        return np.sqrt(positive(self.noise))
+
+    def absorb(self, rows: Array) -> None:
+        """Learn from a block of rows. If they show that the plant has changed, forget faster."""
         regressors, changes = rows[:, : self.bank.size], rows[:, self.bank.size :]
         errors = np.abs(changes - regressors @ self.coefficients.T)
         # The block's own errors count too, so that a lasting change is not taken for outliers.
@@ -80,40 +84,34 @@ class PlantModel(Stateful):
         self.recent = fading * self.recent + block
         self.recent_count = fading * self.recent_count + len(rows)
         if changed:
-            keep = min(1.0, 0.3 * self.recent_count / self.count)
-            self.moments = keep * self.moments + self.recent
-            self.count = keep * self.count + self.recent_count
+            self.moments = KEPT * self.moments + self.recent
+            self.count = KEPT * self.count + self.recent_count
         else:
             activity = np.mean(block.diagonal()[self._moves] / self.sizes[self._moves] ** 2)
             share = min(1.0, activity / len(rows) / QUIET) if self.count > MEMORY / 3 else 1.0
             fading = np.exp(-share * len(rows) / MEMORY)
             self.moments = fading * self.moments + share * block
             self.count = float(fading * self.count + share * len(rows))
-        return changed
 
     def fit(self, output: int) -> Array:
         """Refit one output. Return the covariance of its coefficients."""
         size, sizes = self.bank.size, self.sizes
         scale, unit = sizes[:size], sizes[size + output]
-        gram = self.moments[:size, :size] / np.outer(scale, scale)
+        scales = scale * scale[:, None]
+        gram = self.moments[:size, :size] / scales
         cross = self.moments[:size, size + output] / (scale * unit)
-        noise = self.noise[output] / unit**2 if self.noise[output] else 1.0
-        ridge = noise / self.relevance[output] + 1e-9 * self.count
-        spread = inverse(gram + np.diag(ridge))
-        fitted = spread @ cross
+        shapes = unit_shapes(self._shapes * scale[:, None], gram, self.count)
+        noise = self.noise[output] / unit**2 or 1.0
+        mean, spread, freedom = self.regressions[output].solve(
+            shapes, gram, cross, noise, self.count
+        )
 
-        determined = np.maximum(1 - ridge * spread.diagonal(), 0.0)
-        shown = self._neighbours @ (fitted**2 / self.relevance[output]) + 1e-3
-        expected = self._neighbours @ determined + 1e-3
-        relevance = self.relevance[output] * (shown / expected).clip(0.5, 4.0)
-        self.relevance[output] = relevance.clip(*PRIOR_RANGE)
         total = self.moments[size + output, size + output] / unit**2
-        left = total - fitted @ (2 * cross - gram @ fitted)
-        noise = max(left / max(self.count - determined.sum(), 0.2 * self.count), 1e-6)
-        self.noise[output] = noise * unit**2 if total else 0.0
-        self.coefficients[output] = fitted * unit / scale
-        covariance: Array = spread * (self.noise[output] / np.outer(scale, scale))
-        return covariance
+        left = total - mean @ (2 * cross - gram @ mean)
+        noise = max(left / max(self.count - freedom, 0.2 * self.count), 1e-6)
+        self.noise[output] = noise * unit**2 if total > TINY else 0.0
+        self.coefficients[output] = mean * unit / scale
+        return np.asarray(spread * self.noise[output] / scales)
 
     def review(self) -> None:
         """Weigh the evidence for each input's effect, and fit a challenger to the recent rows."""
@@ -122,7 +120,7 @@ class PlantModel(Stateful):
         gram = self.moments[:size, :size] / scales
         # A flat prior: what feedback alone could explain must not count as an input's effect.
         spread = inverse(gram + (1e-3 + 1e-9 * self.count) * np.eye(size))
-        effects = self.coefficients * scale / np.sqrt(positive(self.noise))[:, None]
+        effects = self.coefficients * scale / self.noise_size[:, None]
         for index, where in enumerate(self._inputs):
             effect = effects[:, where]
             self.evidence[index] = np.vdot(effect @ inverse(spread[where, where]), effect)

@@ -2,30 +2,42 @@
 
 from pronc_control.state import Stateful
 
-RAMP_STEPS = 32
-"""From no authority to all of it."""
-ALLOWANCE = 0.15
+TESTED_RAMP, UNTESTED_RAMP = 96, 480
+"""Steps from no authority to all of it, if the plan uses all that it has, and if it does not."""
+UNTRIED = 0.6
+"""The most authority that a plan can earn from a log, or while something else drives."""
+RUNAWAY = 2.0
+"""While ramping, a cost that is rising, and this many times the usual, takes authority away."""
+ALLOWANCE = 0.1
 """The share of the baseline's excess cost that learning may add without counting against it."""
-PATIENCE = 40.0
+PATIENCE = 60.0
 """How many steps' worth of excess cost the learner may lose before it hands back."""
-FIRST_REST, LONGEST_REST = 64, 4096
+CREDIT = 3.0
+"""Savings are banked up to this many times that, so one bad transient spoils no good record."""
+FIRST_REST, LONGEST_REST = 48, 4096
 
 REASONS = {
     "probing": "the effect of the inputs on the cost is not established yet",
-    "ramping": "taking over from the baseline",
+    "ramping": "taking over: the plan may stray from the baseline by a growing amount",
     "active": "the plan is in control",
-    "resting": "the plan cost more than the baseline would have; it will try again, more gently",
+    "resting": "the plan did worse than the baseline would have; it will try again, more gently",
 }
 
 
 class Supervisor(Stateful):
-    STATE = ("authority", "loss", "scale", "rest", "wariness")
+    STATE = ("authority", "loss", "turmoil", "usual", "last", "rest", "wariness", "taut")
 
     def __init__(self) -> None:
         self.authority = 0.0
         self.loss = 0.0
         """A CUSUM of the cost above the baseline's."""
-        self.scale = 0.0
+        self.turmoil = 0.0
+        """The baseline's excess cost over about the last hundred steps."""
+        self.usual = 0.0
+        """The excess cost of a step before the plan had any authority."""
+        self.last = 0.0
+        self.taut = False
+        """Whether the plan has lately used all the authority that it has."""
         self.rest = 0
         """Steps left before the next try."""
         self.wariness = 0.0
@@ -37,27 +49,48 @@ class Supervisor(Stateful):
             return "resting"
         return "active" if self.authority == 1 else "ramping" if self.authority else "probing"
 
-    def advance(self, supported: bool) -> None:
-        """Move on a step. `supported` says whether the models can carry a plan."""
-        self.rest = max(self.rest - 1, 0)
-        if self.rest:
-            self.authority = 0.0
-        else:
-            change = 1 / RAMP_STEPS if supported else -1 / RAMP_STEPS
-            self.authority = min(max(self.authority + change, 0.0), 1.0)
+    def advance(self, steps: int, *, supported: bool, driving: bool) -> None:
+        """Let time pass. `supported` says whether the models can carry a plan."""
+        self.rest = max(self.rest - steps, 0)
+        ramp = TESTED_RAMP if self.taut or not self.authority else UNTESTED_RAMP
+        change = steps / ramp if supported and not self.rest else -steps / TESTED_RAMP
+        self.authority = min(
+            max(self.authority + change, 0.0), 1.0 if driving else max(self.authority, UNTRIED)
+        )
+        self.taut = False
 
-    def judge(self, regret: float, excess: float, steps: int) -> None:
-        """Take the cost above the baseline's over some steps, and the usual excess cost of one."""
-        self.scale += (excess - self.scale) * min(1.0, steps / 200) if self.scale else excess
+    def watch(self, cost: float, excess: float, steps: int) -> None:
+        """Check a ramp against the excess cost of a step alone, in case the model is wrong."""
+        if not self.authority or not self.usual:
+            self.usual = excess
+        elif self.authority < 1 and cost > RUNAWAY * self.usual and self.taut:
+            setback = 2.5 if cost > self.last else 1.0
+            self.authority = max(self.authority - setback * steps / TESTED_RAMP, 1e-3)
+        self.last = cost
+
+    def alarm(self, *, blamed: bool) -> None:
+        """An output has crossed a limit. The plan is blamed if the baseline's twin has not."""
+        if blamed:
+            self._hand_back()
+        else:
+            self.authority = min(self.authority, UNTRIED)
+
+    def _hand_back(self) -> None:
+        self.rest = min(round(FIRST_REST * 2**self.wariness), LONGEST_REST)
+        self.wariness = min(self.wariness + 1, 7.0)
+        self.authority = self.loss = 0.0
+
+    def judge(self, cost: float, baseline: float, excess: float, steps: int) -> None:
+        """Compare a step's excess cost with the baseline's, given the mean excess cost."""
+        self.turmoil += steps * (max(baseline, 0.0) - self.turmoil / 100)
         if not self.authority:
             self.loss = 0.0
             return
-        # Savings are banked up to a point, so that one bad transient does not undo a good record.
-        limit = PATIENCE * self.scale
-        self.loss = max(self.loss + regret - ALLOWANCE * self.scale * steps, -limit)
+        # Moving early and hard can cost more at first, so a transient buys patience.
+        limit = PATIENCE * excess + self.turmoil / 2
+        regret = cost - baseline - ALLOWANCE * max(baseline, 0.0)
+        self.loss = max(self.loss + steps * regret, -CREDIT * limit)
         if self.loss > limit:
-            self.rest = min(round(FIRST_REST * 2**self.wariness), LONGEST_REST)
-            self.wariness = min(self.wariness + 1, 6.0)
-            self.authority = self.loss = 0.0
+            self._hand_back()
         elif self.loss < 0:
-            self.wariness *= 1 - steps / 2000
+            self.wariness *= 1 - steps / 1000

@@ -5,42 +5,67 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.history import History
+from pronc_control.auto.plant_model import PlantModel
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.state import Stateful
+
+BLOCK = 16
+LOST = 1e4
 
 
 class Twin(Stateful):
     """Runs the baseline on the real outputs plus the modelled effect of its different actions.
 
-    Only that difference is simulated, so the twin meets the real disturbances and noise.
+    Only that difference is simulated, so the twin meets the real disturbances and noise. The
+    model maps changes to changes, so it also maps differences to differences.
     """
 
-    STATE = ("baseline", "filtered", "y_offset", "u_offset")
+    STATE = ("baseline", "dynamics", "difference", "rows", "filled")
 
     def __init__(self, config: Config, bank: FilterBank) -> None:
         self._bank = bank
-        self._no_context = np.zeros(bank.context)
+        self._signals = bank.outputs + bank.inputs + bank.context
         self.baseline = Baseline(config)
-        self.filtered = np.zeros(bank.size)
-        self.y_offset = np.zeros(bank.outputs)
-        self.u_offset = np.zeros(bank.inputs)
+        self.dynamics = np.zeros((bank.outputs + bank.size, bank.size))
+        self.difference = np.zeros(bank.size)
+        self.rows = np.zeros((BLOCK, self._signals + bank.outputs + bank.inputs))
+        self.filled = 0
 
-    def advance(self, history: History, coefficients: Array) -> None:
-        """Take the step that `history` has just taken."""
+    @property
+    def y_offset(self) -> Array:
+        return self.rows[self.filled - 1, self._signals : self._signals + self._bank.outputs]
+
+    def adopt(self, coefficients: Array) -> None:
+        bank = self._bank
+        self.dynamics = np.vstack([coefficients, bank.decay + bank.from_outputs @ coefficients])
+
+    def advance(self, history: History) -> bool:
+        """Take the step that `history` has just taken. Return whether that completed a block."""
+        outputs = self._bank.outputs
         action = self.baseline.action()
         self.baseline.advance(action)
-        self.u_offset = action - history.u
-        # The model maps changes to changes, so it also maps offsets to offsets.
-        regressors = self._bank.act(self.filtered, self.u_offset)
-        self.y_offset = coefficients.dot(regressors)
-        self.filtered = self._bank.see(regressors, self.y_offset, self._no_context)
-        self.baseline.see((history.y + self.y_offset).tolist(), history.target.tolist())
+        u_offset = np.array(action) - history.u
+        stepped = self.dynamics.dot(self.difference + self._bank.from_inputs.dot(u_offset))
+        y_offset, self.difference = stepped[:outputs], stepped[outputs:]
+        self.baseline.see((history.y + y_offset).tolist(), history.target)
+        np.concatenate((history.priced, y_offset, u_offset), out=self.rows[self.filled])
+        self.filled = (self.filled + 1) % BLOCK
+        return not self.filled
+
+    def is_lost(self, plant: PlantModel) -> bool:
+        """Whether the simulation has run away, as it does when the model has an unstable loop."""
+        usual_change = plant.sizes[self._bank.size :]
+        return bool(np.count_nonzero(np.abs(self.y_offset) > LOST * usual_change))
+
+    def block(self) -> tuple[Array, Array]:
+        """Return the last block's priced signals, a row for a step: the plant's and the twin's."""
+        actual, offsets = self.rows[:, : self._signals], self.rows[:, self._signals :]
+        twin = actual.copy()
+        twin[:, : offsets.shape[1]] += offsets
+        return actual, twin
 
     def rejoin(self, baseline: Baseline) -> None:
         """Start again from the real plant."""
-        self.baseline.integral = baseline.integral.copy()
-        self.baseline.push = baseline.push.copy()
-        self.filtered = np.zeros(self._bank.size)
-        self.y_offset = np.zeros(self._bank.outputs)
-        self.u_offset = np.zeros(self._bank.inputs)
+        self.baseline.integral, self.baseline.push = baseline.integral.copy(), baseline.push.copy()
+        self.difference = np.zeros(self._bank.size)

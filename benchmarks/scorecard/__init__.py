@@ -1,0 +1,1 @@
+"""How the default controller compares with tuned loops. See docs/scorecard.md."""

@@ -1,0 +1,75 @@
+"""One closed-loop run through `Controller`, which is what a session gives its plant."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.scorecard.plant import Gains, Plant, config_table
+from pronc_control.arrays import Array
+from pronc_control.config import Config
+from pronc_control.controller import Controller
+from pronc_control.kinds import build_learner
+from pronc_control.steps import Reading
+
+Meter = Callable[[int, Array, Array, Array], float]
+"""The cost that is reported for (t, y, u, next y), where that differs from the true one."""
+
+
+class Trace(NamedTuple):
+    y: Array
+    u: Array
+    cost: Array
+
+    @property
+    def whole(self) -> float:
+        return float(self.cost.mean())
+
+    @property
+    def second_half(self) -> float:
+        return float(self.cost[len(self.cost) // 2 :].mean())
+
+    def travel(self, plant: Plant) -> float:
+        """Return the second half's moves, summed as shares of each input's range."""
+        moves = np.abs(np.diff(self.u[len(self.u) // 2 :], axis=0))
+        return float((moves / (plant.u_high - plant.u_low)).sum())
+
+    def crossings(self, plant: Plant) -> int:
+        """Count the times that an output goes from inside its alarm limits to outside."""
+        outside = (self.y < plant.y_low) | (self.y > plant.y_high)
+        return int(outside[0].sum() + (outside[1:] & ~outside[:-1]).sum())
+
+
+def learning(table: dict[str, Any]) -> Controller:
+    return Controller(Config.parse(table), build_learner)
+
+
+def run_loop(plant: Plant, gains: Gains | None, seed: int) -> Trace:
+    """Run a reference loop alone."""
+    return drive(plant, Controller(Config.parse(config_table(plant, gains))), seed)
+
+
+def drive(
+    plant: Plant,
+    controller: Controller,
+    seed: int,
+    meter: Meter | None = None,
+    watch: Callable[[int], None] | None = None,
+) -> Trace:
+    """Run a plant to its end. `watch` is called after each step."""
+    ys: list[Array] = []
+    us: list[Sequence[float]] = []
+    costs = []
+    y, reported = plant.reset(seed), math.nan
+    for t in range(plant.steps):
+        reading = Reading(y.tolist(), reported, setpoint=plant.setpoint(t).tolist())
+        us.append(controller.step(reading).u)
+        u = np.array(us[-1])
+        ys.append(y)
+        costs.append(plant.cost(t, y, u))
+        y = plant.step(u)
+        reported = meter(t, ys[-1], u, y) if meter else costs[-1]
+        if watch:
+            watch(t)
+    return Trace(np.array(ys), np.array(us), np.array(costs))

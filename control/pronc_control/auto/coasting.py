@@ -1,0 +1,100 @@
+"""When doing nothing is free, do nothing.
+
+A quadratic cannot say that an output costs nothing anywhere in a band while any effort at all
+costs something. On such a plant the plan would spend most of the cost undoing its own actions.
+So there the inputs rest, and the plan acts only while resting would take an output out of its band.
+"""
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.auto.algebra import TINY
+from pronc_control.auto.cost_model import CostModel
+from pronc_control.auto.filters import FilterBank
+from pronc_control.auto.history import History
+from pronc_control.auto.plant_model import PlantModel
+from pronc_control.auto.quadratic import Quadratic
+from pronc_control.state import Stateful
+
+ENGAGE, RELEASE = 0.7, 0.5
+"""Shares of the excess cost that go on pushing away from rest."""
+BOTH_WAYS = 0.1
+"""The least share of those pushes that must cancel others within a block of steps."""
+FADING = 0.99
+"""For each block of steps."""
+SPILL = 0.05
+"""The share of the excess cost that an output may cost at the edge of its band."""
+LOOK_AHEAD = 3
+FIRMNESS = 10.0
+"""The plan is told that the edge of a band costs this many times the excess cost."""
+GRID = np.linspace(0, 1, 97)
+NOISE_POINTS, NOISE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6
+"""Gauss-Hermite quadrature."""
+
+
+class Coasting(Stateful):
+    STATE = ("engaged", "price", "effort", "weight", "push", "size", "low", "high", "outlook")
+
+    def __init__(self, bank: FilterBank, rest: Array) -> None:
+        self._bank = bank
+        self.rest = rest
+        self.engaged = False
+        self.price = np.zeros(bank.inputs)
+        """What the least push away from rest costs, for each unit, in the cheaper direction."""
+        self.effort = self.weight = 0.0
+        """Their ratio is the share of the excess cost that those pushes account for."""
+        self.push, self.size = np.zeros((2, bank.inputs))
+        """Their net and their gross amounts."""
+        self.low, self.high = np.zeros((2, bank.outputs))
+        self.outlook = np.zeros((bank.outputs, bank.size))
+
+    def record(self, inputs: Array, cost: float, usual: float) -> None:
+        """Take a block of the plan's actions, its mean excess cost, and the usual one."""
+        pushes = (inputs - self.rest) * self.price / len(inputs)
+        size = np.abs(pushes).sum(axis=0)
+        effort = float(size.sum())
+        cost = max(cost, effort, TINY)
+        weight = min(cost / usual, 3.0)
+        self.effort = FADING * self.effort + weight * effort / cost
+        self.weight = FADING * self.weight + weight
+        self.push = FADING * self.push + np.abs(pushes.sum(axis=0))
+        self.size = FADING * self.size + size
+
+    def review(self, plant: PlantModel, cost: CostModel, quadratic: Quadratic) -> None:
+        """Decide whether to coast. If so, aim the cost's quadratic at the middle of the bands."""
+        outputs, shape = self._bank.outputs, cost.shape
+        around = np.tile(shape.centre[:, None], 2)
+        inputs = slice(outputs, shape.steered)
+        around[inputs] = self.rest[:, None] + 0.1 * shape.scale[inputs, None] * [-1, 1]
+        self.price = (shape.slopes(around)[inputs] * [-1, 1]).min(axis=1).clip(min=0)
+        cancelling = self.engaged or self.push.sum() < (1 - BOTH_WAYS) * self.size.sum()
+        needed = RELEASE if self.engaged else ENGAGE
+        self.engaged = bool(cancelling and self.effort > needed * (self.weight + 3))
+        if not self.engaged:
+            return
+        noise = plant.noise_size
+        self._find_bands(cost, noise[:, None])
+        step = self._bank.decay + self._bank.from_outputs @ plant.coefficients
+        self.outlook = plant.coefficients.copy()
+        for _ in range(LOOK_AHEAD - 1):
+            self.outlook = plant.coefficients + self.outlook @ step
+        half = (self.high - self.low) / 2 + noise
+        middle = np.concatenate([(self.low + self.high) / 2, self.rest])
+        quadratic.aim(middle, FIRMNESS * cost.usual_excess / half**2)
+
+    def suffices(self, history: History) -> bool:
+        """Whether the outputs will stay in their bands with the inputs at rest."""
+        regressors = history.filtered + self._bank.from_inputs.dot(self.rest - history.u)
+        errors = self.outlook.dot(regressors) + history.priced[: self._bank.outputs]
+        return not np.count_nonzero((errors < self.low) | (errors > self.high))
+
+    def _find_bands(self, cost: CostModel, noise: Array) -> None:
+        """Bands reach a little beyond the errors seen, so they widen until a cost is met."""
+        first, last = cost.shape.extent[:, : self._bank.outputs, None]
+        errors = first - noise + (last - first + 2 * noise) * GRID
+        blurred = errors[:, :, None] + noise[:, :, None] * NOISE_POINTS
+        curves = cost.shape.curves(blurred.reshape(len(errors), -1))
+        expected = curves.reshape(blurred.shape) @ NOISE_WEIGHTS
+        free = expected <= expected.min(axis=1, keepdims=True) + SPILL * cost.usual_excess
+        self.low = np.where(free, errors, np.inf).min(axis=1)
+        self.high = np.where(free, errors, -np.inf).max(axis=1)

@@ -1,0 +1,54 @@
+"""Everything that the default controller remembers."""
+
+import numpy as np
+
+from pronc_control.auto.coasting import Coasting
+from pronc_control.auto.cost_model import CostModel
+from pronc_control.auto.fence import Fence
+from pronc_control.auto.filters import FilterBank
+from pronc_control.auto.history import History
+from pronc_control.auto.leash import Leash
+from pronc_control.auto.options import AutoOptions
+from pronc_control.auto.planner import Planner
+from pronc_control.auto.plant_model import PlantModel
+from pronc_control.auto.probe import Probe
+from pronc_control.auto.quadratic import Quadratic
+from pronc_control.auto.regret import Ledger
+from pronc_control.auto.supervisor import Supervisor
+from pronc_control.auto.twin import Twin
+from pronc_control.auto.wear import Wear
+from pronc_control.baseline import Baseline
+from pronc_control.config import Config
+from pronc_control.state import Stateful
+
+LONGEST_HOLD = 16
+"""The longest `hold_steps` that plans allow for."""
+
+
+class Parts(Stateful):
+    """No part needs the config's ranges to read its own state, so a changed config keeps it."""
+
+    STATE = (
+        *("history", "baseline", "plant", "cost", "quadratic", "wear", "planner", "fence"),
+        *("coasting", "probe", "twin", "ledger", "supervisor", "leash"),
+    )
+
+    def __init__(self, config: Config, options: AutoOptions) -> None:
+        outputs, inputs, context = len(config.outputs), len(config.inputs), len(config.context)
+        hold = min(max(1, *(signal.hold_steps for signal in config.inputs)), LONGEST_HOLD)
+        rest = np.array([0.0 if s.low < 0 < s.high else s.operating_point for s in config.inputs])
+        self.bank = FilterBank(outputs, inputs, context)
+        self.history = History(self.bank)
+        self.baseline = Baseline(config)
+        self.plant = PlantModel(self.bank)
+        self.cost = CostModel(outputs, rest, context)
+        self.quadratic = Quadratic(outputs, outputs + inputs + context)
+        self.wear = Wear(config.inputs, options.wear, hold, self.baseline.has_feedback)
+        self.planner = Planner(self.bank, hold)
+        self.fence = Fence(config.outputs)
+        self.coasting = Coasting(self.bank, rest)
+        self.probe = Probe(config, options.probing, self.bank, self.baseline)
+        self.twin = Twin(config, self.bank)
+        self.ledger = Ledger()
+        self.supervisor = Supervisor()
+        self.leash = Leash(config.inputs, self.baseline)

@@ -1,0 +1,59 @@
+"""What moving an actuator is charged, so that it moves only as much as pays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.config import Input
+from pronc_control.state import Stateful
+
+MEMORY = 500
+FIRST_MOVE = 0.02
+"""The share of its range by which an actuator is taken to move in a step, until it has moved."""
+RESTLESS = 2.0
+"""Travelling more than this many times as far as the baseline would brings a surcharge."""
+SURCHARGE_POWER, MOST_SURCHARGE = 0.7, 8.0
+RATE_CHARGE = 0.3
+"""A move as large as `max_rate` costs at least this share of the excess cost."""
+
+
+class Wear(Stateful):
+    """Keeps the charge for movement at a fixed share of the excess cost.
+
+    The plan then minimises log(excess cost) + share * log(mean square move), a rule with no units.
+    """
+
+    STATE = ("travel", "square", "baseline_travel", "steps")
+
+    def __init__(self, inputs: Sequence[Input], share: float, hold: int, compared: bool) -> None:
+        """Actuators stand for `hold` steps. `compared` is whether the baseline moves them."""
+        self._span = np.array([signal.span for signal in inputs])
+        self._least = np.array([max(s.deadband / 2, 1e-4 * s.span) for s in inputs]) / self._span
+        self._rate = np.array([signal.max_rate or np.inf for signal in inputs])
+        self._share, self._hold, self._compared = share, hold, compared
+        self.travel = FIRST_MOVE * self._span
+        self.square = self.travel**2
+        self.baseline_travel = self.travel.copy()
+        self.steps = MEMORY // 5
+
+    def record(self, actual: Array, baseline: Array) -> None:
+        """Take consecutive actions of the plan and of the baseline's twin."""
+        self.steps = min(self.steps + len(actual) // 2, MEMORY)
+        keep = 1 - len(actual) / self.steps
+        moves, theirs = np.abs(actual[1:] - actual[:-1]), np.abs(baseline[1:] - baseline[:-1])
+        mean = np.full(len(moves), (1 - keep) / len(moves))
+        self.travel = keep * self.travel + mean @ moves
+        self.square = keep * self.square + mean @ moves**2
+        self.baseline_travel = keep * self.baseline_travel + mean @ theirs
+
+    def charges(self, weight: float, excess: float) -> Array:
+        """Return the charge for a unit square of each input's move."""
+        share = weight * self._share
+        if self._compared:
+            theirs = np.sum(self.baseline_travel / self._span + 1e-4)
+            ratio = np.sum(self.travel / self._span) / theirs / RESTLESS
+            share *= min(max(ratio, 1.0) ** SURCHARGE_POWER, MOST_SURCHARGE)
+        usual = np.sum(self._hold * self.square / self._span**2 + self._least**2)
+        charges = np.maximum(share / usual / self._span**2, RATE_CHARGE / self._rate**2)
+        return np.asarray(self._hold * excess * charges)
