@@ -14,7 +14,7 @@ from types import TracebackType
 from typing import Any, Self, Unpack
 
 from pronc import errors
-from pronc.config_file import ConfigSource, load_config
+from pronc.config_file import ConfigSource, load_config, read_warm_start
 from pronc.link import Link
 from pronc.stepping import step_together
 from pronc.target import Target
@@ -122,10 +122,13 @@ class Client:
         """Create a session, or resume it and fence its last writer.
 
         A new session first learns from `history`: consecutive logged readings, oldest first.
+        Without it, it learns from the log that the config's `warm_start` names, if there is one.
         """
         if len(history) > MAX_HISTORY:
             raise errors.LimitError(f"history: at most {MAX_HISTORY} readings, not {len(history)}")
-        checked = load_config(config)
+        checked, log = load_config(config)
+        if log and not history:
+            history = await asyncio.to_thread(read_warm_start, log, checked)
         with errors.checking():
             request = Open(
                 session=check_name(name, "session"),

@@ -4,10 +4,14 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pronc.errors import InvalidArgumentError, checking
+from pronc.values import Reading
 from pronc_control.config import Config
+
+if TYPE_CHECKING:
+    from pronc.logs.history import Pricing
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str]
 
@@ -23,7 +27,28 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InvalidArgumentError(f"{path} is not valid TOML: {error}") from None
 
 
-def load_config(source: ConfigSource) -> Config:
-    table = read_toml(Path(source)) if isinstance(source, str | os.PathLike) else source
+def read_config(source: ConfigSource) -> tuple[object, Path | None]:
+    """Return the session's settings, unchecked, and the log that `warm_start` names, if any."""
+    folder = Path()
+    if isinstance(source, str | os.PathLike):
+        folder, source = Path(source).parent, read_toml(Path(source))
+    if not isinstance(source, Mapping) or "warm_start" not in source:
+        return source, None
+    settings = dict(source)
+    log = settings.pop("warm_start")
+    if not isinstance(log, str | os.PathLike):
+        raise InvalidArgumentError(f"warm_start: must be the path of a log, not {log!r}")
+    return settings, folder / log
+
+
+def load_config(source: ConfigSource) -> tuple[Config, Path | None]:
+    settings, log = read_config(source)
     with checking():
-        return Config.parse(table)
+        return Config.parse(settings), log
+
+
+def read_warm_start(log: Path, config: Config, pricing: "Pricing | None" = None) -> list[Reading]:
+    from pronc.logs.history import read_history  # pandas is too heavy to load for every plant
+
+    with checking("warm_start: "):
+        return read_history(log, config, pricing)

@@ -8,11 +8,12 @@ from pronc_control.settings import InvalidInputError
 from pronc_simulators.cartpole import CartPole
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.lds import LDS
+from pronc_simulators.oven import Oven
 from pronc_simulators.pendulum import Pendulum
 from pronc_simulators.plant import Plant
 
 PLANTS: dict[str, Callable[..., Plant]] = {
-    plant.name: plant for plant in (LDS, DataCenter, Pendulum, CartPole)
+    plant.name: plant for plant in (LDS, DataCenter, Pendulum, CartPole, Oven)
 }
 
 

@@ -1,0 +1,204 @@
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from pronc.logs import Spelling, read_logs
+from pronc_control.settings import InvalidInputError
+
+ROWS = 40
+U = np.repeat([10.0, 62.5, 1250.0, 20.0], ROWS // 4)
+Y = 20.25 + 0.5 * np.arange(ROWS)
+LINES = [f"{600 * t},{U[t]:g},{Y[t]:g}" for t in range(ROWS)]
+HEADER = "Time,valve (%),level [m]"
+CLEAN = "\n".join([HEADER, *LINES, ""])
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*texts, measured=("level",), held=("valve",), period=None, **spelling):
+        paths = [tmp_path / f"log{index}.csv" for index in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return read_logs(
+            paths, measured=measured, held=held, period=period, spelling=Spelling(**spelling)
+        )
+
+    return read
+
+
+def assert_is_the_clean_log(log, names=("valve", "level")):
+    assert log.period == 600
+    assert_allclose(log.stack(names), np.column_stack([U, Y]), rtol=1e-5)
+
+
+def dated(form, start=datetime(2024, 3, 12, 21), separator=","):
+    stamps = [(start + timedelta(minutes=10 * t)).strftime(form) for t in range(ROWS)]
+    rows = [f"{stamp},{U[t]},{Y[t]}" for t, stamp in enumerate(stamps)]
+    return "\n".join([HEADER, *rows]).replace(",", separator)
+
+
+def each_line(change, text=CLEAN):
+    return "\n".join(change(line) for line in text.splitlines())
+
+
+AS_SAVED = {
+    "clean": CLEAN,
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "Windows code page": CLEAN.replace("[m]", "[°C]").encode("cp1252"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": "Time  valve  level\n" + "\n".join(LINES).replace(",", "   "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": GERMAN,
+    "a decimal mark for each column": GERMAN.replace("62,5", "62.5"),
+    "thousands points": GERMAN.replace(";1250;", ";1.250;"),
+    "thousands commas": CLEAN.replace(",1250,", ',"1,250",'),
+    "thousands spaces": GERMAN.replace(";1250;", ";1\xa0250;"),
+    "quoted decimal commas": each_line(lambda s: '"' + s.replace(";", '","') + '"', GERMAN),
+    "titles": "Tank 3, line 2\nExported,2024-03-01\nInterval,600\n\n" + CLEAN,
+    "a title saved by a spreadsheet": "Tank 3,,\n,,\n" + CLEAN + ",,\n,,\n",
+    "a separator hint": "sep=;\n" + GERMAN,
+    "a row of units": CLEAN.replace(HEADER, "Time,valve,level\ns,%,m"),
+    "a row of groups": "Clock,Tank,\n" + CLEAN,
+    "a commented header": "# " + CLEAN,
+    "other case and spaces": CLEAN.replace(HEADER, " TIME , Valve (%) , LEVEL "),
+    "trailing separators": each_line(lambda line: line + ","),
+    "reversed columns": each_line(lambda line: ",".join(line.split(",")[::-1])),
+    "newest first": "\n".join([HEADER, *LINES[::-1]]),
+    "a repeated row": "\n".join([HEADER, *LINES[:9], *LINES[8:]]),
+    "a repeated header": "\n".join([HEADER, *LINES[:9], HEADER, *LINES[9:]]),
+    "a total": CLEAN + "Total,13425,1200\n",
+    "minutes": "\n".join(
+        ["t (min),valve,level", *(f"{10 * t},{U[t]},{Y[t]}" for t in range(ROWS))]
+    ),
+    "Unix milliseconds": "\n".join(
+        ["timestamp,valve,level", *(f"{17e11 + 6e5 * t:.0f},{U[t]},{Y[t]}" for t in range(ROWS))]
+    ),
+    "spreadsheet days": "\n".join(
+        ["Date,valve,level", *(f"{45_000 + t / 144:.9f},{U[t]},{Y[t]}" for t in range(ROWS))]
+    ),
+    "date and time apart": dated("%Y-%m-%d,%H:%M:%S").replace("Time", "Date,Time"),
+    "midnight with no time": dated("%m/%d/%Y %H:%M").replace(" 00:00", ""),
+}
+
+
+@pytest.mark.parametrize("text", AS_SAVED.values(), ids=AS_SAVED)
+def test_a_log_reads_the_same_however_it_was_saved(read, text):
+    assert_is_the_clean_log(read(text))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%Y-%m-%d %H:%M:%S.000+01:00",
+        "%Y/%m/%d %H:%M",
+        "%d.%m.%Y %H:%M:%S",
+        "%d/%m/%y %H:%M",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d-%b-%y %I:%M:%S %p CDT",
+        "%a %b %d %Y %H:%M:%S",
+        "%H:%M:%S",
+    ],
+)
+def test_dates_are_read_in_their_usual_spellings(read, form):
+    assert_is_the_clean_log(read(dated(form)))
+
+
+def test_day_and_month_are_asked_for_when_either_could_come_first(read):
+    text = dated("%d/%m/%Y %H:%M", start=datetime(2024, 3, 4, 21))
+    with pytest.raises(InvalidInputError, match=r"line 2: '04/03/2024 21:00'.*--dates"):
+        read(text)
+    assert_is_the_clean_log(read(text, dates="day-first"))
+
+
+def test_a_comma_that_could_mark_thousands_is_asked_about(read):
+    text = "t;valve;level\n" + "".join(f"{t};1;1,{100 + t}\n" for t in range(20))
+    with pytest.raises(InvalidInputError, match=r"'1,100'.*--decimal"):
+        read(text)
+    assert read(text, decimal="comma").traces["level"].values[0] == 1.1
+    assert read(text, decimal="point").traces["level"].values[0] == 1100
+
+
+def test_units_come_from_the_header_or_the_row_below_it(read):
+    for text in (CLEAN, AS_SAVED["a row of units"]):
+        assert [trace.unit for trace in read(text).traces.values()] == ["m", "%"]
+
+
+def test_without_a_header_columns_go_by_number_from_one(read):
+    for title in ("", "Tank 3,,\n"):
+        log = read(title + "\n".join(LINES), held=["2"], measured=["3"])
+        assert_is_the_clean_log(log, ("2", "3"))
+
+
+def test_tags_that_are_numbers_are_still_a_header(read):
+    log = read(CLEAN.replace(HEADER, "Time,101,102"), held=["101"], measured=["102"])
+    assert_is_the_clean_log(log, ("101", "102"))
+
+
+def test_a_bad_cell_is_missing_and_is_reported(read):
+    log = read(CLEAN.replace("22.75", "Bad"))
+    assert_allclose(log.traces["level"].values, np.where(Y == 22.75, np.nan, Y))
+    assert "'Bad' on line 7" in log.notes[0]
+
+
+def test_nothing_is_made_up_for_a_gap(read):
+    log = read("\n".join([HEADER, *LINES[:12], *LINES[22:]]))
+    assert np.flatnonzero(np.isnan(log.stack(["level", "valve"])).all(1)).tolist() == [
+        *range(12, 22)
+    ]
+
+
+def test_uneven_rows_are_put_on_an_even_clock(read):
+    times = np.arange(200) + np.random.default_rng(0).uniform(-0.2, 0.2, 200)
+    log = read("t,valve,level\n" + "".join(f"{t},1,{3 * t}\n" for t in times), period=1.0)
+    assert_allclose(np.diff(log.traces["level"].values), 3, atol=0.1)
+
+
+def test_an_input_is_averaged_over_a_longer_period(read):
+    assert read(CLEAN, period=2400).traces["valve"].values[2] == pytest.approx((10 + 62.5) / 2)
+
+
+def test_signals_in_files_of_their_own_are_joined_by_time(read):
+    levels = "Time,Value\n" + "".join(f"{600 * t},{20.25 + t / 2}\n" for t in range(-3, ROWS))
+    on_change = "Time,Value\n" + "".join(f"{600 * t},{U[t]}\n" for t in range(0, ROWS, 10))
+    log = read(on_change, levels, held=["log0"], measured=["log1:Value"])
+    assert_is_the_clean_log(log, ("log0", "log1:Value"))
+
+
+def test_a_log_in_several_parts_is_joined_end_to_end(read):
+    assert_is_the_clean_log(
+        read("\n".join([HEADER, *LINES[18:]]), "\n".join([HEADER, *LINES[:20]]))
+    )
+
+
+def test_rows_without_a_time_need_a_period(read):
+    text = each_line(lambda line: line.partition(",")[2])
+    with pytest.raises(InvalidInputError, match="no time column"):
+        read(text)
+    assert_is_the_clean_log(read(text, period=600))
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        ([""], "no rows of data"),
+        ([HEADER], "no rows of data"),
+        ([CLEAN.encode("utf-16")], "UTF-8"),
+        ([CLEAN.replace("level", "depth")], "no column 'level'.*3 'depth'"),
+        ([each_line(lambda line: f"{line},{line.split(',')[2]}")], r"columns \[3, 4\]"),
+        ([CLEAN.replace(".", ",")], "line 2: has 4 cells"),
+        ([each_line(lambda line: line + " m")[:-2].replace("] m", "]")], "'20.25 m' on line 2"),
+        (["\n".join([HEADER, *LINES, *LINES])], "line 42: the time starts again"),
+        ([CLEAN + "9e12,1,1\n"], "stray time"),
+        ([CLEAN, CLEAN.replace("22.75", "99")], "different values"),
+        ([dated("%Y-%m-%d %H:%M"), dated("%Y-%m-%d %H:%MZ")], "time zone"),
+        (["t,valve\n1000,1\n1001,2\n", "t,level\n1,1\n2,2\n"], "no time in common"),
+    ],
+)
+def test_a_log_that_cannot_be_read_gets_a_message_naming_the_cause(read, texts, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        read(*texts)
