@@ -1,0 +1,7 @@
+"""What a log says about a plant: `auto`'s model fitted to it, and how far to believe that model."""
+
+from pronc_control.identification.findings import Finding
+from pronc_control.identification.record import Record
+from pronc_control.identification.study import Identification, Pair, identify
+
+__all__ = ["Finding", "Identification", "Pair", "Record", "identify"]

@@ -1,0 +1,153 @@
+"""The ways in which a log can fail to support a model, each with what to record instead."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pronc_control.arrays import Array
+from pronc_control.identification.record import Record
+
+TOGETHER = 0.98
+"""The correlation beyond which two inputs' effects cannot be told apart."""
+FEEDBACK = 0.9
+"""The share of an input's moves that, if the outputs explain it, leaves nothing to learn from."""
+FEEDBACK_LAGS = 3
+INTEGRATING = 0.8
+"""The share of an output's rate of change that the inputs must explain."""
+STRETCHES = 12
+
+STEP_TEST = (
+    "Record it with the loop in manual: step each input up and down at least twice, at different "
+    "times, and hold each level until the outputs have nearly settled."
+)
+
+Cause = Literal[
+    "too few rows",
+    "input never moved",
+    "output never moved",
+    "inputs moved together",
+    "closed loop",
+    "poor fit",
+    "untested",
+    "not settled",
+]
+
+
+class Finding(NamedTuple):
+    """A reason to distrust the gains from `inputs` to `outputs`."""
+
+    cause: Cause
+    message: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+
+
+def is_constant(signal: Array) -> bool:
+    known = signal[np.isfinite(signal)]
+    return not known.size or bool(np.ptp(known) <= 1e-9 * abs(known).max())
+
+
+def still_signals(whole: Record, training: Record) -> Iterator[Finding]:
+    for name, everywhere, trained in zip(whole.inputs, whole.u.T, training.u.T, strict=True):
+        if is_constant(trained):
+            where = "" if is_constant(everywhere) else " in the first 70% of the log"
+            message = f"{name!r} never moved{where}, so its effect cannot be seen. {STEP_TEST}"
+            yield Finding("input never moved", message, (name,), whole.outputs)
+    for name, trained in zip(whole.outputs, training.y.T, strict=True):
+        if is_constant(trained):
+            message = (
+                f"{name!r} never moved in the rows that the model learns from. Check that the "
+                "sensor works and is not a setpoint, and record larger steps of the inputs."
+            )
+            yield Finding("output never moved", message, whole.inputs, (name,))
+
+
+def inputs_in_step(record: Record) -> Iterator[Finding]:
+    u = record.u[np.isfinite(record.u).all(axis=1)]
+    moving = [i for i, column in enumerate(u.T) if not is_constant(column)]
+    for i, j in combinations(moving, 2):
+        if abs(np.corrcoef(u[:, i], u[:, j])[0, 1]) > TOGETHER:
+            pair = (record.inputs[i], record.inputs[j])
+            message = (
+                f"{pair[0]!r} and {pair[1]!r} moved together, so their effects cannot be told "
+                "apart. Record a log in which each is stepped while the other stands still."
+            )
+            yield Finding("inputs moved together", message, pair, record.outputs)
+
+
+def closed_loops(record: Record) -> Iterator[Finding]:
+    advice = f"{STEP_TEST} If the loop must stay closed, step its setpoint instead."
+    for name, u in zip(record.inputs, record.u.T, strict=True):
+        if is_constant(u):
+            continue
+        held = [o for o, y in zip(record.outputs, record.y.T, strict=True) if _is_held(y, u)]
+        if held:
+            message = (
+                f"This looks like closed-loop data: while {name!r} was running and being adjusted, "
+                f"{held[0]!r} stayed level, as when a controller holds it at a setpoint. Such a "
+                f"log shows the load and the switching on and off, not the gain. {advice}"
+            )
+            yield Finding("closed loop", message, (name,), tuple(held))
+        elif (share := _feedback_share(record.y, u)) > FEEDBACK:
+            message = (
+                f"This looks like closed-loop data: {share:.0%} of the moves of {name!r} follow "
+                f"from the outputs, so the log shows the controller and not the plant. {advice} "
+                "If no controller was running, the plant answers within one row: log it faster."
+            )
+            yield Finding("closed loop", message, (name,), record.outputs)
+
+
+def integrates(record: Record, output: int) -> bool:
+    """Whether the inputs set the output's rate of change, as a valve does a tank's level."""
+    coarse, _ = record.coarsen(max(len(record) // 200, 1), through=0)
+    rows = np.column_stack([np.diff(coarse.y[:, output]), coarse.u[:-1]])
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows) < 10 * rows.shape[1]:
+        return False
+    rows -= rows.mean(axis=0)
+    return _unexplained(rows[:, 0], rows[:, 1:]) < (1 - INTEGRATING) * float(
+        np.sum(rows[:, 0] ** 2)
+    )
+
+
+def not_settled(inputs: tuple[str, ...], output: str) -> Finding:
+    message = (
+        f"{output!r} does not settle after a step of {' or '.join(map(repr, inputs))}, so there is "
+        "no gain to report. Either the plant integrates, like a tank's level, or the log is short "
+        "beside its lag: then hold each step for longer."
+    )
+    return Finding("not settled", message, inputs, (output,))
+
+
+def _is_held(y: Array, u: Array) -> bool:
+    """Whether, with the input off its limits and busy, its level wanders and the output's stays."""
+    running = np.isfinite(y) & (u > np.nanmin(u)) & (u < np.nanmax(u))
+    if running.sum() < 5 * STRETCHES or is_constant(y) or np.mean(np.diff(u[running]) != 0) < 0.3:
+        return False
+
+    def wander(signal: Array) -> float:
+        levels = [np.median(part) for part in np.array_split(signal[running], STRETCHES)]
+        return float(np.std(levels) / np.nanstd(signal))
+
+    return wander(y) < wander(u) / 5
+
+
+def _feedback_share(y: Array, u: Array) -> float:
+    """How much of an input's moves the outputs explain, beyond what its own past moves do."""
+    free = np.where((u > np.nanmin(u)) & (u < np.nanmax(u)), u, np.nan)
+    window = FEEDBACK_LAGS + 2
+    moves = np.diff(sliding_window_view(free, window))
+    outputs = sliding_window_view(y - np.nanmean(y, axis=0), window, axis=0).reshape(len(moves), -1)
+    rows = np.column_stack([moves[:, -1], np.ones(len(moves)), moves[:, :-1], outputs])
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows) < 3 * rows.shape[1]:
+        return 0.0
+    alone = _unexplained(rows[:, 0], rows[:, 1 : 2 + FEEDBACK_LAGS])
+    return 1 - _unexplained(rows[:, 0], rows[:, 1:]) / alone if alone > 1e-9 * np.nanvar(u) else 0.0
+
+
+def _unexplained(target: Array, columns: Array) -> float:
+    return float(np.sum((target - columns @ np.linalg.lstsq(columns, target)[0]) ** 2))

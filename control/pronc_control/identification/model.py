@@ -1,0 +1,84 @@
+"""The model of one output: fitted to a record, and run free of that output's readings."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import block_diag
+from scipy.ndimage import maximum_filter1d
+
+from pronc_control.arrays import Array
+from pronc_control.auto.filters import FilterBank, chain
+from pronc_control.identification.fit import fit
+from pronc_control.identification.record import Record, bridge_gaps
+
+SHORT_GAP = 8
+"""Steps. After a longer gap the plant's recent past is unknown, for about as long again."""
+RUN_UP = 2000
+"""Steps. The filters remember nothing older."""
+HUGE = 1e100
+"""Where an unstable model is stopped, short of overflowing."""
+
+
+class Model:
+    """It does not lean on the other outputs, so one that is modelled badly spoils no other."""
+
+    def __init__(self, record: Record, output: int) -> None:
+        self._output = output
+        self._bank = FilterBank(1, record.u.shape[1], record.context.shape[1])
+        self._feed = block_diag(*(chain(n)[1][:, None] for n in np.bincount(self._bank.signal)))
+        changes = self._changes(record)
+        spoiled = _near_gaps(changes)[1:] | np.isnan(np.diff(record.y[:, output]))
+        changes = np.nan_to_num(changes)
+        regressors = changes[:-1] @ self._feed.T
+        for t in range(1, len(regressors)):
+            regressors[t] += self._bank.decay.dot(regressors[t - 1])
+        rows = np.column_stack([regressors, changes[1:, 0]])
+        self._coefficients, self._draws = fit(self._bank, rows, (~spoiled).astype(float))
+
+    def step_response(self, steps: int) -> Array:
+        """Return the response to a unit step of each input, as (steps, inputs)."""
+        return self._respond(self._coefficients, steps)
+
+    def plausible_responses(self, steps: int) -> Array:
+        """Return that response in each of many models drawn from the posterior."""
+        return np.array([self._respond(draw, steps) for draw in self._draws])
+
+    def free_run(self, record: Record, start: int) -> Array:
+        """Predict the output from row `start` on, from the inputs and its readings before that.
+
+        A long gap in the inputs ends the run, and a new one starts from the readings after it.
+        The result is NaN wherever it is not a prediction.
+        """
+        y, changes = record.y[:, self._output], self._changes(record)
+        blind = _near_gaps(changes[:, 1:])
+        changes = np.nan_to_num(changes)
+        predicted, regressors, level = np.full(len(y), np.nan), np.zeros(self._bank.size), math.nan
+        for t in range(max(0, start - RUN_UP), len(y)):
+            expected = min(max(float(self._coefficients.dot(regressors)), -HUGE), HUGE)
+            if blind[t] or math.isnan(level):
+                level = y[t]
+            elif t >= start:
+                level, changes[t, 0] = level + expected, expected
+                predicted[t] = level
+            else:  # follow the readings up to the start, and coast where there are none
+                changes[t, 0] = expected if math.isnan(y[t]) else y[t] - level
+                level += changes[t, 0]
+            regressors = self._bank.decay.dot(regressors) + self._feed.dot(changes[t])
+        return predicted
+
+    def _changes(self, record: Record) -> Array:
+        """Return how the output, the inputs and the context each differ from the row before."""
+        signals = np.column_stack([record.y[:, self._output], record.u, record.context])
+        return np.diff(bridge_gaps(signals, SHORT_GAP), axis=0, prepend=signals[:1])
+
+    def _respond(self, coefficients: Array, steps: int) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):  # a drawn model may well be unstable
+            response = self._bank.step_response(coefficients[None], steps)[:, 0]
+        return np.nan_to_num(response, nan=HUGE).clip(-HUGE, HUGE)
+
+
+def _near_gaps(changes: Array) -> NDArray[np.bool_]:
+    """Mark each step that lacks a change, and the `SHORT_GAP` steps after it."""
+    gaps = np.isnan(changes).any(axis=1)
+    return maximum_filter1d(gaps, size=SHORT_GAP + 1, origin=SHORT_GAP // 2, mode="constant")

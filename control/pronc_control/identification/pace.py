@@ -1,0 +1,90 @@
+"""Each output's model, at a period that suits how fast that output answers."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.identification.model import Model
+from pronc_control.identification.record import Record
+from pronc_control.identification.response import Shape, describe
+
+GAIN_TOLERANCE = 0.5
+"""A gain is clear if nine in ten plausible models are within this share of it."""
+MOST_STEPS = 20_000
+"""To learn from. More would cost time and teach nothing."""
+LONGEST_RESPONSE = 1000
+SLOW = 40
+"""Steps. An output whose quickest response takes longer is modelled at a longer period."""
+FEWEST_COARSE_STEPS = 300
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One input's effect on the output, in the model's steps."""
+
+    response: Array
+    shape: Shape
+    gain_range: tuple[float, float]
+
+    @classmethod
+    def of(cls, response: Array, plausible: Array) -> Self:
+        """Compare the plausible responses after two lags, when most of the gain has shown.
+
+        Later they fan out on slow modes that the model allows and that no log could rule out.
+        """
+        shape = describe(response)
+        step = min(math.ceil(shape.dead_time + 2 * shape.lag), len(response) - 1)
+        low, high = np.quantile(plausible[:, step] - response[step], [0.05, 0.95])
+        return cls(response, shape, (shape.gain + float(low), shape.gain + float(high)))
+
+    @property
+    def is_clear(self) -> bool:
+        gain = self.shape.gain
+        return all(abs(end - gain) < GAIN_TOLERANCE * abs(gain) for end in self.gain_range)
+
+
+class PacedModel:
+    """A model whose step is `stride` rows of the record."""
+
+    def __init__(self, training: Record, output: int, stride: int) -> None:
+        self.stride = stride
+        coarse, _ = training.coarsen(stride, through=len(training) - 1)
+        coarse = coarse[coarse.busiest(MOST_STEPS)]
+        self._model = Model(coarse, output)
+        steps = min(2 * len(coarse), LONGEST_RESPONSE)
+        responses, plausible = (
+            self._model.step_response(steps),
+            self._model.plausible_responses(steps),
+        )
+        self.effects = [
+            Effect.of(response, plausible[:, :, i]) for i, response in enumerate(responses.T)
+        ]
+
+    @property
+    def is_brisk(self) -> bool:
+        return any(e.is_clear and e.shape.lag + e.shape.dead_time <= SLOW for e in self.effects)
+
+    def free_run(self, record: Record, start: int) -> Array:
+        """Return the prediction for each row of the record, and NaN where there is none."""
+        coarse, middles = record.coarsen(self.stride, through=start - 1)
+        run = self._model.free_run(coarse, start // self.stride)
+        return np.interp(np.arange(len(record)), middles, run)
+
+
+def fit_at_its_pace(training: Record, output: int) -> PacedModel:
+    """Lengthen the step until the response takes a moderate number of them, or rows run short.
+
+    If no step makes any effect clear, the record's own stands.
+    """
+    models = [PacedModel(training, output, 1)]
+    while not models[-1].is_brisk:
+        steps = len(training) // models[-1].stride
+        if steps < 2 * FEWEST_COARSE_STEPS:
+            break
+        stride = models[-1].stride * (2 if steps < MOST_STEPS else 4)
+        models.append(PacedModel(training, output, stride))
+    clear = [model for model in models if any(effect.is_clear for effect in model.effects)]
+    return clear[-1] if clear else models[0]
