@@ -5,7 +5,7 @@ import sys
 import typer
 
 from pronc import Error
-from pronc_cli import credentials, demo, experiments, serve, sessions, simulate
+from pronc_cli import bridge, credentials, demo, experiments, identify, serve, sessions, simulate
 from pronc_control.settings import InvalidInputError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(simulate.simulate)
+app.command()(identify.identify)
+app.command()(bridge.bridge)
 app.command()(experiments.experiments)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(credentials.app, name="credentials")

@@ -1,0 +1,1 @@
+"""Connects Modbus TCP equipment to a session, as one TOML file describes it."""

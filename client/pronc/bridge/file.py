@@ -1,0 +1,21 @@
+"""Reading a bridge's file, and the log that it may start from."""
+
+from functools import partial
+from pathlib import Path
+
+from pronc.bridge.cost import Cost
+from pronc.bridge.wiring import BridgeConfig
+from pronc.config_file import read_config, read_warm_start
+from pronc.errors import checking
+from pronc.values import Reading
+
+
+def load_bridge(path: Path) -> tuple[BridgeConfig, list[Reading]]:
+    """Return the config and its warm start. Raises `pronc.InvalidArgumentError`."""
+    table, log = read_config(path)
+    with checking(f"{path}: "):
+        config = BridgeConfig.parse(table)
+    # A log is priced as the live plant will be, unless that takes a meter.
+    cost = Cost(config.bridge.cost)
+    pricing = None if cost.meters else partial(cost.of_step, metered=())
+    return config, read_warm_start(log, config, pricing) if log else []

@@ -1,0 +1,68 @@
+import pytest
+
+import pronc
+from benchmarks.rig import REPOSITORY
+from pronc.bridge.file import load_bridge
+from pronc.extras import require
+
+EXAMPLE = (REPOSITORY / "examples/oven.toml").read_text().replace("warm_start", "# warm_start")
+SQUARED = 'kind = "squared"\nsignal = "temperature"'
+COMMAND = 'heater = { address = 0, type = "float32" }'
+METER = 'kind = "counter"\naddress = 300'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "oven.toml").write_text(text)
+        return load_bridge(tmp_path / "oven.toml")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("period = 0.05", "", "period: Field required"),
+        ("period = 0.05", 'period = 0.05\nmode = "learning"', "mode: Input should be 'shadow'"),
+        ("heartbeat = { address = 100 }", "", "bridge.heartbeat: Field required"),
+        ("port = 5020", "prot = 5020", "bridge.prot: unknown key"),
+        ("temperature = {", "temprature = {", "bridge.read.temprature: is not one of"),
+        ('heater = { table = "input"', "# ", "bridge.read: 'heater' has no register"),
+        (COMMAND, "", "bridge.write: 'heater' has no register"),
+        (COMMAND, 'heater = { address = 0, table = "input" }', "cannot be written"),
+        (COMMAND, "heater = { address = 0, scale = 0.001 }", "100000 raw, which does not fit"),
+        (COMMAND, "heater = { address = 0, scale = 1000 }", "the same raw value"),
+        (COMMAND, "heater = { address = 400001 }", "bridge.write.heater.address"),
+        (COMMAND, 'heater = { address = 99, type = "float32" }', "would overwrite heartbeat"),
+        ('{ table = "input", address = 0,', "{ address = 1,", "would overwrite read.temperature"),
+        (SQUARED, 'kind = "python"\ncode = "1"', r"bridge.cost\[0\].*'python'"),
+        (SQUARED, 'kind = "squared"\nsignal = "temperature**2"', "signal: .* is not one of"),
+        (SQUARED, 'kind = "squared"\nsignal = "heater"', "needs a target"),
+        (SQUARED, SQUARED + "\nweight = -1", "weight: Input should be greater than 0"),
+        ("price = 0.002", 'price = "0,002"', "price: '0,002' is not a number"),
+    ],
+)
+def test_a_mistake_in_the_file_is_refused_with_its_key(load, old, new, cause):
+    assert old in EXAMPLE
+    with pytest.raises(pronc.InvalidArgumentError, match=cause):
+        load(EXAMPLE.replace(old, new))
+
+
+@pytest.mark.parametrize("term", [METER, 'kind = "squared"\nsignal = "heater"\ntarget = 0'])
+def test_a_cost_of_energy_alone_needs_output_limits(load, term):
+    energy_alone = EXAMPLE.replace(SQUARED, term)
+    load(energy_alone)
+    with pytest.raises(pronc.InvalidArgumentError, match="switch the plant off"):
+        load(energy_alone.replace("low = 140\nhigh = 220", ""))
+
+
+def test_a_warm_start_is_priced_by_the_bridges_own_terms(load, tmp_path):
+    (tmp_path / "log.csv").write_text("t,heater,temperature\n0,50,180\n0.05,70,183\n0.1,70,180\n")
+    _, history = load('warm_start = "log.csv"\n' + EXAMPLE)
+    assert [reading.cost for reading in history[1:]] == pytest.approx([9.1, 0.14])
+
+
+def test_a_missing_extra_gets_the_command_that_installs_it():
+    with pytest.raises(pronc.Error, match=r'pip install ".\[modbus\]"'):
+        require("a_module_that_is_not_installed", "modbus")
