@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import pronc
+from pronc.extras import require
 from pronc_api.limits import DEFAULT_ADDRESS
 from pronc_cli.options import Ca, Json, Server, Token
 from pronc_control.settings import InvalidInputError
@@ -17,7 +18,7 @@ DATACENTER_ONLY = "The data center"
 
 
 def simulate(
-    plant: Annotated[str, typer.Argument(help="lds, datacenter, pendulum or cartpole.")],
+    plant: Annotated[str, typer.Argument(help="lds, datacenter, pendulum, cartpole or oven.")],
     server: Server = DEFAULT_ADDRESS,
     controller: Annotated[
         str, typer.Option(metavar="KIND", help="auto, combine, select, curvature, bgd or pbgd.")
@@ -33,6 +34,15 @@ def simulate(
     endless: Annotated[
         bool, typer.Option("--endless", help="Repeat the disturbances until Ctrl-C.")
     ] = False,
+    modbus: Annotated[
+        int | None,
+        typer.Option(
+            metavar="PORT",
+            min=1,
+            max=65_535,
+            help="Be a Modbus device instead, for `pronc bridge`.",
+        ),
+    ] = None,
     disturbance: Annotated[
         str | None,
         typer.Option(help="gaussian, sinusoid, walk, or a blend.", rich_help_panel=LDS_ONLY),
@@ -65,6 +75,12 @@ def simulate(
         raise InvalidInputError(f"pace: must be finite and not negative, not {pace}")
     variations = {"disturbance": disturbance, "cost": cost, "context": context or None}
     simulated = make_plant(plant, steps, seed, start=start, **variations)
+    if modbus is not None:
+        require("pymodbus", "modbus")
+        from pronc_simulators.modbus_device import serve
+
+        serve(simulated, modbus)
+        return
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with (
