@@ -1,0 +1,82 @@
+"""The whole product, untuned, on plants that it was not written for."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pronc
+from benchmarks.rig import REPOSITORY
+from benchmarks.scorecard import shared
+from benchmarks.scorecard.plant import config_table
+
+needs_plants = pytest.mark.skipif(shared.ABSENT is not None, reason=str(shared.ABSENT))
+
+STUDY = {"tclab_heaters": 0.93, "tclab_dead_time": 0.94, "gym_pendulum": 0.68, "gem_dc_motor": 1.36}
+"""The peer in ../shared/learner: its second half from the detuned loop, over the tuned loop's."""
+
+
+class Run:
+    def __init__(self, client, prefix, name, seed, **settings):
+        self.plant, _, detuned = shared.load(name)
+        config = config_table(self.plant, detuned, seed) | settings
+        self.session = client.open(f"{prefix}-{name}-{seed}", config)
+        self.ys, self.costs, self.sources = [self.plant.reset(seed)], [], []
+
+    def reading(self):
+        cost = self.costs[-1] if self.costs else None
+        return pronc.Reading(self.ys[-1], cost, self.plant.setpoint(len(self.costs)))
+
+    def apply(self, action):
+        self.costs.append(self.plant.cost(len(self.costs), self.ys[-1], action.u))
+        self.ys.append(self.plant.step(action.u))
+        self.sources.append(action.source)
+
+
+def advance(client, runs, steps):
+    for _ in range(steps):
+        actions = client.step_many({run.session: run.reading() for run in runs})
+        for run in runs:
+            run.apply(actions[run.session])
+
+
+@needs_plants
+@pytest.mark.parametrize("plant", shared.NAMES)
+def test_it_beats_the_detuned_loop_and_keeps_up_with_the_study(client, name, plant):
+    reference = json.loads((shared.FOLDER / "reference.json").read_text())[plant]
+    runs = [Run(client, name, plant, seed) for seed in reference["seeds"]]
+    advance(client, runs, reference["steps"])
+    costs = np.array([run.costs for run in runs])
+    whole, second_half = costs.mean(), costs[:, reference["steps"] // 2 :].mean()
+    ratio = second_half / reference["tuned"]["second_half_cost"]
+    assert whole < reference["detuned"]["mean_cost"]
+    assert ratio <= 1.1 * STUDY[plant]
+
+
+@needs_plants
+def test_each_plant_stays_inside_its_alarm_limits_while_the_server_is_dead(server, name):
+    with pronc.connect(server.address) as client:
+        runs = [Run(client, name, plant, 0, period=1000, deadline=2) for plant in shared.NAMES]
+        advance(client, runs, 1950)  # the setpoints change at step 2,000
+        server.kill()
+        advance(client, runs, 100)
+        server.start()
+        advance(client, runs, 300)
+    for run in runs:
+        assert set(run.sources[1950:2050]) == {"fallback"}
+        assert run.sources[-1] != "fallback"
+        ys = np.array(run.ys[1950:])
+        assert ((run.plant.y_low <= ys) & (ys <= run.plant.y_high)).all(), run.plant.name
+
+
+def test_the_tclab_example_holds_its_setpoint(server):
+    command = [sys.executable, REPOSITORY / "examples/tclab_heater.py"]
+    environment = os.environ | {"PRONC_SERVER": server.address}
+    output = subprocess.check_output(command, env=environment, text=True)
+    temperatures = [float(found) for found in re.findall(r"([\d.]+) degC", output)]
+    assert temperatures[0] < 25
+    assert np.median(np.abs(np.array(temperatures[-3:]) - 45)) < 1
