@@ -24,6 +24,10 @@ ALL_DRAWN = """() => {
     const drawn = (plot) => plot.dataset.absence || plot.querySelector(".scatterlayer .trace");
     return plots.length > 0 && plots.every(drawn) && performance.now();
 }"""
+ALL_FROM_THE_START = """() => {
+    const plots = [...document.querySelectorAll("#plots .js-plotly-plot")];
+    return plots.every((plot) => plot.layout.xaxis.range[0] === 0) && performance.now();
+}"""
 
 
 @contextmanager
@@ -69,6 +73,18 @@ def _page_seconds(server: Server, browser: Browser) -> float:
         return page.wait_for_function(ALL_DRAWN).json_value() / 1000
 
 
+def _switch_seconds(server: Server, browser: Browser) -> float:
+    """From a click on "All" in an open view until every plot is drawn again."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{server.url}/?session=long")
+        page.wait_for_function(ALL_DRAWN)
+        clicked = page.get_by_role("button", name="All").evaluate(
+            "(button) => (button.click(), performance.now())"
+        )
+        return (page.wait_for_function(ALL_FROM_THE_START).json_value() - clicked) / 1000
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         server = Server(Path(scratch))
@@ -76,10 +92,11 @@ def main() -> None:
         with server, chromium() as browser:
             timings = {
                 "data": [_data_seconds(server) for _ in range(ROUNDS)],
-                "whole page": [_page_seconds(server, browser) for _ in range(ROUNDS)],
+                "click on All": [_switch_seconds(server, browser) for _ in range(ROUNDS)],
+                "first visit": [_page_seconds(server, browser) for _ in range(ROUNDS)],
             }
     for label, seconds in timings.items():
-        print(f"{label:12} median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
+        print(f"{label:14} median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
 
 
 if __name__ == "__main__":

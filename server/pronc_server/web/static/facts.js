@@ -8,7 +8,12 @@ export function showFacts({ status, baseline, now }) {
   fill(byId("troubles"), ...status.troubles.map(banner));
   fill(
     byId("facts"),
-    fact("Action from", source(status), `Mode: ${status.mode}`, sentence(status.reason)),
+    fact(
+      "Action from",
+      source(status),
+      `Mode: ${status.mode}`,
+      status.reason !== status.phase_reason && sentence(status.reason),
+    ),
     fact(
       `Learner: ${status.controller}`,
       status.phase,

@@ -8,7 +8,7 @@ const UNITS = [
   [60, "min"],
 ];
 
-export const count = (value) => Math.round(value).toLocaleString("en");
+export const count = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 

@@ -15,7 +15,7 @@ for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"])
 }
 
 /** plotly is large, so the fleet view goes without it. */
-function loadPlotly() {
+export function loadPlotly() {
   plotlyLoaded ??= new Promise((resolve, reject) => {
     const script = Object.assign(element("script"), { src: "static/plotly.min.js" });
     script.addEventListener("load", resolve);

@@ -5,9 +5,9 @@ import { sentence, timeOfDay } from "./format.js";
 
 const TIMEOUT_MS = 15_000;
 const LATE_MS = 4000;
-const LONGEST_REST_MS = 15_000;
+const LONGEST_REST_MS = 4000;
 /** A poll rests this many times as long as it worked, so a heavy view slows only itself. */
-const REST_RATIO = 3;
+const REST_RATIO = 2;
 
 class Refusal extends Error {}
 

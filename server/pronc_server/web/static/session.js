@@ -5,7 +5,7 @@ import { historyCharts, responseCharts, timelineChart } from "./charts.js";
 import { byId, element, fill } from "./dom.js";
 import { showFacts } from "./facts.js";
 import { count, moment, plural } from "./format.js";
-import { drawCharts } from "./plot.js";
+import { drawCharts, loadPlotly } from "./plot.js";
 import { load, poll } from "./poll.js";
 
 const REST_MS = 1000;
@@ -17,6 +17,7 @@ const DEFAULT_SPAN = "2000";
 export function showSession(session) {
   document.title = `${session} · pronc`;
   byId("name").textContent = session;
+  loadPlotly(); // beside the first request, not after it
   let response = null;
 
   async function fetchReply() {
