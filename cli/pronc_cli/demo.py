@@ -22,8 +22,8 @@ LIVE_PACE = 0.1
 
 def demo(
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Steps before the results. Default: each plant's own.")
-    ] = None,
+        int, typer.Option(min=1, help="Each plant's steps before the results.")
+    ] = 3000,
 ) -> None:
     """Start a service, drive the data center and the LDS through it, and show the live page."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
@@ -62,7 +62,7 @@ def _service() -> Iterator[tuple[str, str]]:
                 server.terminate()
 
 
-def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
+def _compare(client: pronc.Client, steps: int) -> list[Iterator[int]]:
     """Run each plant beside its comparators, print the costs, and return the runs, unfinished."""
     from rich.console import Console
     from rich.progress import track
@@ -73,11 +73,10 @@ def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
     print("The learner is told the sensors and one cost for each step, and nothing of the plant.")
     console, runs = Console(), []
     for name in PLANTS:
-        plant = make_plant(name, steps)
-        simulation = Simulation(client, plant, session=name)
+        simulation = Simulation(client, make_plant(name, steps), session=name)
         runs.append(simulation.run(endless=True))
-        run, quiet = islice(runs[-1], plant.steps), not console.is_terminal
-        for _ in track(run, name, plant.steps, console=console, transient=True, disable=quiet):
+        run, quiet = islice(runs[-1], steps), not console.is_terminal
+        for _ in track(run, name, steps, console=console, transient=True, disable=quiet):
             pass
         print(_describe(simulation.summary()), flush=True)
     return runs

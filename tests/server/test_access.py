@@ -213,6 +213,18 @@ def test_a_revoked_token_loses_its_open_stream_and_its_cookie(secured):
             session.step([50, 50])
 
 
+def test_a_damaged_tokens_file_neither_opens_the_server_nor_locks_plants_out(secured):
+    file = secured.credentials / "tokens.json"
+    intact = file.read_bytes()
+    file.write_bytes(intact[:-20])
+    try:
+        wait_until(lambda: "tokens file cannot be read" in secured.log.read_text())
+        statuses = [secured.http("GET", "/", secured.tokens[w]).status for w in ("none", "read")]
+    finally:
+        file.write_bytes(intact)
+    assert statuses == [401, 200]
+
+
 def test_a_malformed_request_does_not_put_its_token_in_the_log(secured):
     host, port = secured.http_address.split(":")
     request = f"GET / HTTP/1.1\r\nAuthorization: Bearer {secured.tokens['control']}\0\r\n\r\n"

@@ -93,7 +93,9 @@ def test_names_with_html_are_shown_as_plain_text(page, shared_server, client, na
     expect(page.locator("main img, main b, main svg a")).to_have_count(0)
 
 
-def test_a_session_shows_its_events_and_response_and_zooms(page, shared_server, client, name):
+def test_a_session_shows_its_events_marks_its_estimates_and_zooms(
+    page, shared_server, client, name
+):
     session, tanks = client.open(name, tanks_config()), Tanks(0)
     for step in range(700):
         if step == 650:
@@ -104,6 +106,9 @@ def test_a_session_shows_its_events_and_response_and_zooms(page, shared_server, 
     assert {600, 650} <= {shape["x0"] for shape in page.evaluate(marked)}
     expect(page.locator("#responses .js-line")).to_have_count(4)
     expect(page.locator("#response-note")).to_contain_text("not a measurement")
+    expect(page.locator("#facts")).to_contain_text(re.compile(r"vs baseline≈ \S+Estimated, \S+ to"))
+    expect(page.locator("#plots")).to_contain_text("vs baseline, estimated")
+    expect(page.locator("main")).not_to_contain_text("measured", ignore_case=True)
 
     point_at(page, plot := page.locator("#plots .plot").first)
     page.mouse.down()
@@ -116,22 +121,6 @@ def test_a_session_shows_its_events_and_response_and_zooms(page, shared_server, 
 
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
-
-
-def test_an_estimated_regret_is_marked_and_never_called_measured(page, shared_server, client, name):
-    def add_estimate(route):
-        reply = route.fetch().json()
-        reply["status"]["estimate"] = {"value": 20, "low": 10, "high": 30}
-        reply["history"]["estimate"] = reply["history"]["outputs"][0]
-        route.fulfill(json=reply)
-
-    client.open(name, tanks_config()).step([50, 50])
-    page.route("**/api/session?*", add_estimate)
-    visit(page, shared_server, name)
-    expect(page.locator("#facts")).to_contain_text("Regret vs baseline≈ +20Estimated, +10 to +30")
-    expect(page.locator("#plots")).to_contain_text("vs baseline, estimated")
-    assert "measured" not in page.locator("main").inner_text().lower()
-    page.unroute_all(behavior="ignoreErrors")
 
 
 def test_the_page_says_when_it_is_empty_stale_or_disconnected_and_recovers(page, server):
