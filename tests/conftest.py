@@ -1,6 +1,8 @@
 import os
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+import benchmarks  # noqa: F401 (it sets variables that numpy and gRPC read on import)
+
+# isort: split
 
 import pytest
 

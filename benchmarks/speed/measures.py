@@ -20,7 +20,7 @@ from pronc_server.snapshot import encode
 Figures = dict[str, float]
 
 WARM_STEPS = 400
-PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 1.0}
+PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 1.0, "/api/session?session=fleet-0&span=2000": 1.0}
 
 
 def cpu_seconds(server: Server) -> float:

@@ -24,7 +24,9 @@ groups:
 
       # A client reports such steps afterwards, so a scrape seldom catches one as the latest.
       - alert: ProncPlantsActedAlone
-        expr: sum(increase(pronc_steps_total{source="fallback"}[10m])) > 0
+        expr: |
+          sum(increase(pronc_steps_total{source="fallback"}[10m])) > 0
+            or sum(increase(pronc_late_actions_total[10m])) > 0
         labels: { severity: warning }
         annotations:
           summary: "Plants have taken steps on their fallback. The page's events say which."

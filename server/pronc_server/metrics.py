@@ -11,6 +11,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _steps = Counter("pronc_steps", "Steps taken, by the source of the action.", ["source"])
 STEPS = {source: _steps.labels(source) for source in get_args(Source)}
+LATE_ACTIONS = Counter("pronc_late_actions", "Stored actions that came too late for their plant.")
 _errors = Counter("pronc_errors", "Refused requests and steps, by gRPC code.", ["code"])
 ERRORS = {code: _errors.labels(code.name) for code in list(StatusCode)[1:]}
 STEP_DURATION = Histogram(

@@ -230,6 +230,7 @@ class Session(Stateful):
             message = f"number: step {number} {cause}; the next step is {self.next_step}"
             raise RefusedError(StatusCode.ALREADY_EXISTS, message)
         if latest and taken[:2] != self.last[:2]:
+            metrics.LATE_ACTIONS.inc()
             self.controller.commit(taken)
             self._record(number, self.layout.overrule(row, taken), taken)
         return taken

@@ -99,13 +99,14 @@ def test_a_step_ahead_of_the_server_is_told_where_to_report_from(stream):
     assert stream.step(number=5, after_gap=True).action.step == 5
 
 
-def test_a_reported_step_overrides_the_stored_action(stream, channel, name):
+def test_a_reported_step_overrides_the_stored_action(shared_server, stream, channel, name):
     stream.step(number=0)
     stream.step(number=0, taken=fallback(11))
     stream.step(number=1, taken=fallback(12))
     assert stream.step(number=2).action.u == [12]
     stored = [(row.step, row.u[0], row.source) for row in history(channel, name)]
     assert stored == [(0, 11, 5), (1, 12, 5), (2, 12, 1)]
+    assert "pronc_late_actions_total 0" not in shared_server.get("/metrics")
 
 
 @pytest.mark.parametrize(
