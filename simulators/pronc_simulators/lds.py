@@ -19,6 +19,8 @@ SENSOR_NOISE = 0.1
 LIMIT = 10.0
 LAGS = 3
 """m, the length of the comparators' disturbance-response policies."""
+LEAST_WEIGHT = 0.01
+"""The comparators price every signal at least so: a free input would be driven out of range."""
 BLOCK = 1024
 """The matrices of this many steps are drawn at once."""
 
@@ -92,7 +94,8 @@ class LDS(Plant):
         """Add the best disturbance-response policy in hindsight, and the best for each stage."""
         nature, stages = self.natures_y(), patterns.stage_of(self.steps)
         markov = np.array([self.C @ np.linalg.matrix_power(self.A, i) @ self.B for i in range(128)])
-        fixed, staged = best_policies(nature, markov, self.weights.diagonal, stages, LAGS)
+        weights = np.maximum(self.weights.diagonal, LEAST_WEIGHT)
+        fixed, staged = best_policies(nature, markov, weights, stages, LAGS)
 
         def following(policies: Array) -> Comparator:
             actions = np.clip(policy_actions(nature, policies, stages), -LIMIT, LIMIT)

@@ -62,7 +62,6 @@ def against_grid(runs: pd.DataFrame) -> pd.DataFrame:
                 "contender": name,
                 "share of the grid's saving": savings[name].sum()
                 / savings["best of the grid"].sum(),
-                "the same, median plant": (savings[name] / savings["best of the grid"]).median(),
                 "share of the best fixed DRP's saving, median plant": (
                     savings[name] / savings["best_fixed"]
                 ).median(),
