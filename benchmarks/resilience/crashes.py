@@ -13,8 +13,10 @@ from benchmarks.rig import Server
 def crash(folder: Path, kills: int) -> Counter[str]:
     plants, moments = [Plant(seed) for seed in range(2 * len(KINDS))], random.Random(0)
     with Server(folder) as server, running(plants, server.address):
-        for _ in range(kills):
-            time.sleep(moments.uniform(0, 1))  # some kills land in the middle of a recovery
+        for kill in range(kills):
+            if kill % 4:  # the others may land in the middle of a recovery
+                time_to_answers(plants)
+            time.sleep(moments.uniform(0, 1))
             server.kill()
             server.start()
         time_to_answers(plants)
