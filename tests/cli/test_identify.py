@@ -33,6 +33,26 @@ def real(files, inputs, outputs, *options):
 
 
 @needs_real_logs
+def test_the_single_heater_is_predicted_if_only_roughly_as_its_gain_is_not_constant():
+    assert real("tclab_one_heater.txt", "2", "3")["fit"]["3"] >= 60
+
+
+@needs_real_logs
+def test_of_two_temperatures_the_first_is_predicted_and_the_second_not_passed_off():
+    result = real("tclab_two_heaters.txt", "Heater 1,Heater 2", "Temperature 1,Temperature 2")
+    assert result["fit"]["Temperature 1"] >= 80
+    assert result["fit"]["Temperature 2"] >= 80 or not result["reliable"]["Temperature 2"]
+
+
+@needs_real_logs
+@pytest.mark.parametrize(
+    ("inputs", "context"), [("P_hea,T_ext,I_sol", ""), ("P_hea", "T_ext,I_sol")]
+)
+def test_the_house_is_predicted_in_free_run(inputs, context):
+    assert real("armadillo_house.csv", inputs, "T_int", "--context", context)["fit"]["T_int"] >= 55
+
+
+@needs_real_logs
 def test_the_fan_gets_no_gain_because_its_loop_was_closed():
     result = real("fan_speed.csv duct_pressure.csv", "supply_vfd_speed", "duct_static")
     assert result["rows"] == 8638

@@ -7,7 +7,6 @@ from functools import lru_cache
 from string import digits
 
 import numpy as np
-import pandas as pd
 
 from pronc.logs.numbers import parse_numbers
 from pronc.logs.table import Batch, Column, Table
@@ -32,7 +31,6 @@ _CLOCK = re.compile(
     r"(?:(Z|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?|[A-Z]{3,4})$",
     re.IGNORECASE,
 )
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PLAIN_FORMS = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _DATE_FORMS = (
     ("%d %m %Y", "%d %m %y", *_PLAIN_FORMS),
@@ -74,8 +72,6 @@ class Clock:
         cells = list(map(" ".join, zip(*map(batch.cells, self._columns), strict=True)))
         if self.counts:
             both = np.tile(parse_numbers(cells, decimal), (2, 1)).T
-        elif _ISO_DATE.match(self._columns[0].sample[0]):
-            both = _parse_iso(cells)
         else:
             both = np.array([_parse_stamp(cell) for cell in cells])
         if not self._doubt and (differ := np.flatnonzero(abs(both[:, 0] - both[:, 1]) > 0)).size:
@@ -127,16 +123,6 @@ def _holds_dates(column: Column) -> bool:
 def _has_zone(cell: str) -> bool:
     clock = _CLOCK.search(cell)
     return bool(clock and (clock[5] or clock[6]))
-
-
-def _parse_iso(cells: list[str]) -> Array:
-    """The usual spelling of a long log, which pandas reads many times faster."""
-    stamps = pd.to_datetime(pd.Series(cells), format="ISO8601", utc=True, errors="coerce")
-    seconds = (stamps - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(dtype=float)
-    both: Array = np.column_stack([seconds, seconds])
-    for index in np.flatnonzero(np.isnan(seconds)).tolist():
-        both[index] = _parse_stamp(cells[index])
-    return both
 
 
 def _parse_stamp(cell: str) -> tuple[float, float]:

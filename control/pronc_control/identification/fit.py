@@ -9,11 +9,13 @@ from pronc_control.auto.plant_model import PlantModel
 
 REFITS = 20
 """Each refit moves the priors towards the evidence, as `auto` does while it runs."""
-SMOOTHINGS = (1, 2, 4)
+SMOOTHINGS = (1, 2, 4, 8)
 """Steps. From one row to the next, sensor noise can drown a slow plant's change. Smoothing both
 sides of the regression alike keeps the plant's part in it, and gives slow changes more weight.
 Minimising the error many steps ahead would do so too, but makes a closed loop's gain too small."""
-DRAWS = 40
+FORGETTING = 2.0
+"""Plants drift, and the model is for the plant as it is now: the oldest row counts for e^-2."""
+DRAWS = 30
 
 
 def fit(bank: FilterBank, rows: Array, usable: Array) -> tuple[Array, Array]:
@@ -21,8 +23,7 @@ def fit(bank: FilterBank, rows: Array, usable: Array) -> tuple[Array, Array]:
 
     A row is a step's regressors and then the output's change; `usable` is 1 or 0 for each.
     """
-    # Plants drift, and the model is for the plant as it is now: the oldest row counts for 1/e.
-    weights = np.exp(np.linspace(-1, 0, len(rows)))
+    weights = np.exp(np.linspace(-FORGETTING, 0, len(rows)))
     weights /= weights.mean()
     rows, random = rows * usable[:, None], np.random.default_rng(0)
     fits, draws = [], []

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
 from scipy.ndimage import maximum_filter1d
 
 from pronc_control.arrays import Array
-from pronc_control.auto.filters import FilterBank, chain
+from pronc_control.auto.filters import FilterBank
 from pronc_control.identification.fit import fit
 from pronc_control.identification.record import Record, bridge_gaps
 
@@ -26,11 +25,10 @@ class Model:
     def __init__(self, record: Record, output: int) -> None:
         self._output = output
         self._bank = FilterBank(1, record.u.shape[1], record.context.shape[1])
-        self._feed = block_diag(*(chain(n)[1][:, None] for n in np.bincount(self._bank.signal)))
         changes = self._changes(record)
         spoiled = _near_gaps(changes)[1:] | np.isnan(np.diff(record.y[:, output]))
         changes = np.nan_to_num(changes)
-        regressors = changes[:-1] @ self._feed.T
+        regressors = changes[:-1] @ self._bank.feed.T
         for t in range(1, len(regressors)):
             regressors[t] += self._bank.decay.dot(regressors[t - 1])
         rows = np.column_stack([regressors, changes[1:, 0]])
@@ -64,7 +62,7 @@ class Model:
             else:  # follow the readings up to the start, and coast where there are none
                 changes[t, 0] = expected if math.isnan(y[t]) else y[t] - level
                 level += changes[t, 0]
-            regressors = self._bank.decay.dot(regressors) + self._feed.dot(changes[t])
+            regressors = self._bank.decay.dot(regressors) + self._bank.feed.dot(changes[t])
         return predicted
 
     def _changes(self, record: Record) -> Array:
