@@ -12,7 +12,9 @@ from pronc_control.identification.fit import fit
 from pronc_control.identification.record import Record, bridge_gaps
 
 SHORT_GAP = 8
-"""Steps. After a longer gap the plant's recent past is unknown, for about as long again."""
+"""Steps. What the signals did in a longer gap is too uncertain to learn from or predict with."""
+RECOVERY = 24
+"""Steps after such a gap, in which the readings must show what the plant made of it."""
 RUN_UP = 2000
 """Steps. The filters remember nothing older."""
 HUGE = 1e100
@@ -25,9 +27,9 @@ class Model:
     def __init__(self, record: Record, output: int) -> None:
         self._output = output
         self._bank = FilterBank(1, record.u.shape[1], record.context.shape[1])
-        changes = self._changes(record)
-        spoiled = _near_gaps(changes)[1:] | np.isnan(np.diff(record.y[:, output]))
-        changes = np.nan_to_num(changes)
+        signals = self._signals(record)
+        changes = _changes(signals)
+        spoiled = _near_gaps(signals)[1:] | np.isnan(np.diff(signals[:, 0]))
         regressors = changes[:-1] @ self._bank.feed.T
         for t in range(1, len(regressors)):
             regressors[t] += self._bank.decay.dot(regressors[t - 1])
@@ -48,9 +50,8 @@ class Model:
         A long gap in the inputs ends the run, and a new one starts from the readings after it.
         The result is NaN wherever it is not a prediction.
         """
-        y, changes = record.y[:, self._output], self._changes(record)
-        blind = _near_gaps(changes[:, 1:])
-        changes = np.nan_to_num(changes)
+        signals = self._signals(record)
+        y, changes, blind = signals[:, 0], _changes(signals), _near_gaps(signals[:, 1:])
         predicted, regressors, level = np.full(len(y), np.nan), np.zeros(self._bank.size), math.nan
         for t in range(max(0, start - RUN_UP), len(y)):
             expected = min(max(float(self._coefficients.dot(regressors)), -HUGE), HUGE)
@@ -65,10 +66,8 @@ class Model:
             regressors = self._bank.decay.dot(regressors) + self._bank.feed.dot(changes[t])
         return predicted
 
-    def _changes(self, record: Record) -> Array:
-        """Return how the output, the inputs and the context each differ from the row before."""
-        signals = np.column_stack([record.y[:, self._output], record.u, record.context])
-        return np.diff(bridge_gaps(signals, SHORT_GAP), axis=0, prepend=signals[:1])
+    def _signals(self, record: Record) -> Array:
+        return np.column_stack([record.y[:, self._output], record.u, record.context])
 
     def _respond(self, coefficients: Array, steps: int) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):  # a drawn model may well be unstable
@@ -76,7 +75,13 @@ class Model:
         return np.nan_to_num(response, nan=HUGE).clip(-HUGE, HUGE)
 
 
-def _near_gaps(changes: Array) -> NDArray[np.bool_]:
-    """Mark each step that lacks a change, and the `SHORT_GAP` steps after it."""
-    gaps = np.isnan(changes).any(axis=1)
-    return maximum_filter1d(gaps, size=SHORT_GAP + 1, origin=SHORT_GAP // 2, mode="constant")
+def _changes(signals: Array) -> Array:
+    """Return how each row differs from the one before. A change within a gap is spread over it."""
+    bridged = bridge_gaps(signals, len(signals))
+    return np.nan_to_num(np.diff(bridged, axis=0, prepend=bridged[:1]))
+
+
+def _near_gaps(signals: Array) -> NDArray[np.bool_]:
+    """Mark each row of a long gap, and the `RECOVERY` rows after it."""
+    gaps = np.isnan(bridge_gaps(signals, SHORT_GAP)).any(axis=1)
+    return maximum_filter1d(gaps, size=RECOVERY + 1, origin=RECOVERY // 2, mode="constant")
