@@ -57,6 +57,8 @@ class Reading:
     """What other controllers would have paid instead of `cost`, by name."""
     flagged: Collection[str] = ()
     """The outputs whose readings the plant marks as bad. They count as missing."""
+    overridden: bool = False
+    """Whether something else, such as a local manual switch, drove the plant at the last step."""
 
 
 class Details(TypedDict, total=False):
@@ -69,6 +71,7 @@ class Details(TypedDict, total=False):
     time: float | None
     comparator_costs: Mapping[str, float | None] | None
     flagged: Collection[str]
+    overridden: bool
 
 
 def to_step(reading: Reading, config: Config) -> Step:
@@ -87,6 +90,7 @@ def to_step(reading: Reading, config: Config) -> Step:
         vector("context", reading.context, config.context),
         0.0 if math.isnan(curvature) else curvature,
         _number("time", reading.time),
+        bool(reading.overridden),
     )
     plain.check(config)
     step = reading_to_wire(plain)

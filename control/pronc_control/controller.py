@@ -112,6 +112,8 @@ class Controller(Stateful):
             if periods > 1.5:
                 skipped = max(skipped, round(min(periods, NEVER)) - 1)
             self.time = reading.time
+        if reading.overridden:
+            self.driver, self.transfer.due = "unknown", True
         known = self._close_step(reading.applied)
         if (skipped or self.rejoined) and self.guard.strayed_from(self.commanded):
             self.transfer.due, skipped = True, max(skipped, 1)

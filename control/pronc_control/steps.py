@@ -27,6 +27,8 @@ class Reading(NamedTuple):
     curvature: float = 0.0
     time: float = math.nan
     """Seconds on the plant's clock."""
+    overridden: bool = False
+    """Whether something else drove the plant in place of the previous action."""
 
     def check(self, config: Config) -> None:
         """Raise `InvalidInputError` unless this can be a reading of the configured plant."""

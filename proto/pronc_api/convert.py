@@ -56,6 +56,7 @@ def reading_to_wire(reading: Reading) -> control_pb2.Step:
         context=reading.context,
         curvature=reading.curvature,
         time=None if math.isnan(reading.time) else reading.time,
+        overridden=reading.overridden,
     )
 
 
@@ -69,6 +70,7 @@ def reading_from_wire(step: control_pb2.Step, now: float) -> Reading:
         step.context[:],
         0.0 if math.isnan(step.curvature) else step.curvature,
         step.time if step.HasField("time") and not math.isnan(step.time) else now,
+        step.overridden,
     )
 
 

@@ -18,7 +18,9 @@ from pronc_control.arrays import Array
 from pronc_control.config import Config, Mode
 from pronc_control.steps import Decision, Reading
 
-STEP, TIME, KIND, SKIPPED, DIGEST, MODE, SOURCE, COST, CURVATURE, HAS_APPLIED = range(10)
+STEP, TIME, KIND, SKIPPED, DIGEST, MODE, SOURCE, COST, CURVATURE, OVERRIDDEN, HAS_APPLIED = range(
+    11
+)
 """The columns that every row starts with. Modes and sources are their numbers on the wire."""
 
 
@@ -64,6 +66,7 @@ class Layout:
             SOURCE_CODES[decision.source],
             reading.cost,
             reading.curvature,
+            reading.overridden,
             len(reading.applied) > 0,
             *reading.y,
             *setpoint,
@@ -84,8 +87,9 @@ class Layout:
 
     def reading(self, row: list[float]) -> Reading:
         applied = row[self.applied] if row[HAS_APPLIED] else []
-        signals = (row[self.setpoint], row[self.context])
-        return Reading(row[self.y], row[COST], applied, *signals, row[CURVATURE], row[TIME])
+        signals = (applied, row[self.setpoint], row[self.context])
+        details = (row[CURVATURE], row[TIME], bool(row[OVERRIDDEN]))
+        return Reading(row[self.y], row[COST], *signals, *details)
 
     def decision(self, row: list[float]) -> Decision:
         return Decision(row[self.u], SOURCES[int(row[SOURCE])])

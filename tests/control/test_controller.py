@@ -153,6 +153,14 @@ def test_a_client_that_returns_to_moved_actuators_starts_from_where_they_stand()
     assert spy.samples[-1].skipped
 
 
+def test_an_overridden_step_is_not_the_learners_and_the_next_starts_from_it():
+    controller, spy = spied()
+    feed(controller, 45)
+    assert controller.step(Reading([45], 1.0, [20], overridden=True)).u == [20]
+    assert (spy.samples[-1].driver, spy.samples[-1].learn) == ("other", True)
+    assert 20 < feed(controller, 45)[0].u[0] < 70
+
+
 def test_sources_that_alternate_do_not_freeze_the_actuator():
     controller, _ = spied()
     for _ in range(3):

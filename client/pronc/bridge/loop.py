@@ -59,10 +59,9 @@ class Bridge:
         seen = scan(self._device, config.bridge)
         self._setpoints |= {k: v for k, v in seen.setpoints.items() if not math.isnan(v)}
         cost = self._cost.of_step(seen.values, self._setpoints, seen.metered, periods)
+        overridden = self._manual
         if seen.answered:
-            released, self._manual = self._manual and not seen.manual, seen.manual
-            if released:
-                return  # after a pause, a session takes over from where the actuators stand
+            self._manual = seen.manual
         action = self._session.step(
             [seen.values[signal.name] for signal in config.outputs],
             cost,
@@ -70,6 +69,7 @@ class Bridge:
             context=[seen.values[signal.name] for signal in config.context],
             setpoint=self._setpoints,
             time=now,
+            overridden=overridden,
         )
         if time.monotonic() - began > config.period + config.bridge.timeout and seen.answered:
             seen.faults["timing"] = "the readings grew stale during a step, so nothing was written"

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from pronc_api.v1 import config_pb2 as pronc__api_dot_v1_dot_config__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apronc_api/v1/control.proto\x12\x0cpronc_api.v1\x1a\x19pronc_api/v1/config.proto\"\xcc\x01\n\x0e\x43ontrolRequest\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\"\n\x04open\x18\x02 \x01(\x0b\x32\x12.pronc_api.v1.OpenH\x00\x12$\n\x05steps\x18\x03 \x01(\x0b\x32\x13.pronc_api.v1.StepsH\x00\x12/\n\x0b\x63hange_mode\x18\x04 \x01(\x0b\x32\x18.pronc_api.v1.ChangeModeH\x00\x12$\n\x05leave\x18\x05 \x01(\x0b\x32\x13.pronc_api.v1.LeaveH\x00\x42\t\n\x07request\"\xbb\x01\n\x0f\x43ontrolResponse\x12$\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x13.pronc_api.v1.ErrorH\x00\x12&\n\x06opened\x18\x02 \x01(\x0b\x32\x14.pronc_api.v1.OpenedH\x00\x12*\n\x08outcomes\x18\x03 \x01(\x0b\x32\x16.pronc_api.v1.OutcomesH\x00\x12\"\n\x04\x64one\x18\x04 \x01(\x0b\x32\x12.pronc_api.v1.DoneH\x00\x42\n\n\x08response\"&\n\x05\x45rror\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\"b\n\x04Open\x12\x0f\n\x07session\x18\x01 \x01(\t\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.pronc_api.v1.Config\x12#\n\x07history\x18\x03 \x03(\x0b\x32\x12.pronc_api.v1.Step\"\x8b\x01\n\x06Opened\x12\x0f\n\x07\x63reated\x18\x01 \x01(\x08\x12\x11\n\tnext_step\x18\x02 \x01(\x04\x12 \n\x04mode\x18\x03 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\x10\n\x08setpoint\x18\x04 \x03(\x01\x12)\n\x0blast_action\x18\x05 \x01(\x0b\x32\x14.pronc_api.v1.Action\"*\n\x05Steps\x12!\n\x05steps\x18\x01 \x03(\x0b\x32\x12.pronc_api.v1.Step\"\xf3\x02\n\x04Step\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x13\n\x06number\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\t\n\x01y\x18\x03 \x03(\x01\x12\x11\n\x04\x63ost\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07\x61pplied\x18\x05 \x03(\x01\x12\x10\n\x08setpoint\x18\x06 \x03(\x01\x12\x0f\n\x07\x63ontext\x18\x07 \x03(\x01\x12\x11\n\tcurvature\x18\x08 \x01(\x01\x12\x11\n\x04time\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x41\n\x10\x63omparator_costs\x18\n \x03(\x0b\x32\'.pronc_api.v1.Step.ComparatorCostsEntry\x12\"\n\x05taken\x18\x0b \x01(\x0b\x32\x13.pronc_api.v1.Taken\x12\x11\n\tafter_gap\x18\x0c \x01(\x08\x1a\x36\n\x14\x43omparatorCostsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\t\n\x07_numberB\x07\n\x05_costB\x07\n\x05_time\"8\n\x05Taken\x12\t\n\x01u\x18\x01 \x03(\x01\x12$\n\x06source\x18\x02 \x01(\x0e\x32\x14.pronc_api.v1.Source\"3\n\x08Outcomes\x12\'\n\x08outcomes\x18\x01 \x03(\x0b\x32\x15.pronc_api.v1.Outcome\"u\n\x07Outcome\x12&\n\x06\x61\x63tion\x18\x01 \x01(\x0b\x32\x14.pronc_api.v1.ActionH\x00\x12$\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.pronc_api.v1.ErrorH\x00\x12\x11\n\tnext_step\x18\x03 \x01(\x04\x42\t\n\x07outcome\"\x9a\x01\n\x06\x41\x63tion\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\t\n\x01u\x18\x02 \x03(\x01\x12$\n\x06source\x18\x03 \x01(\x0e\x32\x14.pronc_api.v1.Source\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12 \n\x04mode\x18\x05 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\x10\n\x08proposal\x18\x06 \x03(\x01\x12\r\n\x05\x65poch\x18\x07 \x01(\x04\"J\n\nChangeMode\x12\x0f\n\x07session\x18\x01 \x01(\t\x12 \n\x04mode\x18\x02 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\t\n\x01u\x18\x03 \x03(\x01\"\x18\n\x05Leave\x12\x0f\n\x07session\x18\x01 \x01(\t\"\x06\n\x04\x44one*\x82\x01\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSOURCE_LEARNER\x10\x01\x12\x13\n\x0fSOURCE_BASELINE\x10\x02\x12\x11\n\rSOURCE_MANUAL\x10\x03\x12\x0f\n\x0bSOURCE_SAFE\x10\x04\x12\x13\n\x0fSOURCE_FALLBACK\x10\x05\x32\\\n\x0e\x43ontrolService\x12J\n\x07\x43ontrol\x12\x1c.pronc_api.v1.ControlRequest\x1a\x1d.pronc_api.v1.ControlResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apronc_api/v1/control.proto\x12\x0cpronc_api.v1\x1a\x19pronc_api/v1/config.proto\"\xcc\x01\n\x0e\x43ontrolRequest\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\"\n\x04open\x18\x02 \x01(\x0b\x32\x12.pronc_api.v1.OpenH\x00\x12$\n\x05steps\x18\x03 \x01(\x0b\x32\x13.pronc_api.v1.StepsH\x00\x12/\n\x0b\x63hange_mode\x18\x04 \x01(\x0b\x32\x18.pronc_api.v1.ChangeModeH\x00\x12$\n\x05leave\x18\x05 \x01(\x0b\x32\x13.pronc_api.v1.LeaveH\x00\x42\t\n\x07request\"\xbb\x01\n\x0f\x43ontrolResponse\x12$\n\x05\x65rror\x18\x01 \x01(\x0b\x32\x13.pronc_api.v1.ErrorH\x00\x12&\n\x06opened\x18\x02 \x01(\x0b\x32\x14.pronc_api.v1.OpenedH\x00\x12*\n\x08outcomes\x18\x03 \x01(\x0b\x32\x16.pronc_api.v1.OutcomesH\x00\x12\"\n\x04\x64one\x18\x04 \x01(\x0b\x32\x12.pronc_api.v1.DoneH\x00\x42\n\n\x08response\"&\n\x05\x45rror\x12\x0c\n\x04\x63ode\x18\x01 \x01(\x05\x12\x0f\n\x07message\x18\x02 \x01(\t\"b\n\x04Open\x12\x0f\n\x07session\x18\x01 \x01(\t\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.pronc_api.v1.Config\x12#\n\x07history\x18\x03 \x03(\x0b\x32\x12.pronc_api.v1.Step\"\x8b\x01\n\x06Opened\x12\x0f\n\x07\x63reated\x18\x01 \x01(\x08\x12\x11\n\tnext_step\x18\x02 \x01(\x04\x12 \n\x04mode\x18\x03 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\x10\n\x08setpoint\x18\x04 \x03(\x01\x12)\n\x0blast_action\x18\x05 \x01(\x0b\x32\x14.pronc_api.v1.Action\"*\n\x05Steps\x12!\n\x05steps\x18\x01 \x03(\x0b\x32\x12.pronc_api.v1.Step\"\x87\x03\n\x04Step\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x13\n\x06number\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\t\n\x01y\x18\x03 \x03(\x01\x12\x11\n\x04\x63ost\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07\x61pplied\x18\x05 \x03(\x01\x12\x10\n\x08setpoint\x18\x06 \x03(\x01\x12\x0f\n\x07\x63ontext\x18\x07 \x03(\x01\x12\x11\n\tcurvature\x18\x08 \x01(\x01\x12\x11\n\x04time\x18\t \x01(\x01H\x02\x88\x01\x01\x12\x41\n\x10\x63omparator_costs\x18\n \x03(\x0b\x32\'.pronc_api.v1.Step.ComparatorCostsEntry\x12\"\n\x05taken\x18\x0b \x01(\x0b\x32\x13.pronc_api.v1.Taken\x12\x11\n\tafter_gap\x18\x0c \x01(\x08\x12\x12\n\noverridden\x18\r \x01(\x08\x1a\x36\n\x14\x43omparatorCostsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\t\n\x07_numberB\x07\n\x05_costB\x07\n\x05_time\"8\n\x05Taken\x12\t\n\x01u\x18\x01 \x03(\x01\x12$\n\x06source\x18\x02 \x01(\x0e\x32\x14.pronc_api.v1.Source\"3\n\x08Outcomes\x12\'\n\x08outcomes\x18\x01 \x03(\x0b\x32\x15.pronc_api.v1.Outcome\"u\n\x07Outcome\x12&\n\x06\x61\x63tion\x18\x01 \x01(\x0b\x32\x14.pronc_api.v1.ActionH\x00\x12$\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x13.pronc_api.v1.ErrorH\x00\x12\x11\n\tnext_step\x18\x03 \x01(\x04\x42\t\n\x07outcome\"\x9a\x01\n\x06\x41\x63tion\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\t\n\x01u\x18\x02 \x03(\x01\x12$\n\x06source\x18\x03 \x01(\x0e\x32\x14.pronc_api.v1.Source\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12 \n\x04mode\x18\x05 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\x10\n\x08proposal\x18\x06 \x03(\x01\x12\r\n\x05\x65poch\x18\x07 \x01(\x04\"J\n\nChangeMode\x12\x0f\n\x07session\x18\x01 \x01(\t\x12 \n\x04mode\x18\x02 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\t\n\x01u\x18\x03 \x03(\x01\"\x18\n\x05Leave\x12\x0f\n\x07session\x18\x01 \x01(\t\"\x06\n\x04\x44one*\x82\x01\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSOURCE_LEARNER\x10\x01\x12\x13\n\x0fSOURCE_BASELINE\x10\x02\x12\x11\n\rSOURCE_MANUAL\x10\x03\x12\x0f\n\x0bSOURCE_SAFE\x10\x04\x12\x13\n\x0fSOURCE_FALLBACK\x10\x05\x32\\\n\x0e\x43ontrolService\x12J\n\x07\x43ontrol\x12\x1c.pronc_api.v1.ControlRequest\x1a\x1d.pronc_api.v1.ControlResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_STEP_COMPARATORCOSTSENTRY']._loaded_options = None
   _globals['_STEP_COMPARATORCOSTSENTRY']._serialized_options = b'8\001'
-  _globals['_SOURCE']._serialized_start=1666
-  _globals['_SOURCE']._serialized_end=1796
+  _globals['_SOURCE']._serialized_start=1686
+  _globals['_SOURCE']._serialized_end=1816
   _globals['_CONTROLREQUEST']._serialized_start=72
   _globals['_CONTROLREQUEST']._serialized_end=276
   _globals['_CONTROLRESPONSE']._serialized_start=279
@@ -49,23 +49,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STEPS']._serialized_start=750
   _globals['_STEPS']._serialized_end=792
   _globals['_STEP']._serialized_start=795
-  _globals['_STEP']._serialized_end=1166
-  _globals['_STEP_COMPARATORCOSTSENTRY']._serialized_start=1083
-  _globals['_STEP_COMPARATORCOSTSENTRY']._serialized_end=1137
-  _globals['_TAKEN']._serialized_start=1168
-  _globals['_TAKEN']._serialized_end=1224
-  _globals['_OUTCOMES']._serialized_start=1226
-  _globals['_OUTCOMES']._serialized_end=1277
-  _globals['_OUTCOME']._serialized_start=1279
-  _globals['_OUTCOME']._serialized_end=1396
-  _globals['_ACTION']._serialized_start=1399
-  _globals['_ACTION']._serialized_end=1553
-  _globals['_CHANGEMODE']._serialized_start=1555
-  _globals['_CHANGEMODE']._serialized_end=1629
-  _globals['_LEAVE']._serialized_start=1631
-  _globals['_LEAVE']._serialized_end=1655
-  _globals['_DONE']._serialized_start=1657
-  _globals['_DONE']._serialized_end=1663
-  _globals['_CONTROLSERVICE']._serialized_start=1798
-  _globals['_CONTROLSERVICE']._serialized_end=1890
+  _globals['_STEP']._serialized_end=1186
+  _globals['_STEP_COMPARATORCOSTSENTRY']._serialized_start=1103
+  _globals['_STEP_COMPARATORCOSTSENTRY']._serialized_end=1157
+  _globals['_TAKEN']._serialized_start=1188
+  _globals['_TAKEN']._serialized_end=1244
+  _globals['_OUTCOMES']._serialized_start=1246
+  _globals['_OUTCOMES']._serialized_end=1297
+  _globals['_OUTCOME']._serialized_start=1299
+  _globals['_OUTCOME']._serialized_end=1416
+  _globals['_ACTION']._serialized_start=1419
+  _globals['_ACTION']._serialized_end=1573
+  _globals['_CHANGEMODE']._serialized_start=1575
+  _globals['_CHANGEMODE']._serialized_end=1649
+  _globals['_LEAVE']._serialized_start=1651
+  _globals['_LEAVE']._serialized_end=1675
+  _globals['_DONE']._serialized_start=1677
+  _globals['_DONE']._serialized_end=1683
+  _globals['_CONTROLSERVICE']._serialized_start=1818
+  _globals['_CONTROLSERVICE']._serialized_end=1910
 # @@protoc_insertion_point(module_scope)

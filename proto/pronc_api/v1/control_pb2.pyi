@@ -278,6 +278,7 @@ class Step(google.protobuf.message.Message):
     COMPARATOR_COSTS_FIELD_NUMBER: builtins.int
     TAKEN_FIELD_NUMBER: builtins.int
     AFTER_GAP_FIELD_NUMBER: builtins.int
+    OVERRIDDEN_FIELD_NUMBER: builtins.int
     session: builtins.str
     number: builtins.int
     """Counts the plant's steps from 0, those that the client took alone included. The latest step,
@@ -292,6 +293,10 @@ class Step(google.protobuf.message.Message):
     """Seconds since 1970 on the plant's clock. Unset: the server's clock."""
     after_gap: builtins.bool
     """The steps between the server's `next_step` and this one are lost: take them as a gap."""
+    overridden: builtins.bool
+    """Something else, such as a local manual switch, drove the plant in place of the previous
+    action. The learner is not judged by the cost, and this action starts from `applied`.
+    """
     @property
     def y(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The outputs now."""
@@ -331,9 +336,10 @@ class Step(google.protobuf.message.Message):
         comparator_costs: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         taken: Global___Taken | None = ...,
         after_gap: builtins.bool = ...,
+        overridden: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "cost", b"cost", "number", b"number", "taken", b"taken", "time", b"time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "after_gap", b"after_gap", "applied", b"applied", "comparator_costs", b"comparator_costs", "context", b"context", "cost", b"cost", "curvature", b"curvature", "number", b"number", "session", b"session", "setpoint", b"setpoint", "taken", b"taken", "time", b"time", "y", b"y"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "after_gap", b"after_gap", "applied", b"applied", "comparator_costs", b"comparator_costs", "context", b"context", "cost", b"cost", "curvature", b"curvature", "number", b"number", "overridden", b"overridden", "session", b"session", "setpoint", b"setpoint", "taken", b"taken", "time", b"time", "y", b"y"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_cost", b"_cost"]) -> typing.Literal["cost"] | None: ...
     @typing.overload
