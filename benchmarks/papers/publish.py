@@ -13,6 +13,15 @@ from benchmarks.rig import REPOSITORY, find_program
 from pronc_simulators.experiments.claims import verdicts
 from pronc_simulators.experiments.report import exhibits
 
+PLOTS = {
+    "costs": ("costs", "costs-theory"),
+    "disturbances": ("disturbances",),
+    "nonlinear": ("nonlinear",),
+    "curvature": ("curvature",),
+    "regret": ("regret",),
+}
+"""File names for each experiment's first plots; the others are in the report only."""
+
 
 def markdown(table: pd.DataFrame) -> str:
     cells = table.map(lambda cell: f"{cell:.2f}" if isinstance(cell, float) else str(cell))
@@ -27,12 +36,13 @@ def main(folder: str) -> None:
         browser = playwright.chromium.launch(executable_path=find_program("chromium"))
         page = browser.new_page(viewport={"width": 1100, "height": 1000})
         for name, rows in runs.groupby("experiment", sort=False):
+            files = iter(PLOTS.get(str(name), ()))
             for exhibit in exhibits(str(name), rows):
                 if isinstance(exhibit, pd.DataFrame):
                     print(f"\n{name}\n\n{markdown(exhibit)}")
-                else:
+                elif file := next(files, None):
                     page.set_content(exhibit.to_html(config={"displayModeBar": False}))
-                    page.locator(".plotly-graph-div").screenshot(path=images / f"papers-{name}.png")
+                    page.locator(".plotly-graph-div").screenshot(path=images / f"papers-{file}.png")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ COLOURS = {
     "baseline": "0,0,0",
 }
 GREY = "140,140,140"
-CEILING = 2.0
+CEILING = 6.0
 """Curves leave the plot at this many times the baseline's total, so that the rest stay legible."""
 
 
@@ -32,23 +32,23 @@ def cumulative_costs(runs: pd.DataFrame) -> go.Figure:
     named: set[str] = set()
     for panel, place in zip(panels, places, strict=True):
         rows = runs[runs.panel == panel]
-        for contender in rows.contender.unique():
-            curve = rows[rows.contender == contender].groupby("step").relative.agg(["mean", "std"])
-            mean, spread = curve["mean"], curve["std"].fillna(0.0)
-            band = go.Scatter(
-                x=[*curve.index, *curve.index[::-1]],
-                y=[*(mean + spread), *(mean - spread)[::-1]],
-                fill="toself",
-                fillcolor=f"rgba({_colour(contender)},0.07)",
-                mode="none",
-                hoverinfo="skip",
+        for rank, contender in enumerate(rows.contender.unique(), start=1):
+            curve = rows[rows.contender == contender].groupby("step").relative
+            figure.add_trace(_line(contender, curve.mean(), named), **place)
+            # Bands would hide each other, so the final spreads stand beside the curves.
+            spread = go.Scatter(
+                x=[rows.step.max() * (1 + rank / 50)],
+                y=[curve.mean().iloc[-1]],
+                error_y={"array": [curve.std().iloc[-1]], "width": 0, "thickness": 1.2},
+                marker={"color": f"rgb({_colour(contender)})", "size": 4},
+                mode="markers",
+                name=contender,
                 legendgroup=contender,
                 showlegend=False,
             )
-            figure.add_trace(band, **place)
-            figure.add_trace(_line(contender, mean, named), **place)
+            figure.add_trace(spread, **place)
         top = rows.groupby(["contender", "step"]).relative.mean().max()
-        figure.update_yaxes(range=[0, min(1.1 * top, CEILING)], **place)
+        figure.update_yaxes(range=[0, min(1.15 * top, CEILING)], **place)
     figure.update_yaxes(title_text="cost / baseline's total", col=1)
     figure.update_xaxes(title_text="step", row=places[-1]["row"])
     return figure
@@ -89,7 +89,9 @@ def _grid(titles: list[str]) -> tuple[go.Figure, list[dict[str, int]]]:
     rows = math.ceil(len(titles) / columns)
     figure = make_subplots(rows, columns, subplot_titles=titles, vertical_spacing=0.25 / rows)
     figure.update_annotations(font_size=13)
-    figure.update_layout(template="plotly_white", height=120 + 260 * rows, margin={"t": 40})
+    figure.update_layout(
+        template="plotly_white", height=100 + 260 * rows, margin={"t": 40, "b": 50}
+    )
     return figure, [{"row": i // columns + 1, "col": i % columns + 1} for i in range(len(titles))]
 
 
@@ -98,7 +100,7 @@ def _line(contender: str, values: "pd.Series[float]", named: set[str]) -> go.Sca
     first = contender not in named
     named.add(contender)
     informed = contender.startswith(("grad.", "known.")) or contender.endswith("not told")
-    dash = ("solid", "dash", "dot", "dashdot")[informed + 2 * contender.endswith("(theory)")]
+    dash = "dash" if informed else "dot" if contender.endswith("(theory)") else "solid"
     return go.Scatter(
         x=values.index,
         y=values,

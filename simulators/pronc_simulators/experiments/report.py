@@ -19,7 +19,7 @@ th, td { border-bottom: 1px solid #ddd; padding: 3px 10px; text-align: left }
 """
 INTRODUCTION = """
 <p>Costs are divided by the baseline's on the same plant and disturbances, so below 1 is a saving.
-Lines are means over seeds, and bands and ± are standard deviations. On the LDS each seed is another
+Lines are means over seeds, and bars and ± are standard deviations. On the LDS each seed is another
 random plant, and the baseline is no control. A kind has the practical tuning unless it says
 "theory". <code>auto</code> is never told the plant. Click a name in a legend to hide it.</p>
 """
@@ -44,6 +44,9 @@ def write_report(runs: pd.DataFrame, folder: Path) -> Path:
 
 def exhibits(name: str, runs: pd.DataFrame) -> Iterator[go.Figure | pd.DataFrame]:
     """Yield the plots and tables of one experiment."""
+    planned = dict.fromkeys(entry.contender for entry in EXPERIMENTS[name].entries(QUICK))
+    ranks = {contender: rank for rank, contender in enumerate(planned)}
+    runs = runs.sort_values("contender", key=lambda names: names.map(ranks), kind="stable")
     contenders = set(runs.contender)
     if name == "time":
         yield figures.running_times(runs)
@@ -53,14 +56,17 @@ def exhibits(name: str, runs: pd.DataFrame) -> Iterator[go.Figure | pd.DataFrame
     elif name == "tuning" and any(contender.startswith(GRID) for contender in contenders):
         yield findings.against_grid(runs)
     else:
-        yield figures.cumulative_costs(runs)
+        theory = runs.contender.str.endswith("(theory)")
+        yield figures.cumulative_costs(runs[~theory])
+        if theory.any():
+            yield figures.cumulative_costs(runs[theory | runs.contender.str.match("base|best")])
         yield _final_costs(runs)
 
 
 def _final_costs(runs: pd.DataFrame) -> pd.DataFrame:
     table = findings.summary(runs)
     pairs = zip(table.relative_cost, table.relative_cost_sd, strict=True)
-    table["cell"] = [f"{mean:.3g} ± {spread:.2g}".removesuffix(" ± nan") for mean, spread in pairs]
+    table["cell"] = [f"{mean:.2f} ± {spread:.2f}".removesuffix(" ± nan") for mean, spread in pairs]
     wide = table.pivot_table("cell", "contender", "panel", aggfunc="first", sort=False)
     return wide.drop("baseline").rename_axis(columns=None).reset_index()
 
