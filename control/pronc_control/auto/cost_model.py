@@ -8,6 +8,9 @@ from pronc_control.auto.cost_samples import ALIGNMENTS, BLOCK, CostSamples
 from pronc_control.auto.cost_shape import CostShape
 from pronc_control.state import Stateful
 
+USUAL_BLOCKS = 13
+LEAST_WEIGHT = 0.02
+"""Old samples are kept because they alone show some part of the shape, so they still count."""
 CHANGE_BLOCKS = 4
 """This many badly predicted blocks in a row mean that the cost has changed its shape."""
 
@@ -36,7 +39,7 @@ class CostModel(Stateful):
         self.excess = 0.0
         """The mean cost above its floor: what control could at most save. Zero with no model."""
         self.usual_excess = 0.0
-        """The same, for recent steps and without the rare large costs."""
+        """The same, in the median of the latest blocks of steps."""
 
     @property
     def ready(self) -> bool:
@@ -62,10 +65,8 @@ class CostModel(Stateful):
         if typical <= 1e-12 * abs(floor):
             typical = np.abs(ordered - floor).mean() + TINY
         # Relative errors, so that neither a transient nor a wild cost decides the shape.
-        weight = (
-            np.maximum(self.samples.weights, 0.02)[:, None]
-            / (np.abs(costs - floor) / typical + 2) ** 2
-        )
+        trust = self.samples.trust[: len(costs)] * np.maximum(self.samples.weights, LEAST_WEIGHT)
+        weight = trust[:, None] / (np.abs(costs - floor) / typical + 2) ** 2
         self.draft.gather(
             self.samples.signals(self.draft_alignment),
             costs - floor,
@@ -95,8 +96,11 @@ class CostModel(Stateful):
         self.cheapest = both[:, cheapest].copy()
         excess = np.maximum(costs[:count] - costs[cheapest], 0.0)
         self.excess = float(weight @ excess) if weight @ excess > TINY else 0.0
-        capped = np.minimum(excess, excess[seen[-1 - count // 10]])
-        self.usual_excess = max(float(weight**3 @ capped / np.sum(weight**3)), 0.05 * self.excess)
+        self._weigh_blocks(excess.reshape(self.samples.stored, -1), costs[:count])
+        newest = np.argsort(self.samples.ages[: self.samples.stored])[:USUAL_BLOCKS]
+        recent = np.sort(excess.reshape(self.samples.stored, -1)[newest].sum(axis=1))
+        usual = float(recent[len(recent) // 2]) * self.samples.stored / count
+        self.usual_excess = min(max(usual, 0.01 * self.excess), self.excess)
 
     def mean_excess(self, first: Array, second: Array) -> tuple[float, float]:
         """Return the mean cost above the floor for each of two blocks of signals, given in rows."""
@@ -118,6 +122,14 @@ class CostModel(Stateful):
         """Return every other sample and its weight, which is plenty for averages."""
         weight = np.repeat(self.samples.weights, BLOCK // 2)
         return self.samples.signals(self.alignment)[:, ::2].copy(), weight / weight.sum()
+
+    def _weigh_blocks(self, excess: Array, predicted: Array) -> None:
+        errors = self.samples.costs[:, ::2] - predicted.reshape(excess.shape)
+        misfit = np.ptp(errors, axis=1) / (excess.sum(axis=1) / len(excess[0]) + self.excess + TINY)
+        usual = np.sort(misfit)[len(misfit) // 2]
+        self.samples.trust[: len(misfit)] = 1 / (
+            1 + np.minimum(misfit / (3 * usual + 0.03), 1e3) ** 2
+        )
 
     def _watch_for_change(self, rows: Array) -> None:
         predicted = self.shape(self.samples.select(rows, self.alignment))

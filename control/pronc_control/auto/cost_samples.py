@@ -25,7 +25,7 @@ class CostSamples(Stateful):
     they alone show the cost's shape far from the optimum.
     """
 
-    STATE = ("blocks", "ages", "stored", "pending", "filled")
+    STATE = ("blocks", "ages", "trust", "stored", "pending", "filled")
 
     def __init__(self, outputs: int, others: int) -> None:
         self._outputs = outputs
@@ -33,6 +33,8 @@ class CostSamples(Stateful):
         self._watched = [*range(outputs), *range(ALIGNMENTS * outputs, width - 1)][: BLOCKS // 6]
         self.blocks = np.zeros((BLOCKS, BLOCK, width))
         self.ages = np.zeros(BLOCKS)
+        self.trust = np.ones(BLOCKS)
+        """Low for a block that no shape explains, as when a tariff changed within it."""
         self.stored = 0
         self.pending = np.zeros((BLOCK, width))
         self.filled = 0
@@ -63,7 +65,7 @@ class CostSamples(Stateful):
             return False
         self.ages += BLOCK
         slot = self.stored if self.stored < BLOCKS else self._least_telling()
-        self.blocks[slot], self.ages[slot] = self.pending, 0.0
+        self.blocks[slot], self.ages[slot], self.trust[slot] = self.pending, 0.0, 1.0
         self.stored = min(self.stored + 1, BLOCKS)
         return True
 
@@ -72,10 +74,11 @@ class CostSamples(Stateful):
         self.stored = len(newest)
         self.blocks[: self.stored] = self.blocks[newest]
         self.ages[: self.stored] = self.ages[newest]
+        self.trust[:] = 1.0
 
     def _least_telling(self) -> int:
         ordered = np.sort(self.costs, axis=1)
-        spread = ordered[:, -2] - ordered[:, 1]
+        spread = (ordered[:, -2] - ordered[:, 1]) * self.trust
         eventful = np.log1p(spread / (spread.mean() + TINY))
         staleness = self.ages - 1.5 * MEMORY * eventful
         # The blocks that reach furthest in each signal are the only witnesses of the cost there.

@@ -15,6 +15,7 @@ BAND_MARGIN, NOISE_MARGIN = 0.05, 2.0
 """The fence stands inside a limit by this share of the band, plus this many one-step errors."""
 STIFFNESS = 3.0
 """A step spent at the limit itself is charged this many times the mean excess cost."""
+NEARING = 0.45
 SPACING = np.diff(FORECAST, prepend=0)[:, None]
 
 
@@ -42,6 +43,11 @@ class Fence(Stateful):
             if value < low or value > high:
                 return True
         return False
+
+    def is_nearing(self, y: Array, setpoint: Array) -> bool:
+        """Whether any output has gone far from its setpoint towards a limit."""
+        limit = np.where(y > setpoint, self._high, self._low)
+        return bool(np.count_nonzero(np.abs(y - setpoint) > NEARING * np.abs(limit - setpoint)))
 
     def well_inside(self, y: Array) -> Array:
         """Return the nearest outputs that are comfortably within the fence."""

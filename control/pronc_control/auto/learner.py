@@ -99,10 +99,14 @@ class AutoLearner(Learner):
 
     def _check_action(self, y: list[float], applied: list[float]) -> None:
         parts, supervisor = self.parts, self.parts.supervisor
-        if supervisor.authority < 1 and not supervisor.taut:
-            supervisor.taut = parts.leash.is_taut(applied, supervisor.authority)
-        if parts.baseline.has_feedback and parts.fence.breached(y):
+        taut = supervisor.authority < 1 and parts.leash.is_taut(applied, supervisor.authority)
+        supervisor.taut |= taut
+        if not parts.baseline.has_feedback:
+            return
+        if parts.fence.breached(y):
             supervisor.alarm(blamed=not parts.fence.breached((y + parts.twin.y_offset).tolist()))
+        elif taut and parts.fence.is_nearing(parts.history.y, self.refit.setpoint):
+            supervisor.rein_in()
 
     def _run_baseline(self, y: list[float], applied: list[float], *, driving: bool) -> None:
         baseline, authority = self.parts.baseline, self.parts.supervisor.authority
@@ -122,9 +126,11 @@ class AutoLearner(Learner):
         self.rows[self.filled] = row
         self.filled = (self.filled + 1) % BLOCK
         if not self.filled:
-            parts.plant.absorb(self.rows)
+            if parts.plant.absorb(self.rows):
+                parts.supervisor.doubt()
+                self.refit.hurry()
             if not parts.supervisor.authority:
-                parts.leash.start_from(parts.probe.size.sum(axis=0).tolist())
+                parts.leash.start_from(parts.probe.size[-1].tolist())
             driving = sample.driver == "learner"
             parts.supervisor.advance(BLOCK, supported=self.refit.supports_a_plan, driving=driving)
         elif parts.plant.count > BLOCK and not busy:
@@ -140,6 +146,8 @@ class AutoLearner(Learner):
             return
         actual, twin = parts.twin.block()
         cost, baseline = model.mean_excess(actual, twin)
+        if parts.baseline.has_feedback and baseline > parts.supervisor.ceiling(cost):
+            parts.twin.rejoin(parts.baseline)
         parts.ledger.enter(cost, baseline, len(actual), float(parts.plant.evidence.mean()))
         if not learn:
             return

@@ -30,8 +30,7 @@ class Loop:
 
     def drifts(self, coefficients: Array) -> bool:
         """For real z above 1: whether the loop has a real pole beyond one, and so runs away."""
-        signs, _ = np.linalg.slogdet(self._close(coefficients)[0].real)
-        return bool((signs < 0).any())
+        return bool((np.linalg.eigvals(self._close(coefficients)[0].real).real < 0).any())
 
     def _close(self, coefficients: Array) -> tuple[Spectrum, Spectrum]:
         model = (self._filters * coefficients) @ self._own

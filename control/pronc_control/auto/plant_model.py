@@ -22,7 +22,9 @@ OUTLIER = 4.0
 """Errors beyond this many standard deviations get less weight."""
 CHANGE_EVIDENCE = 12.0
 """The lead, in log-likelihood, at which recent data overrule the past."""
-KEPT = 0.25
+ANCHOR, GAIN_RIDGE, TOLL = 1.0, 4.0, 0.5
+GAIN_EVIDENCE, GAIN_ERROR = 12.0, 0.2
+KEPT = 0.05
 """The share of the past that survives that."""
 
 
@@ -53,6 +55,7 @@ class PlantModel(Stateful):
         """For each input, the Wald statistic of its having any effect on the outputs."""
         self._shapes = all_shapes(bank)
         self._inputs = [bank.of_input(index) for index in range(bank.inputs)]
+        self._own = (bank.signal[:, None] == bank.outputs + np.arange(bank.inputs)) * 1.0
         self._moves = bank.stage_one[bank.outputs : bank.outputs + bank.inputs]
 
     @property
@@ -65,8 +68,8 @@ class PlantModel(Stateful):
         """The standard deviation of each output's one-step error; never zero."""
         return np.sqrt(positive(self.noise))
 
-    def absorb(self, rows: Array) -> None:
-        """Learn from a block of rows. If they show that the plant has changed, forget faster."""
+    def absorb(self, rows: Array) -> bool:
+        """Learn from a block of rows. Return whether they showed that the plant has changed."""
         regressors, changes = rows[:, : self.bank.size], rows[:, self.bank.size :]
         errors = np.abs(changes - regressors @ self.coefficients.T)
         # The block's own errors count too, so that a lasting change is not taken for outliers.
@@ -84,14 +87,14 @@ class PlantModel(Stateful):
         self.recent = fading * self.recent + block
         self.recent_count = fading * self.recent_count + len(rows)
         if changed:
-            self.moments = KEPT * self.moments + self.recent
-            self.count = KEPT * self.count + self.recent_count
+            self._forget(KEPT)
         else:
             activity = np.mean(block.diagonal()[self._moves] / self.sizes[self._moves] ** 2)
             share = min(1.0, activity / len(rows) / QUIET) if self.count > MEMORY / 3 else 1.0
             fading = np.exp(-share * len(rows) / MEMORY)
             self.moments = fading * self.moments + share * block
             self.count = float(fading * self.count + share * len(rows))
+        return changed
 
     def fit(self, output: int) -> Array:
         """Refit one output. Return the covariance of its coefficients."""
@@ -125,15 +128,39 @@ class PlantModel(Stateful):
             effect = effects[:, where]
             self.evidence[index] = np.vdot(effect @ inverse(spread[where, where]), effect)
 
-        misfit = self.recent[:size, size:] - self.recent[:size, :size] @ self.coefficients.T
-        anchor = 0.3 * self.recent_count * (gram / self.count + 0.03 * np.eye(size))
+        gains, significance = self._gain_errors()
+        self.challenger = self.coefficients * (1 + self._own @ gains)
+        misfit = self.recent[:size, size:] - self.recent[:size, :size] @ self.challenger.T
+        anchor = ANCHOR * self.recent_count * (gram / self.count + 0.03 * np.eye(size))
         shift = inverse(self.recent[:size, :size] / scales + anchor) @ (misfit / scale[:, None])
-        self.challenger = self.coefficients + shift.T / scale
+        self.challenger += shift.T / scale
+        if self.count > 3 * RECENT_MEMORY and np.any(
+            (significance > GAIN_EVIDENCE) & (np.abs(gains) > GAIN_ERROR)
+        ):
+            self._forget(1 / 3)
+
+    def _forget(self, kept: float) -> None:
+        self.moments = kept * self.moments + (1 - kept) * self.recent
+        self.count = kept * self.count + (1 - kept) * self.recent_count
+
+    def _gain_errors(self) -> tuple[Array, Array]:
+        """Return by what share the recent rows would raise each input's gain, and how surely.
+
+        A gain is what most often changes, and one number shows it long before a whole model could.
+        """
+        size, weighted = self.bank.size, self.coefficients / self.noise_size[:, None]
+        recent = self.recent[:size, :size]
+        misfit = self.recent[size:, :size] / self.noise_size[:, None] - weighted @ recent
+        gram = self._own.T @ (recent * (weighted.T @ weighted)) @ self._own
+        cross = (weighted * misfit).sum(axis=0) @ self._own
+        spread = inverse(gram + np.diag(GAIN_RIDGE + 1e-9 * gram.diagonal()))
+        gains = spread @ cross
+        return gains, gains**2 / spread.diagonal()
 
     def _weigh_challenger(self, errors: Array, rivals: Array) -> bool:
         """Keep a CUSUM of the challenger's lead on rows that neither model has seen."""
         ratio = positive((errors**2).sum(axis=0)) / positive((rivals**2).sum(axis=0))
-        gain = 0.5 * len(errors) * np.log(ratio).sum() - 1.0
+        gain = 0.5 * len(errors) * np.log(ratio).sum() - TOLL
         self.lead = max(0.0, self.lead + min(float(gain), CHANGE_EVIDENCE / 2.5))
         if self.lead < CHANGE_EVIDENCE:
             return False

@@ -27,6 +27,7 @@ FELT, PRICED = 3.0, 8.0
 """The evidence at which an input counts as felt, and at which its model sets the price."""
 YOUTH = 110
 """Steps, plus one for each regressor, after which the budget falls as 1 / steps."""
+PATIENCE = 300
 LEAST_SHARE, EAGERNESS = 0.04, 1.5
 
 
@@ -83,10 +84,13 @@ class Probe(Stateful):
             charges[outputs:] = np.minimum(charges[outputs:], budget / (2 * kinds) / free**2)
         power = charges @ self._loop.power(plant.coefficients)
         modelled = doublets.POWER @ power.reshape(kinds, -1, inputs)
-        prices = np.where(plant.evidence > PRICED, modelled, charges[outputs:] / TAPER**2)
+        # The longer an input goes unfelt, the slower its plant must be.
+        lateness = 0.0 if sure else min(max(plant.count / PATIENCE - 1, 0.0), 2.0)
+        taper = TAPER ** (1 - lateness) / np.max(TAPER ** (1 - lateness))
+        prices = np.where(plant.evidence > PRICED, modelled, charges[outputs:] / taper**2)
         affordable = np.sqrt(budget / kinds / (prices + TINY))
-        self.size = np.minimum(np.minimum(affordable, TAPER * self.reach), MOST * self._span)
-        self.reach = np.maximum((self.size / TAPER).max(axis=0), 1e-6 * self._span)
+        self.size = np.minimum(np.minimum(affordable, taper * self.reach), MOST * self._span)
+        self.reach = np.maximum((self.size / taper).max(axis=0), 1e-6 * self._span)
         self.nudge = np.minimum(np.sqrt(budget / stiffness), self.size.max(axis=0))
         self._mix()
 

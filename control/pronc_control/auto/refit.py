@@ -10,6 +10,7 @@ from pronc_control.auto.algebra import TINY
 from pronc_control.auto.loop import Loop
 from pronc_control.auto.parts import Parts
 from pronc_control.auto.planner import DOUBLINGS
+from pronc_control.auto.probe import FELT
 from pronc_control.state import Stateful
 
 LONGEST_CYCLE = 96
@@ -177,6 +178,8 @@ class Refit(Stateful):
                 probe.pause()
             return
         noticed = parts.baseline.has_feedback and parts.supervisor.last > NOTICE * cost.excess
+        if self.cycles > 12 and parts.plant.evidence.max() < 2 * FELT:
+            noticed = False  # a probe that the outputs do not show cannot be the cause
         # A disturbance smaller than those that the baseline is already answering does little harm.
         swing = cost.shape.scale[parts.bank.outputs : cost.shape.steered]
         harmless = (

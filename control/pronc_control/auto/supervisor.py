@@ -4,7 +4,7 @@ from pronc_control.state import Stateful
 
 TESTED_RAMP, UNTESTED_RAMP = 96, 480
 """Steps from no authority to all of it, if the plan uses all that it has, and if it does not."""
-UNTRIED = 0.6
+UNTRIED = 0.4
 """The most authority that a plan can earn from a log, or while something else drives."""
 RUNAWAY = 2.0
 """While ramping, a cost that is rising, and this many times the usual, takes authority away."""
@@ -25,7 +25,7 @@ REASONS = {
 
 
 class Supervisor(Stateful):
-    STATE = ("authority", "loss", "turmoil", "usual", "last", "rest", "wariness", "taut")
+    STATE = ("authority", "loss", "turmoil", "usual", "peak", "last", "rest", "wariness", "taut")
 
     def __init__(self) -> None:
         self.authority = 0.0
@@ -35,7 +35,7 @@ class Supervisor(Stateful):
         """The baseline's excess cost over about the last hundred steps."""
         self.usual = 0.0
         """The excess cost of a step before the plan had any authority."""
-        self.last = 0.0
+        self.last = self.peak = 0.0
         self.taut = False
         """Whether the plan has lately used all the authority that it has."""
         self.rest = 0
@@ -59,6 +59,10 @@ class Supervisor(Stateful):
         )
         self.taut = False
 
+    def ceiling(self, cost: float) -> float:
+        self.peak = max(0.97 * self.peak, cost)
+        return 10 * self.usual + 20 * self.peak
+
     def watch(self, cost: float, excess: float, steps: int) -> None:
         """Check a ramp against the excess cost of a step alone, in case the model is wrong."""
         if not self.authority or not self.usual:
@@ -73,7 +77,15 @@ class Supervisor(Stateful):
         if blamed:
             self._hand_back()
         else:
-            self.authority = min(self.authority, UNTRIED)
+            self.doubt()
+
+    def rein_in(self) -> None:
+        """A plan that is still on trial seems to be taking an output towards its limit."""
+        self.authority = max(0.8 * self.authority, 1e-3)
+
+    def doubt(self) -> None:
+        """The plant is not what it was, so the plan must prove itself again."""
+        self.authority = min(self.authority, UNTRIED)
 
     def _hand_back(self) -> None:
         self.rest = min(round(FIRST_REST * 2**self.wariness), LONGEST_REST)

@@ -11,6 +11,9 @@ from pronc_control.config import Config
 from pronc_control.state import Stateful
 
 BLOCK = 16
+LEAK, OPEN_LOOP_LEAK = 0.994, 0.999
+"""A model that predicts waves and drifts has barely damped modes that the plant has not. Without
+some damping they would ring in the twin, and flatter the learner."""
 LOST = 1e4
 
 
@@ -27,6 +30,7 @@ class Twin(Stateful):
         self._bank = bank
         self._signals = bank.outputs + bank.inputs + bank.context
         self.baseline = Baseline(config)
+        self._leak = LEAK if self.baseline.has_feedback else OPEN_LOOP_LEAK
         self.dynamics = np.zeros((bank.outputs + bank.size, bank.size))
         self.difference = np.zeros(bank.size)
         self.rows = np.zeros((BLOCK, self._signals + bank.outputs + bank.inputs))
@@ -38,7 +42,9 @@ class Twin(Stateful):
 
     def adopt(self, coefficients: Array) -> None:
         bank = self._bank
-        self.dynamics = np.vstack([coefficients, bank.decay + bank.from_outputs @ coefficients])
+        self.dynamics = np.vstack(
+            [coefficients, self._leak * (bank.decay + bank.from_outputs @ coefficients)]
+        )
 
     def advance(self, history: History) -> bool:
         """Take the step that `history` has just taken. Return whether that completed a block."""
