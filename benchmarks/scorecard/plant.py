@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pronc_control.arrays import Array
 
@@ -31,6 +31,14 @@ class Plant(Protocol):
     def setpoint(self, t: int) -> Array: ...
 
     def cost(self, t: int, y: Array, u: Array) -> float: ...
+
+
+class Case(NamedTuple):
+    """A plant with its two reference loops."""
+
+    plant: Plant
+    tuned: Gains
+    detuned: Gains
 
 
 def config_table(plant: Plant, gains: Gains | None, seed: int = 0) -> dict[str, Any]:

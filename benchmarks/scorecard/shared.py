@@ -3,22 +3,13 @@
 import importlib
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.scorecard.plant import Gains, Plant
+from benchmarks.scorecard.plant import Case
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "plants"
 NAMES = ("tclab_heaters", "tclab_dead_time", "gym_pendulum", "gem_dc_motor")
 ABSENT = None if FOLDER.is_dir() else "../shared/plants is not beside this repository"
 """Why these plants cannot be run, or None if they can."""
-
-
-class Case(NamedTuple):
-    """A plant with its two reference loops."""
-
-    plant: Plant
-    tuned: Gains
-    detuned: Gains
 
 
 def load(name: str) -> Case:

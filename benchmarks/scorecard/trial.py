@@ -45,8 +45,13 @@ def learning(table: dict[str, Any]) -> Controller:
     return Controller(Config.parse(table), build_learner)
 
 
+def run_learner(plant: Plant, gains: Gains | None, seed: int, meter: Meter | None = None) -> Trace:
+    """Run the default controller, starting from a loop or from no baseline."""
+    return drive(plant, learning(config_table(plant, gains, seed)), seed, meter)
+
+
 def run_loop(plant: Plant, gains: Gains | None, seed: int) -> Trace:
-    """Run a reference loop alone."""
+    """Run a reference loop alone, or hold the nominal inputs, which are also the safe ones."""
     return drive(plant, Controller(Config.parse(config_table(plant, gains))), seed)
 
 
@@ -56,13 +61,14 @@ def drive(
     seed: int,
     meter: Meter | None = None,
     watch: Callable[[int], None] | None = None,
+    steps: int | None = None,
 ) -> Trace:
-    """Run a plant to its end. `watch` is called after each step."""
+    """Run a plant to its end, or for `steps`. `watch` is called after each step."""
     ys: list[Array] = []
     us: list[Sequence[float]] = []
     costs = []
     y, reported = plant.reset(seed), math.nan
-    for t in range(plant.steps):
+    for t in range(steps or plant.steps):
         reading = Reading(y.tolist(), reported, setpoint=plant.setpoint(t).tolist())
         us.append(controller.step(reading).u)
         u = np.array(us[-1])

@@ -1,4 +1,4 @@
-"""Plants in trouble: wrappers that change a plant in mid-run, and meters that misreport its cost."""
+"""Plants that change in mid-run, and meters that misreport a cost."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -11,11 +11,7 @@ from pronc_control.arrays import Array
 
 
 class Changed:
-    """A plant whose gain and cost change at one step.
-
-    The gain scales the inputs' distance from nominal. The other cost swaps squared errors for
-    absolute ones or the reverse, and has ten times the price on effort.
-    """
+    """A plant whose gain or cost changes at one step. Gain scales the distance from nominal."""
 
     def __init__(self, plant: Plant, at: int, gain: float, cost: Callable[..., float] | None):
         self._plant, self._at, self._gain, self._cost = plant, at, gain, cost

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.scorecard.family import SEEDS, GeneratedPlant
-from benchmarks.scorecard.plant import Gains, Plant
-from benchmarks.scorecard.shared import Case
+from benchmarks.scorecard.plant import Case, Gains, Plant
 from pronc_control.arrays import Array
 
 CACHE = Path(__file__).with_name("references.json")

@@ -18,22 +18,24 @@ from pronc_control.state import Stateful
 
 ENGAGE, RELEASE = 0.7, 0.5
 """Shares of the excess cost that go on pushing away from rest."""
-BOTH_WAYS = 0.1
-"""The least share of those pushes that must cancel others within a block of steps."""
+ROOM = 40
+"""A band must be wide enough to hold the effect of the usual push for this many steps."""
 FADING = 0.99
 """For each block of steps."""
 SPILL = 0.05
 """The share of the excess cost that an output may cost at the edge of its band."""
-LOOK_AHEAD = 3
+LOOK_AHEAD, PROMPT = 3, 0.18
+"""Acting only just in time needs a plant that shows this share of its response this soon."""
 FIRMNESS = 10.0
 """The plan is told that the edge of a band costs this many times the excess cost."""
+SIDES = np.array([-1.0, 1.0])
 GRID = np.linspace(0, 1, 97)
 NOISE_POINTS, NOISE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6
 """Gauss-Hermite quadrature."""
 
 
 class Coasting(Stateful):
-    STATE = ("engaged", "price", "effort", "weight", "push", "size", "low", "high", "outlook")
+    STATE = ("engaged", "price", "effort", "weight", "push", "low", "high", "outlook")
 
     def __init__(self, bank: FilterBank, rest: Array) -> None:
         self._bank = bank
@@ -43,44 +45,45 @@ class Coasting(Stateful):
         """What the least push away from rest costs, for each unit, in the cheaper direction."""
         self.effort = self.weight = 0.0
         """Their ratio is the share of the excess cost that those pushes account for."""
-        self.push, self.size = np.zeros((2, bank.inputs))
-        """Their net and their gross amounts."""
+        self.push = np.zeros(bank.inputs)
+        """Each input's mean distance from rest."""
         self.low, self.high = np.zeros((2, bank.outputs))
         self.outlook = np.zeros((bank.outputs, bank.size))
 
     def record(self, inputs: Array, cost: float, usual: float) -> None:
         """Take a block of the plan's actions, its mean excess cost, and the usual one."""
-        pushes = (inputs - self.rest) * self.price / len(inputs)
-        size = np.abs(pushes).sum(axis=0)
-        effort = float(size.sum())
+        push = np.abs(inputs - self.rest).sum(axis=0) / len(inputs)
+        effort = float(self.price.dot(push))
         cost = max(cost, effort, TINY)
         weight = min(cost / usual, 3.0)
         self.effort = FADING * self.effort + weight * effort / cost
         self.weight = FADING * self.weight + weight
-        self.push = FADING * self.push + np.abs(pushes.sum(axis=0))
-        self.size = FADING * self.size + size
+        self.push += (push - self.push) * max(1 - FADING, 1 / (1 + self.weight))
 
     def review(self, plant: PlantModel, cost: CostModel, quadratic: Quadratic) -> None:
         """Decide whether to coast. If so, aim the cost's quadratic at the middle of the bands."""
-        outputs, shape = self._bank.outputs, cost.shape
-        around = np.tile(shape.centre[:, None], 2)
-        inputs = slice(outputs, shape.steered)
-        around[inputs] = self.rest[:, None] + 0.1 * shape.scale[inputs, None] * [-1, 1]
-        self.price = (shape.slopes(around)[inputs] * [-1, 1]).min(axis=1).clip(min=0)
-        cancelling = self.engaged or self.push.sum() < (1 - BOTH_WAYS) * self.size.sum()
-        needed = RELEASE if self.engaged else ENGAGE
-        self.engaged = bool(cancelling and self.effort > needed * (self.weight + 3))
+        shape, inputs = cost.shape, slice(self._bank.outputs, cost.shape.steered)
+        around = np.repeat(shape.centre[:, None], 2, axis=1)
+        around[inputs] = self.rest[:, None] + 0.1 * shape.scale[inputs, None] * SIDES
+        self.price = np.maximum((shape.slopes(around)[inputs] * SIDES).min(axis=1), 0.0)
+        if self.effort <= (RELEASE if self.engaged else ENGAGE) * (self.weight + 3):
+            self.engaged = False
+            return
+        usual = max(float(self.price @ self.push), cost.usual_excess)
+        self._find_bands(cost, plant.noise_size[:, None], SPILL * usual)
+        if not self.engaged:
+            effect = np.abs(self._bank.step_response(plant.coefficients, ROOM + 1)) @ self.push
+            prompt = effect[LOOK_AHEAD] > PROMPT * effect[4 * LOOK_AHEAD]
+            self.engaged = bool(np.all(prompt & (effect[ROOM] < self.high - self.low)))
         if not self.engaged:
             return
-        noise = plant.noise_size
-        self._find_bands(cost, noise[:, None])
         step = self._bank.decay + self._bank.from_outputs @ plant.coefficients
         self.outlook = plant.coefficients.copy()
         for _ in range(LOOK_AHEAD - 1):
             self.outlook = plant.coefficients + self.outlook @ step
-        half = (self.high - self.low) / 2 + noise
+        half = (self.high - self.low) / 2 + plant.noise_size
         middle = np.concatenate([(self.low + self.high) / 2, self.rest])
-        quadratic.aim(middle, FIRMNESS * cost.usual_excess / half**2)
+        quadratic.aim(middle, FIRMNESS * usual / half**2)
 
     def suffices(self, history: History) -> bool:
         """Whether the outputs will stay in their bands with the inputs at rest."""
@@ -88,13 +91,13 @@ class Coasting(Stateful):
         errors = self.outlook.dot(regressors) + history.priced[: self._bank.outputs]
         return not np.count_nonzero((errors < self.low) | (errors > self.high))
 
-    def _find_bands(self, cost: CostModel, noise: Array) -> None:
+    def _find_bands(self, cost: CostModel, noise: Array, spill: float) -> None:
         """Bands reach a little beyond the errors seen, so they widen until a cost is met."""
         first, last = cost.shape.extent[:, : self._bank.outputs, None]
         errors = first - noise + (last - first + 2 * noise) * GRID
         blurred = errors[:, :, None] + noise[:, :, None] * NOISE_POINTS
         curves = cost.shape.curves(blurred.reshape(len(errors), -1))
         expected = curves.reshape(blurred.shape) @ NOISE_WEIGHTS
-        free = expected <= expected.min(axis=1, keepdims=True) + SPILL * cost.usual_excess
+        free = expected <= expected.min(axis=1, keepdims=True) + spill
         self.low = np.where(free, errors, np.inf).min(axis=1)
         self.high = np.where(free, errors, -np.inf).max(axis=1)

@@ -8,6 +8,7 @@ from pronc_control.auto.cost_samples import ALIGNMENTS, BLOCK, CostSamples
 from pronc_control.auto.cost_shape import CostShape
 from pronc_control.state import Stateful
 
+CHANCE = 25
 USUAL_BLOCKS = 13
 LEAST_WEIGHT = 0.02
 """Old samples are kept because they alone show some part of the shape, so they still count."""
@@ -45,6 +46,11 @@ class CostModel(Stateful):
     def ready(self) -> bool:
         return self.samples.stored >= 2
 
+    @property
+    def explains(self) -> bool:
+        """Whether the signals account for more of the cost than they would by chance."""
+        return (1 - self.shape.unexplained) * self.shape.rows > CHANCE
+
     def add(self, before: Array, change: Array, after: Array, cost: float) -> None:
         """Take a step: the priced signals on each side of it, the outputs' change, and the cost."""
         errors, steered = before[: self._outputs], self.shape.steered
@@ -61,7 +67,7 @@ class CostModel(Stateful):
         costs = self.samples.costs
         ordered = np.sort(costs, axis=None)
         floor, high = ordered[len(ordered) // 20], ordered[-1 - len(ordered) // 20]
-        typical = np.minimum(ordered, high).mean() - floor
+        typical = np.minimum(np.maximum(ordered, floor), high).mean() - floor
         if typical <= 1e-12 * abs(floor):
             typical = np.abs(ordered - floor).mean() + TINY
         # Relative errors, so that neither a transient nor a wild cost decides the shape.
@@ -134,12 +140,14 @@ class CostModel(Stateful):
     def _watch_for_change(self, rows: Array) -> None:
         predicted = self.shape(self.samples.select(rows, self.alignment))
         errors = sorted((rows[:, -1] - predicted).tolist())
-        misfit = (errors[-4] - errors[3]) / float(np.ptp(predicted) + self.usual_excess)
+        misfit = (errors[-4] - errors[3]) / float(
+            np.ptp(predicted) + (self.usual_excess * self.excess) ** 0.5
+        )
         if misfit > max(4 * self.misfit, 0.08):
             self.surprises += 1
         else:
             self.surprises = 0
             self.misfit += 0.1 * (misfit - self.misfit)
         if self.surprises == CHANGE_BLOCKS:
-            self.samples.keep_newest(CHANGE_BLOCKS - 1)
+            self.samples.start_over(CHANGE_BLOCKS - 1)
             self.surprises, self.misfit = 0, misfit

@@ -14,6 +14,7 @@ ALIGNMENTS = 3
 """A cost may be charged on the old error, the new output against the old setpoint, or the new."""
 MEMORY = 400
 """Steps in which a sample's weight falls by a factor of e."""
+WITNESSES = 2
 LONG_MEMORY = 3000
 """For how much longer a block is kept if it holds a signal's extreme."""
 
@@ -69,11 +70,15 @@ class CostSamples(Stateful):
         self.stored = min(self.stored + 1, BLOCKS)
         return True
 
-    def keep_newest(self, count: int) -> None:
-        newest = np.argsort(self.ages[: self.stored], kind="stable")[:count]
-        self.stored = len(newest)
-        self.blocks[: self.stored] = self.blocks[newest]
-        self.ages[: self.stored] = self.ages[newest]
+    def start_over(self, count: int) -> None:
+        """Keep the newest blocks, and as old ones the few that show the most of the old shape."""
+        order = np.argsort(self.ages[: self.stored], kind="stable")
+        newest, older = order[:count], order[2 * count :]
+        spread = np.ptp(self.costs[older], axis=1) * self.trust[older]
+        kept = np.concatenate([newest, older[np.argsort(-spread, kind="stable")[:WITNESSES]]])
+        self.stored = len(kept)
+        self.blocks[: self.stored], self.ages[: self.stored] = self.blocks[kept], self.ages[kept]
+        self.ages[count : self.stored] += 4 * MEMORY
         self.trust[:] = 1.0
 
     def _least_telling(self) -> int:

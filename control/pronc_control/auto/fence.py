@@ -53,14 +53,24 @@ class Fence(Stateful):
         """Return the nearest outputs that are comfortably within the fence."""
         return np.clip(y, self._low + 2 * self.margin, self._high - 2 * self.margin)
 
-    def place(self, noise: Array, setpoint: Array, excess: float) -> None:
-        """Set the margins, leaving room for a setpoint that lies close to a limit."""
+    def place(self, noise: Array, spread: Array, setpoint: Array, excess: float) -> None:
+        """Set the margins, leaving room for a setpoint that lies close to a limit.
+
+        With only one limit, the `spread` of an output's recent values stands in for the band.
+        """
         band = self._high - self._low
-        wanted = BAND_MARGIN * np.where(band < math.inf, band, 0.0) + NOISE_MARGIN * noise
+        wanted = BAND_MARGIN * np.where(band < math.inf, band, 2 * spread) + NOISE_MARGIN * noise
         room = np.minimum(setpoint - self._low, self._high - setpoint)
         self.margin = np.minimum(wanted, np.where(room > 0, room / 2, band / 4))
         self.charge = SPACING * STIFFNESS * excess / wanted**2
         self._build()
+
+    def beyond(self, errors: Array, setpoint: Array) -> Array:
+        """Return how far errors, given in rows, lie past the fence, where no setpoint is inside."""
+        low, high = self._floor[0], self._ceiling[0]
+        unkept = ~((low <= setpoint) & (setpoint <= high))
+        y = errors + np.where(np.isnan(setpoint), 0.0, setpoint)
+        return np.asarray((y - np.minimum(np.maximum(y, low), high)) * unkept)
 
     def steer(self, policy: Policy, move: Array, forecast: Array) -> tuple[Array, Array]:
         """Return the best move once the fence is charged for, and the curvature about it."""

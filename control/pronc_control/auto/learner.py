@@ -127,8 +127,9 @@ class AutoLearner(Learner):
         self.filled = (self.filled + 1) % BLOCK
         if not self.filled:
             if parts.plant.absorb(self.rows):
-                parts.supervisor.doubt()
                 self.refit.hurry()
+                if parts.baseline.has_feedback:
+                    parts.supervisor.doubt()
             if not parts.supervisor.authority:
                 parts.leash.start_from(parts.probe.size[-1].tolist())
             driving = sample.driver == "learner"
@@ -146,9 +147,11 @@ class AutoLearner(Learner):
             return
         actual, twin = parts.twin.block()
         cost, baseline = model.mean_excess(actual, twin)
-        if parts.baseline.has_feedback and baseline > parts.supervisor.ceiling(cost):
+        parts.ledger.note(cost, model.excess, planning=parts.supervisor.authority > 0)
+        if parts.baseline.has_feedback and parts.ledger.is_absurd(baseline):
             parts.twin.rejoin(parts.baseline)
-        parts.ledger.enter(cost, baseline, len(actual), float(parts.plant.evidence.mean()))
+        evidence = float(parts.plant.evidence.mean())
+        parts.ledger.enter(cost, baseline, len(actual), evidence=evidence, data=parts.plant.count)
         if not learn:
             return
         if parts.supervisor.authority:
@@ -159,7 +162,7 @@ class AutoLearner(Learner):
             self.refit.hurry()
         errors = twin[:, : self._outputs]
         if parts.baseline.has_feedback:
-            parts.supervisor.watch(cost, model.excess, len(actual))
+            parts.supervisor.watch(cost, parts.ledger.measured, len(actual))
         elif parts.fence.breached((errors[-1] + parts.history.target).tolist()):
             return  # standing still would trip an alarm, however cheap it may be
         else:

@@ -18,7 +18,7 @@ AGREEMENT = 2.0
 
 
 class Leash(Stateful):
-    """Its length grows geometrically with authority, from the longest probe's size to the whole range."""
+    """It grows geometrically with authority, from the longest probe's size to the whole range."""
 
     STATE = ("first",)
 

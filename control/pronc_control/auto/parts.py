@@ -38,6 +38,7 @@ class Parts(Stateful):
         hold = min(max(1, *(signal.hold_steps for signal in config.inputs)), LONGEST_HOLD)
         rest = np.array([0.0 if s.low < 0 < s.high else s.operating_point for s in config.inputs])
         self.bank = FilterBank(outputs, inputs, context)
+        self.span = np.array([signal.span for signal in config.inputs])
         self.history = History(self.bank)
         self.baseline = Baseline(config)
         self.plant = PlantModel(self.bank)

@@ -159,7 +159,8 @@ class PlantModel(Stateful):
 
     def _weigh_challenger(self, errors: Array, rivals: Array) -> bool:
         """Keep a CUSUM of the challenger's lead on rows that neither model has seen."""
-        ratio = positive((errors**2).sum(axis=0)) / positive((rivals**2).sum(axis=0))
+        negligible = len(errors) * (0.02 * self.sizes[self.bank.size :]) ** 2
+        ratio = ((errors**2).sum(axis=0) + negligible) / ((rivals**2).sum(axis=0) + negligible)
         gain = 0.5 * len(errors) * np.log(ratio).sum() - TOLL
         self.lead = max(0.0, self.lead + min(float(gain), CHANGE_EVIDENCE / 2.5))
         if self.lead < CHANGE_EVIDENCE:

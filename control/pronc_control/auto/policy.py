@@ -26,8 +26,12 @@ class Policy(Stateful):
         """What such a d does to the forecast."""
 
     def adopt(self, gain: Array, curvature: Array, centre: Array, forecast: Array) -> None:
-        self.leverage = forecast[:, -self._inputs :].copy()
-        self.law = np.vstack([gain, forecast[:, : -self._inputs] + self.leverage @ gain])
+        leverage = forecast[:, -self._inputs :]
+        self.law = np.vstack([gain, forecast[:, : -self._inputs] + leverage @ gain])
+        # What comes after a move's peak effect is better left to later moves.
+        effect = (leverage**2 @ (1 / curvature.diagonal())).reshape(len(FORECAST), -1)
+        timely = np.arange(len(FORECAST))[:, None] <= effect.argmax(axis=0)
+        self.leverage = leverage * timely.reshape(-1, 1)
         self.curvature, self.centre = curvature, centre
 
     def consult(self, history: History) -> tuple[Array, Array]:

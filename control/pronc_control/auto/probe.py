@@ -19,6 +19,8 @@ from pronc_control.state import Stateful
 
 FIRST, FREE, MOST = 0.006, 0.015, 0.1
 """Shares of an input's range. Early on, the input's own price cannot refuse FREE."""
+FAINTEST = 1e-4
+"""Without this a noiseless plant would settle until only rounding errors were left to fit."""
 TAPER = np.sqrt(doublets.HALVES[0] / doublets.HALVES)[:, None]
 """Long doublets show their effect late, so they start smaller."""
 LEAP, GROWTH, RETREAT = 1.8, 1.25, 0.7
@@ -27,7 +29,7 @@ FELT, PRICED = 3.0, 8.0
 """The evidence at which an input counts as felt, and at which its model sets the price."""
 YOUTH = 110
 """Steps, plus one for each regressor, after which the budget falls as 1 / steps."""
-PATIENCE = 300
+PATIENCE = 450
 LEAST_SHARE, EAGERNESS = 0.04, 1.5
 
 
@@ -92,6 +94,7 @@ class Probe(Stateful):
         self.size = np.minimum(np.minimum(affordable, taper * self.reach), MOST * self._span)
         self.reach = np.maximum((self.size / taper).max(axis=0), 1e-6 * self._span)
         self.nudge = np.minimum(np.sqrt(budget / stiffness), self.size.max(axis=0))
+        self.nudge = np.maximum(self.nudge, FAINTEST * self._span * bool(self._share))
         self._mix()
 
     def pause(self) -> None:

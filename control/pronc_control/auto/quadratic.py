@@ -5,6 +5,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.cost_model import CostModel
+from pronc_control.auto.fence import Fence
 from pronc_control.state import Stateful
 
 OUTPUT_TRUST, INPUT_TRUST = 3.0, 6.0
@@ -26,14 +27,18 @@ class Quadratic(Stateful):
         self.excess = self.usual_excess = 0.0
         """As in `CostModel`. Zero when there is nothing to plan for."""
 
-    def match(self, cost: CostModel, has_setpoint: Array) -> None:
-        """Match the cost's mean slope and curvature over the recent signals."""
+    def match(self, cost: CostModel, setpoint: Array, fence: Fence) -> None:
+        """Match the mean slope and curvature of the cost and the fence over the recent signals."""
+        has_setpoint = np.isfinite(setpoint)
         outputs, shape, steered = self._outputs, cost.shape, cost.shape.steered
         signals, weight = cost.thinned()
         # By Stein's lemma, regressing a curve's slope on its signal gives its mean curvature.
         # Doing so for calm steps too keeps a kink stiff enough when rare errors are large.
         values, slopes, scale = signals[:steered], shape.slopes(signals), shape.scale[:steered]
-        _, _, variance, overall = _regress(values, slopes, weight[None])
+        slopes[:outputs] += (2 * fence.charge[0] * fence.beyond(values[:outputs].T, setpoint)).T
+        _, _, variance, overall = _regress(
+            values, slopes, np.full((1, len(weight)), 1 / len(weight))
+        )
         quarter = len(weight) // 4
         low, median, high = np.sort(values, axis=1).T[quarter::quarter][:3, :, None]
         calm = weight / (
@@ -52,7 +57,11 @@ class Quadratic(Stateful):
         own = np.maximum(np.maximum(overall, local), np.abs(self.slope[:steered]) / reach)
         doubt = np.full(steered, np.sqrt(shape.unexplained * (weight @ weight) / 2) + 1e-6)
         doubt[:outputs] += has_setpoint * UNSEEN / outputs
-        self.curvature = _convex(own + doubt * cost.usual_excess / spread**2, cross)
+        spread[:outputs] = np.hypot(spread[:outputs], to_setpoint)
+        own += doubt * cost.usual_excess / spread**2
+        aim = centre[:outputs] - self.slope[:outputs] / own[:outputs]
+        self.slope[:outputs] += own[:outputs] * fence.beyond(aim, setpoint)
+        self.curvature = _convex(own, cross)
         self.excess, self.usual_excess = cost.excess, cost.usual_excess
 
     def aim(self, centre: Array, charges: Array) -> None:

@@ -13,7 +13,7 @@ from pronc_control.auto.planner import DOUBLINGS
 from pronc_control.auto.probe import FELT
 from pronc_control.state import Stateful
 
-LONGEST_CYCLE = 96
+LONGEST_CYCLE = 128
 CAUTION = 2.0
 """The weight in the plan of the plant model's own uncertainty."""
 EVIDENCE = 16.0
@@ -28,12 +28,22 @@ NOTICE = 1.5
 PERSISTENCE = 0.25
 YOUNG = 600
 HARMLESS = 0.5
+PULL = 0.03
 
 
 class Refit(Stateful):
     """Plant model, cost model, quadratic, plan and probe, in that order, over and over."""
 
-    STATE = ("cursor", "cycles", "caution", "setpoint", "live_steps", "identified", "rescuing")
+    STATE = (
+        "cursor",
+        "cycles",
+        "caution",
+        "setpoint",
+        "live_steps",
+        "identified",
+        "rescuing",
+        "calm",
+    )
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
@@ -47,6 +57,8 @@ class Refit(Stateful):
         self.setpoint = np.full(bank.outputs, np.nan)
         self.identified = False
         """Whether the inputs' effect is established."""
+        self.calm = 0.0
+        """The excess cost, but slow to rise, so that probing cannot pass off its own as usual."""
         self.rescuing = False
         """Whether the plant, with no baseline to help it, has been beyond an alarm limit."""
         self._jobs: list[Callable[[], None]] = [
@@ -68,7 +80,10 @@ class Refit(Stateful):
     def supports_a_plan(self) -> bool:
         """The first plan is made without caution, which takes its weights from the one before."""
         parts = self._parts
-        return self.identified and parts.planner.plans > 1 and parts.quadratic.excess > 0
+        noise = parts.cost.excess and not parts.cost.explains and not parts.supervisor.authority
+        return (
+            self.identified and parts.planner.plans > 1 and parts.quadratic.excess > 0 and not noise
+        )
 
     def work(self, setpoint: Array, *, live: bool) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
@@ -77,7 +92,7 @@ class Refit(Stateful):
             self.setpoint = setpoint.copy()
             self._jobs[self.cursor]()
         self.cursor += 1
-        if self.cursor >= min(self._parts.plant.count / 10, LONGEST_CYCLE):
+        if self.cursor >= min(self._parts.plant.count / 9, LONGEST_CYCLE):
             self.hurry()
 
     def hurry(self) -> None:
@@ -127,7 +142,7 @@ class Refit(Stateful):
     def _choose_quadratic(self) -> None:
         parts = self._parts
         if parts.cost.excess:
-            parts.quadratic.match(parts.cost, np.isfinite(self.setpoint) * 1.0)
+            parts.quadratic.match(parts.cost, self.setpoint, parts.fence)
             parts.coasting.review(parts.plant, parts.cost, parts.quadratic)
         else:
             self._assume_quadratic()
@@ -169,7 +184,11 @@ class Refit(Stateful):
         parts = self._parts
         if parts.planner.busy:
             parts.planner.finish(parts.plant)
-            parts.fence.place(parts.plant.noise_size, self.setpoint, parts.quadratic.excess)
+            # A price on an input pulls steadily, however little the cost now varies.
+            prices = np.abs(parts.quadratic.slope[parts.bank.outputs : parts.cost.shape.steered])
+            stake = max(parts.quadratic.excess, float(prices @ parts.span) * PULL)
+            low, high = parts.cost.shape.extent[:, : parts.bank.outputs]
+            parts.fence.place(parts.plant.noise_size, high - low, self.setpoint, stake)
 
     def _resize_probe(self) -> None:
         parts, cost, probe = self._parts, self._parts.cost, self._parts.probe
@@ -177,8 +196,11 @@ class Refit(Stateful):
             if cost.ready:
                 probe.pause()
             return
-        noticed = parts.baseline.has_feedback and parts.supervisor.last > NOTICE * cost.excess
-        if self.cycles > 12 and parts.plant.evidence.max() < 2 * FELT:
+        self.calm = (
+            min(cost.excess, 1.04 * self.calm) if self.cycles > 5 and self.calm else cost.excess
+        )
+        noticed = parts.baseline.has_feedback and parts.supervisor.last > NOTICE * self.calm
+        if self.cycles > 28 and parts.plant.evidence.max() < 2 * FELT:
             noticed = False  # a probe that the outputs do not show cannot be the cause
         # A disturbance smaller than those that the baseline is already answering does little harm.
         swing = cost.shape.scale[parts.bank.outputs : cost.shape.steered]

@@ -25,7 +25,7 @@ REASONS = {
 
 
 class Supervisor(Stateful):
-    STATE = ("authority", "loss", "turmoil", "usual", "peak", "last", "rest", "wariness", "taut")
+    STATE = ("authority", "loss", "turmoil", "last", "rest", "wariness", "taut")
 
     def __init__(self) -> None:
         self.authority = 0.0
@@ -33,9 +33,8 @@ class Supervisor(Stateful):
         """A CUSUM of the cost above the baseline's."""
         self.turmoil = 0.0
         """The baseline's excess cost over about the last hundred steps."""
-        self.usual = 0.0
-        """The excess cost of a step before the plan had any authority."""
-        self.last = self.peak = 0.0
+        self.last = 0.0
+        """The excess cost of the latest block of steps."""
         self.taut = False
         """Whether the plan has lately used all the authority that it has."""
         self.rest = 0
@@ -59,15 +58,9 @@ class Supervisor(Stateful):
         )
         self.taut = False
 
-    def ceiling(self, cost: float) -> float:
-        self.peak = max(0.97 * self.peak, cost)
-        return 10 * self.usual + 20 * self.peak
-
-    def watch(self, cost: float, excess: float, steps: int) -> None:
-        """Check a ramp against the excess cost of a step alone, in case the model is wrong."""
-        if not self.authority or not self.usual:
-            self.usual = excess
-        elif self.authority < 1 and cost > RUNAWAY * self.usual and self.taut:
+    def watch(self, cost: float, usual: float, steps: int) -> None:
+        """Check a ramp against what the baseline really cost, in case the model is wrong."""
+        if 0 < self.authority < 1 and self.taut and cost > RUNAWAY * usual:
             setback = 2.5 if cost > self.last else 1.0
             self.authority = max(self.authority - setback * steps / TESTED_RAMP, 1e-3)
         self.last = cost

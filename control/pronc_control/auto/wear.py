@@ -14,6 +14,8 @@ FIRST_MOVE = 0.02
 RESTLESS = 2.0
 """Travelling more than this many times as far as the baseline would brings a surcharge."""
 SURCHARGE_POWER, MOST_SURCHARGE = 0.7, 8.0
+UNCOMPARED = 1.5
+"""The surcharge when there is no baseline travel to compare with."""
 RATE_CHARGE = 0.3
 """A move as large as `max_rate` costs at least this share of the excess cost."""
 
@@ -54,6 +56,8 @@ class Wear(Stateful):
             theirs = np.sum(self.baseline_travel / self._span + 1e-4)
             ratio = np.sum(self.travel / self._span) / theirs / RESTLESS
             share *= min(max(ratio, 1.0) ** SURCHARGE_POWER, MOST_SURCHARGE)
+        else:
+            share *= UNCOMPARED
         usual = np.sum(self._hold * self.square / self._span**2 + self._least**2)
         charges = np.maximum(share / usual / self._span**2, RATE_CHARGE / self._rate**2)
         return np.asarray(self._hold * excess * charges)
