@@ -12,6 +12,8 @@ from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import reconfigure
 from pronc_control.steps import Reading
 from pronc_server import snapshot
+from pronc_simulators import local
+from pronc_simulators.datacenter import DataCenter
 from tests.heater import KINDS, Oven, heater_config, heater_controller, powers, run
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
@@ -176,3 +178,12 @@ def test_a_plant_that_starts_outside_its_limits_comes_back(kind, start, baseline
         run(controller, oven, 1)
         inside.append(38 <= oven.y <= 52)
     assert np.mean(inside[-500:]) > 0.95
+
+
+def test_a_data_center_that_is_too_hot_and_has_no_baseline_comes_back(kind):
+    plant = DataCenter(steps=2500, start=40.0)
+    config = local.configure(plant, {"kind": kind})
+    [temperature], y = config.outputs, local.run(plant, config).y[:, 0]
+    assert config.baseline.kind == "constant"
+    assert y[0] > temperature.high
+    assert temperature.low < y[-1000:].min() < y[-1000:].max() < temperature.high

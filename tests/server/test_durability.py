@@ -27,19 +27,19 @@ def exported(server, name="oven"):
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_restart_changes_no_action(tmp_path, location, ending):
-    oven = Oven()
+    oven, age = Oven(), 400 if "://" in location else 2000
     with Server(tmp_path, store=location) as server:
         with pronc.connect(server.address, timeout=60) as client:
             session = client.open("oven", heater_config())
-            actions = drive(session, oven, 700)
+            actions = drive(session, oven, age)
             getattr(server, ending)()
             server.start()
             actions += drive(session, oven, 100)
         getattr(server, ending)()
         with pronc.connect(server.start().address) as client:
             actions += drive(client.open("oven", heater_config()), oven, 100)
-    assert powers(actions) == undisturbed(900)
-    assert [action.step for action in actions] == [*range(900)]
+    assert powers(actions) == undisturbed(age + 200)
+    assert [action.step for action in actions] == [*range(age + 200)]
 
 
 def test_kills_at_random_moments_lose_no_step_and_change_no_action(tmp_path):
