@@ -24,9 +24,9 @@ FADING = 0.99
 """For each block of steps."""
 SPILL = 0.05
 """The share of the excess cost that an output may cost at the edge of its band."""
-LOOK_AHEAD, PROMPT = 3, 0.18
+LOOK_AHEAD, PROMPT = 2, 0.18
 """Acting only just in time needs a plant that shows this share of its response this soon."""
-FIRMNESS = 10.0
+FIRMNESS = 3.0
 """The plan is told that the edge of a band costs this many times the excess cost."""
 SIDES = np.array([-1.0, 1.0])
 GRID = np.linspace(0, 1, 97)

@@ -13,7 +13,7 @@ FIRST_MOVE = 0.02
 """The share of its range by which an actuator is taken to move in a step, until it has moved."""
 RESTLESS = 2.0
 """Travelling more than this many times as far as the baseline would brings a surcharge."""
-SURCHARGE_POWER, MOST_SURCHARGE = 0.7, 8.0
+SURCHARGE_POWER, MOST_SURCHARGE = 2.0, 50.0
 UNCOMPARED = 1.5
 """The surcharge when there is no baseline travel to compare with."""
 RATE_CHARGE = 0.3
