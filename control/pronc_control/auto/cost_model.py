@@ -27,6 +27,7 @@ class CostModel(Stateful):
     def __init__(self, outputs: int, rest: Array, context: int) -> None:
         """`rest` is where each input's cost is likeliest to have a kink."""
         self._outputs, inputs = outputs, len(rest)
+        self._has_context = context > 0
         self._anchors = np.concatenate([np.zeros(outputs), rest])
         signals = outputs + inputs + context
         self.samples = CostSamples(outputs, inputs + context)
@@ -91,8 +92,10 @@ class CostModel(Stateful):
             self.shape, self.draft, self.alignment = self.draft, self.shape, self.draft_alignment
 
     def measure(self, has_setpoint: Array) -> None:
-        """Work out how much cost there is to save."""
+        """Work out how much cost there is to save, which leaves out what the context adds."""
         signals, weight = self.thinned()
+        predicted = self.shape(signals) if self._has_context else None
+        signals[self.shape.steered :] = self.shape.centre[self.shape.steered :, None]
         on_target = signals[:, ::8].copy()
         on_target[: self._outputs] *= 1 - has_setpoint[:, None]
         both = np.hstack([signals, on_target])
@@ -102,7 +105,8 @@ class CostModel(Stateful):
         self.cheapest = both[:, cheapest].copy()
         excess = np.maximum(costs[:count] - costs[cheapest], 0.0)
         self.excess = float(weight @ excess) if weight @ excess > TINY else 0.0
-        self._weigh_blocks(excess.reshape(self.samples.stored, -1), costs[:count])
+        predicted = costs[:count] if predicted is None else predicted
+        self._weigh_blocks(excess.reshape(self.samples.stored, -1), predicted)
         newest = np.argsort(self.samples.ages[: self.samples.stored])[:USUAL_BLOCKS]
         recent = np.sort(excess.reshape(self.samples.stored, -1)[newest].sum(axis=1))
         usual = float(recent[len(recent) // 2]) * self.samples.stored / count
@@ -110,7 +114,10 @@ class CostModel(Stateful):
 
     def mean_excess(self, first: Array, second: Array) -> tuple[float, float]:
         """Return the mean cost above the floor for each of two blocks of signals, given in rows."""
-        *costs, floor = self.shape(np.vstack([first, second, self.cheapest]).T).tolist()
+        signals = np.vstack([first, second, self.cheapest]).T
+        if self._has_context:
+            signals[self.shape.steered :, -1] = first[:, self.shape.steered :].mean(axis=0)
+        *costs, floor = self.shape(signals).tolist()
         steps = len(first)
         return sum(costs[:steps]) / steps - floor, sum(costs[steps:]) / steps - floor
 

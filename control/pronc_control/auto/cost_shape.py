@@ -128,17 +128,20 @@ class CostShape(Stateful):
         return np.asarray((line + 2 * parabola * z + bends) / self.scale[: self.steered, None])
 
     def edges(self) -> Array:
-        """Return where each curve turns up, below and above; NaN where it does not.
+        """Return where one hinge would best stand in for each curve, below and above, or NaN.
 
-        Two hinges that share the work stand in for one between them. The next fit tries that one.
+        The next fit has knots there, so the edges of a band are soon found exactly.
         """
-        _, _, straight, squared = self._parts()
-        work = (straight + squared).reshape(2, -1, self.steered)
-        total = work.sum(axis=1)
-        knots = (work * self.knots.reshape(work.shape)).sum(axis=1) / np.where(
-            total > 0, total, np.nan
-        )
-        return np.asarray(self.centre[: self.steered] + self.scale[: self.steered] * knots)
+        _, parabola, straight, squared = self._parts()
+        knots = self.centre[: self.steered] + self.scale[: self.steered] * self.knots
+        outer, anchor = knots[[0, -1]], knots[len(knots) // 2]
+        inner = anchor + 0.7 * (outer - anchor)
+        values = self.curves(np.vstack([outer, inner, knots]).T).T
+        # A squared hinge's root is a straight line, which is followed down to the floor.
+        power = np.where(straight.sum(axis=0) > 2 * (squared.sum(axis=0) + parabola), 1.0, 0.5)
+        far, near = ((values[:4] - values.min(axis=0)) ** power).reshape(2, 2, -1)
+        share = 0.7 - 0.3 * near / np.maximum(far - near, TINY)
+        return np.where((share > 0.1) & (near > 0), anchor + share * (outer - anchor), np.nan)
 
     def cross_curvature(self) -> Array:
         """Return the Hessian of the cross terms, which are products of distances from `centre`."""

@@ -16,8 +16,8 @@ from pronc_control.learner import Learner, Proposal, Report, Sample
 BLOCK = 16
 """The plant model takes its rows this many at a time."""
 RESPONSE_STEPS = 256
-UPSET = 4.0
-"""A cost this many times the mean excess calls for a refit now."""
+UPSET, ASTRAY = 4.0, 0.1
+"""In mean excess costs: a cost, or a guess at one never seen, that calls for a refit now."""
 
 
 class AutoLearner(Learner):
@@ -158,7 +158,8 @@ class AutoLearner(Learner):
             parts.coasting.record(actual[:, self._inputs], cost, model.usual_excess)
         if parts.supervisor.authority > 0.5:
             parts.wear.record(actual[:, self._inputs], twin[:, self._inputs])
-        if cost > UPSET * model.excess or model.surprises:
+        astray = model.unknown(actual[-1:, : self._outputs]) > ASTRAY * model.excess
+        if astray or cost > UPSET * model.excess or model.surprises:
             self.refit.hurry()
         errors = twin[:, : self._outputs]
         if parts.baseline.has_feedback:

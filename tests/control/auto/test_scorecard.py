@@ -1,0 +1,62 @@
+"""A sample of the scorecard's targets, and checks on the scorecard itself."""
+
+import numpy as np
+import pytest
+
+from benchmarks.scorecard import family, loops, shared
+from benchmarks.scorecard.trial import run_learner, run_loop
+from benchmarks.scorecard.tuning import generated_case, reference, run_pi
+from pronc_simulators.datacenter import DataCenter
+from pronc_simulators.local import run
+from pronc_simulators.plant import replay
+
+THIRD_PARTY = [
+    pytest.param(name, marks=pytest.mark.skipif(bool(shared.ABSENT), reason=str(shared.ABSENT)))
+    for name in shared.NAMES
+]
+
+
+@pytest.mark.parametrize("key", [*THIRD_PARTY, "0", "8", "26", "40"])
+def test_from_a_detuned_loop_it_ends_up_beating_the_tuned_one(key):
+    plant, tuned, detuned = loops.load(key)
+    learned, best = run_learner(plant, detuned, seed=0), run_loop(plant, tuned, seed=0)
+    assert learned.whole < 1.4 * best.whole
+    assert learned.second_half < best.second_half
+    assert learned.travel(plant) < 2 * best.travel(plant)
+    assert learned.crossings(plant) == 0
+
+
+def test_the_data_center_settles_near_its_best_thermostat():
+    plant = DataCenter(steps=12_000)
+    thermostat = replay(plant, plant.comparators()["best_fixed"].policy)
+    assert run(plant).cost[6000:].sum() < 1.15 * thermostat[6000:].sum()
+
+
+def test_a_data_center_that_is_too_hot_comes_back_with_no_baseline():
+    y = run(DataCenter(steps=1000, start=40)).y
+    assert np.abs(y[500:] - 22).max() < 4
+
+
+def test_the_cached_reference_is_what_the_optimiser_finds():
+    plant, tuned, _ = generated_case(0)
+    found = reference(family.GeneratedPlant(0))
+    assert found["tuned"]["kp"] == pytest.approx(tuned["kp"], rel=1e-4)
+    assert found["high"] == pytest.approx(plant.y_high, rel=1e-4)
+
+
+def test_the_optimiser_tunes_the_same_loop_that_a_session_runs():
+    plant, tuned, _ = generated_case(2)
+    kp, ti = np.array(tuned["kp"]), np.array(tuned["ti"])
+    y, u = run_pi(plant, kp, ti, tuned["pairing"], seed=0)
+    assert plant.costs(slice(None), y, u).mean() == pytest.approx(run_loop(plant, tuned, 0).whole)
+
+
+@pytest.mark.parametrize("seed", family.SEEDS)
+def test_every_generated_plant_can_be_driven_past_an_alarm_limit(seed):
+    plant = generated_case(seed).plant
+    y = plant.reset(0)
+    for _ in range(1000):
+        if np.any((y < plant.y_low) | (y > plant.y_high)):
+            return
+        y = plant.step(np.where(np.arange(len(plant.inputs)) == 0, plant.u_high, plant.u_nominal))
+    pytest.fail("the first input's limit did not trip an alarm")
