@@ -9,6 +9,7 @@ from pronc_control.auto.cost_shape import CostShape
 from pronc_control.state import Stateful
 
 CHANCE = 25
+"""A fit to pure noise explains less than this many samples' worth of variance."""
 USUAL_BLOCKS = 13
 LEAST_WEIGHT = 0.02
 """Old samples are kept because they alone show some part of the shape, so they still count."""
@@ -74,13 +75,8 @@ class CostModel(Stateful):
         # Relative errors, so that neither a transient nor a wild cost decides the shape.
         trust = self.samples.trust[: len(costs)] * np.maximum(self.samples.weights, LEAST_WEIGHT)
         weight = trust[:, None] / (np.abs(costs - floor) / typical + 2) ** 2
-        self.draft.gather(
-            self.samples.signals(self.draft_alignment),
-            costs - floor,
-            weight,
-            self._anchors,
-            self.shape,
-        )
+        signals = self.samples.signals(self.draft_alignment)
+        self.draft.gather(signals, costs - floor, weight, self._anchors, self.shape)
 
     def solve(self) -> None:
         """End the fit that was begun, if any. Another alignment must fit clearly better."""
@@ -94,7 +90,7 @@ class CostModel(Stateful):
     def measure(self, has_setpoint: Array) -> None:
         """Work out how much cost there is to save, which leaves out what the context adds."""
         signals, weight = self.thinned()
-        predicted = self.shape(signals) if self._has_context else None
+        as_seen = signals.copy()
         signals[self.shape.steered :] = self.shape.centre[self.shape.steered :, None]
         on_target = signals[:, ::8].copy()
         on_target[: self._outputs] *= 1 - has_setpoint[:, None]
@@ -105,7 +101,7 @@ class CostModel(Stateful):
         self.cheapest = both[:, cheapest].copy()
         excess = np.maximum(costs[:count] - costs[cheapest], 0.0)
         self.excess = float(weight @ excess) if weight @ excess > TINY else 0.0
-        predicted = costs[:count] if predicted is None else predicted
+        predicted = self.shape(as_seen) if self._has_context else costs[:count]
         self._weigh_blocks(excess.reshape(self.samples.stored, -1), predicted)
         newest = np.argsort(self.samples.ages[: self.samples.stored])[:USUAL_BLOCKS]
         recent = np.sort(excess.reshape(self.samples.stored, -1)[newest].sum(axis=1))
@@ -125,11 +121,8 @@ class CostModel(Stateful):
         """Return a stiff guess at the cost of errors, given in rows, beyond any that were seen."""
         low, high = self.shape.extent[:, : self._outputs]
         beyond = errors - errors.clip(np.minimum(low, 0.0), np.maximum(high, 0.0))
-        return (
-            self.excess
-            * float(np.sum((beyond / self.shape.scale[: self._outputs]) ** 2))
-            / len(errors)
-        )
+        distances = beyond / self.shape.scale[: self._outputs]
+        return self.excess * float(np.sum(distances**2)) / len(errors)
 
     def thinned(self) -> tuple[Array, Array]:
         """Return every other sample and its weight, which is plenty for averages."""
@@ -137,19 +130,18 @@ class CostModel(Stateful):
         return self.samples.signals(self.alignment)[:, ::2].copy(), weight / weight.sum()
 
     def _weigh_blocks(self, excess: Array, predicted: Array) -> None:
+        """Distrust the blocks that are explained far worse than the median one."""
         errors = self.samples.costs[:, ::2] - predicted.reshape(excess.shape)
         misfit = np.ptp(errors, axis=1) / (excess.sum(axis=1) / len(excess[0]) + self.excess + TINY)
         usual = np.sort(misfit)[len(misfit) // 2]
-        self.samples.trust[: len(misfit)] = 1 / (
-            1 + np.minimum(misfit / (3 * usual + 0.03), 1e3) ** 2
-        )
+        suspicion = np.minimum(misfit / (3 * usual + 0.03), 1e3)
+        self.samples.trust[: len(misfit)] = 1 / (1 + suspicion**2)
 
     def _watch_for_change(self, rows: Array) -> None:
         predicted = self.shape(self.samples.select(rows, self.alignment))
         errors = sorted((rows[:, -1] - predicted).tolist())
-        misfit = (errors[-4] - errors[3]) / float(
-            np.ptp(predicted) + (self.usual_excess * self.excess) ** 0.5
-        )
+        variation = float(np.ptp(predicted) + (self.usual_excess * self.excess) ** 0.5)
+        misfit = (errors[-4] - errors[3]) / variation
         if misfit > max(4 * self.misfit, 0.08):
             self.surprises += 1
         else:

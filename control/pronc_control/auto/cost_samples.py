@@ -15,6 +15,7 @@ ALIGNMENTS = 3
 MEMORY = 400
 """Steps in which a sample's weight falls by a factor of e."""
 WITNESSES = 2
+"""Blocks that outlive a change of shape, in case it was a small one."""
 LONG_MEMORY = 3000
 """For how much longer a block is kept if it holds a signal's extreme."""
 

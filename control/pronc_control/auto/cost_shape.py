@@ -24,16 +24,8 @@ class CostShape(Stateful):
     """Signals come as columns of (errors, inputs, context); the first two kinds are `steered`."""
 
     STATE = (
-        "centre",
-        "scale",
-        "knots",
-        "extent",
-        "weights",
-        "unexplained",
-        "steadiness",
-        "within",
-        "between",
-        "rows",
+        *("centre", "scale", "extent", "knots", "weights", "unexplained", "steadiness"),
+        *("within", "between", "rows"),
     )
 
     def __init__(self, outputs: int, inputs: int, context: int) -> None:

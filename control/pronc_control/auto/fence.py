@@ -16,6 +16,7 @@ BAND_MARGIN, NOISE_MARGIN = 0.05, 2.0
 STIFFNESS = 3.0
 """A step spent at the limit itself is charged this many times the mean excess cost."""
 NEARING = 0.45
+"""A share of the way from a setpoint to a limit."""
 SPACING = np.diff(FORECAST, prepend=0)[:, None]
 
 

@@ -135,7 +135,7 @@ class AutoLearner(Learner):
             driving = sample.driver == "learner"
             parts.supervisor.advance(BLOCK, supported=self.refit.supports_a_plan, driving=driving)
         elif parts.plant.count > BLOCK and not busy:
-            self.refit.work(sample.setpoint, live=sample.driver != "log")
+            self.refit.work(sample)
 
     def _compare(self, *, learn: bool) -> None:
         """Set the last block of steps beside the twin's."""

@@ -22,10 +22,13 @@ OUTLIER = 4.0
 """Errors beyond this many standard deviations get less weight."""
 CHANGE_EVIDENCE = 12.0
 """The lead, in log-likelihood, at which recent data overrule the past."""
-ANCHOR, GAIN_RIDGE, TOLL = 1.0, 4.0, 0.5
-GAIN_EVIDENCE, GAIN_ERROR = 12.0, 0.2
 KEPT = 0.05
 """The share of the past that survives that."""
+TOLL = 0.5
+"""Taken from the lead for each block, so that chance alone does not build one."""
+GAIN_EVIDENCE, GAIN_ERROR = 12.0, 0.2
+"""A gain that is wrong this surely, and by this share, also shortens the memory."""
+GAIN_RIDGE = 4.0
 
 
 class PlantModel(Stateful):
@@ -117,7 +120,7 @@ class PlantModel(Stateful):
         return np.asarray(spread * self.noise[output] / scales)
 
     def review(self) -> None:
-        """Weigh the evidence for each input's effect, and fit a challenger to the recent rows."""
+        """Weigh the evidence for each input's effect, and look for signs of change."""
         size, scale = self.bank.size, self.sizes[: self.bank.size]
         scales = np.outer(scale, scale)
         gram = self.moments[:size, :size] / scales
@@ -127,16 +130,19 @@ class PlantModel(Stateful):
         for index, where in enumerate(self._inputs):
             effect = effects[:, where]
             self.evidence[index] = np.vdot(effect @ inverse(spread[where, where]), effect)
+        self._challenge(gram, scale)
 
+    def _challenge(self, gram: Array, scale: Array) -> None:
+        """Fit a challenger to the recent rows, anchored to the model where they say little."""
+        size, scales = self.bank.size, np.outer(scale, scale)
         gains, significance = self._gain_errors()
         self.challenger = self.coefficients * (1 + self._own @ gains)
         misfit = self.recent[:size, size:] - self.recent[:size, :size] @ self.challenger.T
-        anchor = ANCHOR * self.recent_count * (gram / self.count + 0.03 * np.eye(size))
+        anchor = self.recent_count * (gram / self.count + 0.03 * np.eye(size))
         shift = inverse(self.recent[:size, :size] / scales + anchor) @ (misfit / scale[:, None])
         self.challenger += shift.T / scale
-        if self.count > 3 * RECENT_MEMORY and np.any(
-            (significance > GAIN_EVIDENCE) & (np.abs(gains) > GAIN_ERROR)
-        ):
+        wrong = (significance > GAIN_EVIDENCE) & (np.abs(gains) > GAIN_ERROR)
+        if wrong.any() and self.count > 3 * RECENT_MEMORY:
             self._forget(1 / 3)
 
     def _forget(self, kept: float) -> None:

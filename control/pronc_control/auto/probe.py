@@ -30,7 +30,9 @@ FELT, PRICED = 3.0, 8.0
 YOUTH = 110
 """Steps, plus one for each regressor, after which the budget falls as 1 / steps."""
 PATIENCE = 450
+"""After this many steps without a model, the taper starts to turn towards the long doublets."""
 LEAST_SHARE, EAGERNESS = 0.04, 1.5
+"""Factors on the budget: the least that age leaves, and while there is no model."""
 
 
 class Probe(Stateful):

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.loop import Loop
 from pronc_control.auto.parts import Parts
 from pronc_control.auto.planner import DOUBLINGS
 from pronc_control.auto.probe import FELT
+from pronc_control.learner import Sample
 from pronc_control.state import Stateful
 
 LONGEST_CYCLE = 128
@@ -26,35 +26,33 @@ COSTLESS = 64
 NOTICE = 1.5
 """A cost this many times the mean excess has noticed the probe."""
 PERSISTENCE = 0.25
+"""An error in a slow filter's coefficient lasts, so caution grows as this power of its memory."""
 YOUNG = 600
+"""Wear is a matter of the long run. Its charge rises to the full over this many steps."""
 HARMLESS = 0.5
+"""A probe this share of the baseline's own swing is smaller than what it is already answering."""
 PULL = 0.03
+"""The fence withstands the price of this share of each input's range."""
 
 
 class Refit(Stateful):
     """Plant model, cost model, quadratic, plan and probe, in that order, over and over."""
 
     STATE = (
-        "cursor",
-        "cycles",
-        "caution",
-        "setpoint",
-        "live_steps",
-        "identified",
-        "rescuing",
-        "calm",
+        *("cursor", "cycles", "live_steps", "caution", "setpoint", "identified", "calm"),
+        *("driving", "rescuing"),
     )
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         bank = parts.bank
         self._slow_loop = Loop(bank, parts.baseline, SLOW_POLES)
-        # An error in a slow filter's coefficient lasts, so it does more harm than white noise.
         poles = bank.decay.diagonal() * (bank.signal >= bank.outputs)
         self._lasting = ((1 + poles) / (1 - poles)) ** PERSISTENCE
         self.cursor = self.cycles = self.live_steps = 0
         self.caution = np.zeros((0, 0))
         self.setpoint = np.full(bank.outputs, np.nan)
+        self.driving = False
         self.identified = False
         """Whether the inputs' effect is established."""
         self.calm = 0.0
@@ -81,15 +79,14 @@ class Refit(Stateful):
         """The first plan is made without caution, which takes its weights from the one before."""
         parts = self._parts
         noise = parts.cost.excess and not parts.cost.explains and not parts.supervisor.authority
-        return (
-            self.identified and parts.planner.plans > 1 and parts.quadratic.excess > 0 and not noise
-        )
+        planned = parts.planner.plans > 1 and parts.quadratic.excess > 0
+        return self.identified and planned and not noise
 
-    def work(self, setpoint: Array, *, live: bool) -> None:
+    def work(self, sample: Sample) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
-        self.live_steps += live
+        self.live_steps += sample.driver != "log"
         if self.cursor < len(self._jobs):
-            self.setpoint = setpoint.copy()
+            self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
             self._jobs[self.cursor]()
         self.cursor += 1
         if self.cursor >= min(self._parts.plant.count / 9, LONGEST_CYCLE):
@@ -128,11 +125,8 @@ class Refit(Stateful):
 
     def _gather_rival(self) -> None:
         cost = self._parts.cost
-        if (
-            cost.ready
-            and cost.shape.unexplained > 1e-4
-            and (self.cycles < 12 or self.cycles % 3 == 0)
-        ):
+        due = self.cycles < 12 or self.cycles % 3 == 0
+        if due and cost.ready and cost.shape.unexplained > 1e-4:
             cost.gather(rival=True)
 
     def _measure_cost(self) -> None:
@@ -152,9 +146,8 @@ class Refit(Stateful):
         parts, history, outputs = self._parts, self._parts.history, self._parts.bank.outputs
         has_setpoint, centre = np.isfinite(self.setpoint), history.priced.copy()
         tolerance = 5 * parts.plant.noise_size
-        self.rescuing |= not parts.baseline.has_feedback and parts.fence.breached(
-            history.y.tolist()
-        )
+        if not parts.baseline.has_feedback and parts.fence.breached(history.y.tolist()):
+            self.rescuing = True
         if self.rescuing:
             aim = parts.fence.well_inside(np.where(has_setpoint, self.setpoint, history.y))
             centre[:outputs] = aim - history.target
@@ -168,7 +161,6 @@ class Refit(Stateful):
     def _begin_plan(self) -> None:
         parts = self._parts
         if parts.quadratic.excess:
-            # Wear is a matter of the long run; a young learner has more to gain by moving.
             weight = 2**parts.supervisor.wariness * min(1.0, parts.plant.count / YOUNG)
             wear = parts.wear.charges(weight, parts.quadratic.excess)
             caution = self.caution * self._lasting * self._lasting[:, None]
@@ -191,21 +183,22 @@ class Refit(Stateful):
             parts.fence.place(parts.plant.noise_size, high - low, self.setpoint, stake)
 
     def _resize_probe(self) -> None:
-        parts, cost, probe = self._parts, self._parts.cost, self._parts.probe
-        if not parts.quadratic.excess:
-            if cost.ready:
-                probe.pause()
-            return
-        self.calm = (
-            min(cost.excess, 1.04 * self.calm) if self.cycles > 5 and self.calm else cost.excess
-        )
-        noticed = parts.baseline.has_feedback and parts.supervisor.last > NOTICE * self.calm
+        parts = self._parts
+        if parts.quadratic.excess:
+            if self.driving:  # a probe that was never applied has not been shown to be harmless
+                self._feel()
+            stiffness = parts.planner.stiffness
+            parts.probe.price(parts.plant, parts.quadratic, stiffness, sure=self.identified)
+        elif parts.cost.ready:
+            parts.probe.pause()
+
+    def _feel(self) -> None:
+        parts, cost, compared = self._parts, self._parts.cost, self._parts.baseline.has_feedback
+        settled = self.cycles > 5 and self.calm
+        self.calm = min(cost.excess, 1.04 * self.calm) if settled else cost.excess
+        noticed = compared and parts.supervisor.last > NOTICE * self.calm
         if self.cycles > 28 and parts.plant.evidence.max() < 2 * FELT:
             noticed = False  # a probe that the outputs do not show cannot be the cause
-        # A disturbance smaller than those that the baseline is already answering does little harm.
         swing = cost.shape.scale[parts.bank.outputs : cost.shape.steered]
-        harmless = (
-            HARMLESS * swing * (self.cycles < 3 and cost.ready and parts.baseline.has_feedback)
-        )
-        probe.feel(parts.plant.evidence, harmless, noticed=noticed)
-        probe.price(parts.plant, parts.quadratic, parts.planner.stiffness, sure=self.identified)
+        harmless = HARMLESS * swing * (compared and cost.ready and self.cycles < 3)
+        parts.probe.feel(parts.plant.evidence, harmless, noticed=noticed)

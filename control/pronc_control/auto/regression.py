@@ -19,7 +19,6 @@ FIRST_VARIANCES = (0.004, 0.02, 0.02)
 """Of single regressors and of each decay, before any evidence, with all signals of unit size."""
 LEAST_VARIANCE, MOST_VARIANCE = 0.1, 10.0
 """The least is in units of what the data can resolve, so no effect is ruled out unseen."""
-INPUT_LEAST = 0.1
 SCEPTICISM = 1.5
 """An input's shapes must explain this many times what chance would. Under feedback, inputs echo
 the outputs, and would otherwise take credit for the disturbances."""
@@ -41,7 +40,6 @@ class Regression(Stateful):
     def __init__(self, bank: FilterBank) -> None:
         self.variances = np.outer(FIRST_VARIANCES, 1 / (1 + bank.stage / 2))
         self._scepticism = np.where(bank.signal < bank.outputs, 1.0, SCEPTICISM)
-        self._least = np.where(bank.signal < bank.outputs, LEAST_VARIANCE, INPUT_LEAST)
         self._bank = bank
 
     def solve(
@@ -62,7 +60,7 @@ class Regression(Stateful):
         support = (shown @ near + 1e-3) / (self._scepticism * (chance @ near) + 1e-3)
         variances = self.variances * np.minimum(np.maximum(support, 0.5), 4.0)
         self.variances = np.minimum(
-            np.maximum(variances, self._least * noise / count), MOST_VARIANCE
+            np.maximum(variances, LEAST_VARIANCE * noise / count), MOST_VARIANCE
         )
         return Posterior(prior @ pull, (spread + spread.T) / 2, float(chance.sum()))
 

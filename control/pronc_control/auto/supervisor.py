@@ -53,9 +53,8 @@ class Supervisor(Stateful):
         self.rest = max(self.rest - steps, 0)
         ramp = TESTED_RAMP if self.taut or not self.authority else UNTESTED_RAMP
         change = steps / ramp if supported and not self.rest else -steps / TESTED_RAMP
-        self.authority = min(
-            max(self.authority + change, 0.0), 1.0 if driving else max(self.authority, UNTRIED)
-        )
+        most = 1.0 if driving else max(self.authority, UNTRIED)
+        self.authority = min(max(self.authority + change, 0.0), most)
         self.taut = False
 
     def watch(self, cost: float, usual: float, steps: int) -> None:
@@ -80,11 +79,6 @@ class Supervisor(Stateful):
         """The plant is not what it was, so the plan must prove itself again."""
         self.authority = min(self.authority, UNTRIED)
 
-    def _hand_back(self) -> None:
-        self.rest = min(round(FIRST_REST * 2**self.wariness), LONGEST_REST)
-        self.wariness = min(self.wariness + 1, 7.0)
-        self.authority = self.loss = 0.0
-
     def judge(self, cost: float, baseline: float, excess: float, steps: int) -> None:
         """Compare a step's excess cost with the baseline's, given the mean excess cost."""
         self.turmoil += steps * (max(baseline, 0.0) - self.turmoil / 100)
@@ -99,3 +93,8 @@ class Supervisor(Stateful):
             self._hand_back()
         elif self.loss < 0:
             self.wariness *= 1 - steps / 1000
+
+    def _hand_back(self) -> None:
+        self.rest = min(round(FIRST_REST * 2**self.wariness), LONGEST_REST)
+        self.wariness = min(self.wariness + 1, 7.0)
+        self.authority = self.loss = 0.0

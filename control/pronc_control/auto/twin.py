@@ -15,6 +15,7 @@ LEAK, OPEN_LOOP_LEAK = 0.994, 0.999
 """A model that predicts waves and drifts has barely damped modes that the plant has not. Without
 some damping they would ring in the twin, and flatter the learner."""
 LOST = 1e4
+"""In usual changes of an output."""
 
 
 class Twin(Stateful):

@@ -190,6 +190,14 @@ def test_a_log_with_the_wrong_sign_does_no_lasting_harm(plain):
     assert run(misled, Tank(), 2000)[2, 1400:].mean() < 1.3 * plain
 
 
+def test_probes_start_small_after_a_long_time_in_manual():
+    controller, tank = learning(), Tank(y=45)
+    controller.set_mode("manual", [41.7])
+    run(controller, tank, 1000)
+    controller.set_mode("learning")
+    assert np.abs(np.diff(run(controller, tank, 20)[1])).max() < 3
+
+
 def test_steps_that_something_else_drove_add_nothing_to_the_regret():
     controller, tank = learning(), Tank()
     run(controller, tank, 600)
