@@ -74,7 +74,7 @@ def _judge(advantages: "pd.Series[float]") -> dict[str, str]:
     margin = float(stats.t.ppf(0.975, count - 1) * advantages.std() / count**0.5)
     verdict = "held" if mean > margin else "reversed" if mean < -margin else "not shown"
     return {
-        "advantage": f"{100 * mean:+.3g}% ± {100 * margin:.2g}",
+        "advantage": f"{100 * mean:+.2f}% ± {100 * margin:.2f}",
         "seeds in favour": f"{(advantages > 0).sum()} of {count}",
         "verdict": verdict,
     }
