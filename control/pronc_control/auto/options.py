@@ -11,7 +11,7 @@ class AutoOptions(LearnerOptions):
     """Both are shares of the excess cost: the part of the cost that control could save."""
 
     kind: Literal["auto"] = "auto"
-    probing: float = Field(0.25, ge=0, le=1)
+    probing: float = Field(default=0.25, ge=0, le=1)
     """What probing may add at first. It falls with age to about a twentieth of this."""
-    wear: float = Field(0.05, gt=0, le=1)
+    wear: float = Field(default=0.05, gt=0, le=1)
     """What actuator movement is charged."""
