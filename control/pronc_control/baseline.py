@@ -86,6 +86,10 @@ class Baseline(Stateful):
             self.integral[i] += share * (applied[i] - self._nominal[i] - self.integral[i])
         self.started = True
 
+    def start_over(self) -> None:
+        """Take the next followed value, like the first, for the plant's operating point."""
+        self.started = False
+
     def _wanted(self, i: int) -> float:
         integral = self.integral[i] if self.reset_rate[i] else 0.0
         return self._nominal[i] + self.push[i] + integral

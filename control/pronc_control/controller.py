@@ -58,7 +58,7 @@ class Controller(Stateful):
         self.alone = 0
         """Steps decided without a learner or a baseline since the last that was followed."""
         self.rejoined = False
-        """Set this when a client returns: something else may have run the plant meanwhile."""
+        """Whether something else may have run the plant unseen, as when a client returns."""
         self._applied_known = True
 
     def step(self, reading: Reading, skipped: int = 0) -> Decision:
@@ -116,10 +116,12 @@ class Controller(Stateful):
             self.driver, self.transfer.due = "unknown", True
         known = self._close_step(reading.applied)
         if (skipped or self.rejoined) and self.guard.strayed_from(self.commanded):
-            self.transfer.due, skipped = True, max(skipped, 1)
+            self.transfer.due, self.driver, skipped = True, "other", max(skipped, 1)
+            self.baseline.start_over()
+            self.baseline.follow(self.guard.applied)
         if skipped:
             self.sensors.forget()
-        self.rejoined = False
+        self.rejoined = not known
         for j, target in enumerate(reading.setpoint):
             if not math.isnan(target):
                 self.setpoint[j] = target

@@ -89,6 +89,17 @@ def test_a_sensor_that_dies_while_heating_gives_the_safe_value_and_control_resum
 
 
 @every_kind
+def test_control_resumes_from_the_plants_own_loop_after_a_blackout(kind):
+    """The safe value that was commanded meanwhile never reached the plant."""
+    controller, oven = heater_controller(kind), Oven()
+    run(controller, oven, 40)
+    for _ in range(100):
+        controller.step(Reading([math.nan], applied=[math.nan]))
+    oven.apply(controller.step(Reading([oven.y], applied=[42])).u[0])
+    assert min(powers(run(controller, oven, 20))) > 30
+
+
+@every_kind
 def test_a_capped_actuator_causes_no_wind_up_and_the_same_learned_gain(kind):
     def finish(cap):
         controller, oven, applied = heater_controller(kind), Oven(), []

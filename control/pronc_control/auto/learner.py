@@ -42,6 +42,8 @@ class AutoLearner(Learner):
         y, applied = sample.y.tolist(), sample.applied.tolist()
         if driving and sample.learn and parts.supervisor.authority:
             self._check_action(y, applied)
+        if sample.skipped and not driving:
+            parts.baseline.start_over()
         self._run_baseline(y, applied, driving=driving)
 
         busy = False

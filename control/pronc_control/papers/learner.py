@@ -51,6 +51,8 @@ class PaperLearner(Learner):
             self.nature.forget()
             added.fill(0.0)
         own = sample.learn and sample.driver == "learner" and not sample.skipped
+        if sample.skipped and sample.driver != "learner":
+            loop.baseline.start_over()
         was_complete = self.complete
         asked = self.unperturbed + self.exploration if sample.learn else self.unperturbed
         self.complete = loop.step(sample, asked)
