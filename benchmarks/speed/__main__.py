@@ -10,7 +10,15 @@ from pathlib import Path
 from benchmarks.rig import Server
 from benchmarks.speed import measures
 
-MEASURES = ("one_stream", "throughput", "controllers", "python_client", "fleet", "soak")
+MEASURES = (
+    "one_stream",
+    "throughput",
+    "controllers",
+    "python_client",
+    "fleet",
+    "small_fleet",
+    "soak",
+)
 
 
 async def main(names: list[str]) -> None:

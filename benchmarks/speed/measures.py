@@ -108,6 +108,10 @@ async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
     }
 
 
+async def small_fleet(floor: Server, server: Server) -> Figures:
+    return await fleet(floor, server, 250)
+
+
 async def _poll(server: Server, path: str, period: float) -> None:
     while True:
         await asyncio.to_thread(server.get, path)
