@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 
 from grpc import StatusCode
 
@@ -14,6 +15,9 @@ from pronc_server.store.store import Store
 
 log = logging.getLogger(__name__)
 
+BUSY_SECONDS = 0.001
+"""A change this soon after a commit probably has others right behind it."""
+
 
 class Committer:
     """A session whose write is not stored is given to `discard`, before anyone is woken."""
@@ -24,36 +28,42 @@ class Committer:
         self._dirty: dict[Session, None] = {}
         self._waiting: list[asyncio.Future[None]] = []
         self._flusher: asyncio.Task[None] | None = None
+        self._last_commit = 0.0
         self._failing = False
 
-    def mark(self, session: Session) -> None:
-        """Have a session's changes stored, and its lease checked even if it has none."""
-        self._dirty[session] = None
-        if self._flusher is None:
-            self._flusher = asyncio.create_task(self._flush())
-
-    async def settled(self) -> None:
-        """Wait until each session marked so far is either stored or discarded."""
-        if self._flusher is not None:
+    async def commit(self, sessions: Iterable[Session]) -> None:
+        """Wait until each is stored or discarded. One with no changes has its lease checked."""
+        busy = bool(self._dirty) or time.monotonic() - self._last_commit < BUSY_SECONDS
+        for session in sessions:
+            self._dirty[session] = None
+        if self._store.shared:
+            # The write waits for the network, so it gets a task that no caller's end can cancel.
+            self._flusher = self._flusher or asyncio.create_task(self._flush_for_waiters())
             self._waiting.append(done := asyncio.get_running_loop().create_future())
             await done
+            return
+        try:
+            if busy:
+                await asyncio.sleep(0)
+        finally:  # the first caller to wake stores them all, and SQLite never makes it wait
+            await self._flush()
 
-    async def _flush(self) -> None:
-        while self._dirty or self._waiting:
-            sessions = [session for session in self._dirty if session.fault is None]
-            waiting, self._waiting, self._dirty = self._waiting, [], {}
-            if sessions:
-                await self._commit(sessions)
+    async def _flush_for_waiters(self) -> None:
+        while self._waiting:
+            waiting, self._waiting = self._waiting, []
+            await self._flush()
             for done in waiting:
                 if not done.cancelled():
                     done.set_result(None)
         self._flusher = None
 
-    async def _commit(self, sessions: list[Session]) -> None:
+    async def _flush(self) -> None:
+        sessions, self._dirty = self._dirty, {}
         batch = {}
         for session in sessions:
             try:
-                batch[session] = session.take_write()
+                if session.fault is None:
+                    batch[session] = session.take_write()
             except Exception as error:
                 self._discard(session, as_refusal(error))
         if not batch:
@@ -69,7 +79,7 @@ class Committer:
             for session in batch:
                 self._discard(session, refusal)
             return
-        self._failing = False
+        self._failing, self._last_commit = False, time.monotonic()
         for session in batch:
             if session.lease not in standing:
                 moved = "another replica took the session over; send the request again"

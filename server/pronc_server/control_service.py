@@ -20,7 +20,7 @@ from pronc_server.access import Access, Grant, bearer
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import BehindError, RefusedError, as_refusal
 from pronc_server.session import Session
-from pronc_server.turns import in_turns
+from pronc_server.turns import TURN_SECONDS, in_turns, next_turn
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
@@ -82,32 +82,32 @@ class ControlService:
         self, request: wire.Steps, writer: str, grant: Grant, reply: wire.Outcomes
     ) -> None:
         started, now, fleet = time.monotonic(), time.time(), self._fleet
-        _check_count("steps", len(request.steps), MAX_STEPS_PER_MESSAGE)
+        steps = request.steps[:]  # a protobuf list is slow to iterate
+        _check_count("steps", len(steps), MAX_STEPS_PER_MESSAGE)
         reply.SetInParent()
-        touched = []
-        try:
-            async for step in in_turns(request.steps):
-                outcome, name = reply.outcomes.add(), step.session
-                try:
-                    grant.require("control", name)
-                    session = fleet.resident.get(name)
-                    if session is None or session.writer != writer:
-                        session = await fleet.load(name)
-                        _require_writer(session, writer)
-                    # Even a refusal waits for the commit: it may come from an outdated copy.
-                    touched.append((session, outcome))
-                    session.touched = started
-                    _write_action(outcome.action, session, *self._step(session, step, now))
-                except Exception as error:
-                    _refuse(outcome.error, error)
-                    if isinstance(error, BehindError):
-                        outcome.next_step = error.next_step
-        finally:
-            for session, _ in touched:
-                fleet.committer.mark(session)
-        await fleet.committer.settled()
+        sessions, outcomes, turn_ends = [], [], started + TURN_SECONDS
+        for step in steps:  # not `in_turns`: starting its generator would cost a lone step dearly
+            if time.monotonic() > turn_ends:
+                turn_ends = await next_turn()
+            outcome, name = reply.outcomes.add(), step.session
+            try:
+                grant.require("control", name)
+                session = fleet.resident.get(name)
+                if session is None or session.writer != writer:
+                    session = await fleet.load(name)
+                    _require_writer(session, writer)
+                # Even a refusal waits for the commit: it may come from an outdated copy.
+                sessions.append(session)
+                outcomes.append(outcome)
+                session.touched = started
+                _write_action(outcome.action, session, *self._step(session, step, now))
+            except Exception as error:
+                _refuse(outcome.error, error)
+                if isinstance(error, BehindError):
+                    outcome.next_step = error.next_step
+        await fleet.committer.commit(sessions)
         latency = time.monotonic() - started
-        for session, outcome in touched:
+        for session, outcome in zip(sessions, outcomes, strict=True):
             if session.fault:
                 _refuse(outcome.error, session.fault)
             elif outcome.HasField("action"):

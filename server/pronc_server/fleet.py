@@ -57,8 +57,7 @@ class Fleet:
         """Make a change to a session, and return once it is stored."""
         session = await self.load(name)
         change(session)
-        self.committer.mark(session)
-        await self.committer.settled()
+        await self.committer.commit([session])
         if session.fault:
             raise session.fault
         return session
@@ -112,8 +111,7 @@ class Fleet:
 
     async def _find(self, name: str) -> Session | None:
         if (session := self.resident.get(name)) and self.store.shared:
-            self.committer.mark(session)
-            await self.committer.settled()
+            await self.committer.commit([session])
         if session is None or session.fault:
             async with self._recoveries:
                 claim = await self.store.write(writes.claim, name)

@@ -89,9 +89,11 @@ async def running(options: ServerOptions) -> AsyncIterator[Endpoints]:
 def _chores(
     fleet: Fleet, access: Access, options: ServerOptions
 ) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
+    # With no other replica to show it, a stored status matters only after a crash.
+    sweep_seconds = 2.0 if fleet.store.shared else min(options.idle_seconds, 15.0)
     chores: list[tuple[float, Callable[[], Awaitable[None]]]] = [
         (0.5, fleet.store.tidy),
-        (2.0, partial(upkeep.sweep, fleet, options.idle_seconds)),
+        (sweep_seconds, partial(upkeep.sweep, fleet, options.idle_seconds)),
         (1.0, access.reload),
     ]
     if options.retention_days is not None:

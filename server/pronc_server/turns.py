@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from time import perf_counter
+from time import monotonic
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,9 +12,14 @@ TURN_SECONDS = 0.002
 
 async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
     """Yield the items, letting other work run whenever theirs has taken a whole turn."""
-    end = perf_counter() + TURN_SECONDS
+    end = monotonic() + TURN_SECONDS
     for item in items:
-        if perf_counter() > end:
-            await asyncio.sleep(0)
-            end = perf_counter() + TURN_SECONDS
+        if monotonic() > end:
+            end = await next_turn()
         yield item
+
+
+async def next_turn() -> float:
+    """Let other work run. Return when the new turn ends."""
+    await asyncio.sleep(0)
+    return monotonic() + TURN_SECONDS

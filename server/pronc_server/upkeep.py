@@ -35,14 +35,17 @@ async def repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
 
 async def sweep(fleet: Fleet, idle_seconds: float) -> None:
     """Store each changed status, for other replicas to show, and drop idle sessions from memory."""
-    for count, session in enumerate(list(fleet.resident.values()), start=1):
-        if session.unpublished:
-            session.wants_status = True
-            fleet.committer.mark(session)
-        elif _is_idle(session, idle_seconds):
-            fleet.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the session was idle"))
-        if count % SESSIONS_AT_ONCE == 0:
-            await asyncio.sleep(0.005)
+    for group in _groups(fleet):
+        changed = []
+        for session in group:
+            if session.unpublished:
+                session.wants_status = True
+                changed.append(session)
+            elif _is_idle(session, idle_seconds):
+                fleet.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the session was idle"))
+        if changed:
+            await fleet.committer.commit(changed)
+        await asyncio.sleep(0.005)
 
 
 async def prune(fleet: Fleet, key: int, before: float) -> int:
@@ -62,14 +65,16 @@ async def retain(fleet: Fleet, seconds: float) -> None:
 
 async def checkpoint_all(fleet: Fleet) -> None:
     """Snapshot every session, so that the next server has nothing to replay."""
-    for count, session in enumerate(list(fleet.resident.values()), start=1):
-        if session.journal.rows:
-            session.wants_checkpoint = True
-            fleet.committer.mark(session)
-        if count % SESSIONS_AT_ONCE == 0:
-            await fleet.committer.settled()
-            await fleet.store.tidy()
-    await fleet.committer.settled()
+    for group in _groups(fleet):
+        for session in group:
+            session.wants_checkpoint |= bool(session.journal.rows)
+        await fleet.committer.commit(group)
+        await fleet.store.tidy()
+
+
+def _groups(fleet: Fleet) -> list[list[Session]]:
+    sessions = list(fleet.resident.values())
+    return [sessions[i : i + SESSIONS_AT_ONCE] for i in range(0, len(sessions), SESSIONS_AT_ONCE)]
 
 
 def _is_idle(session: Session, idle_seconds: float) -> bool:

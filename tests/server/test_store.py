@@ -3,10 +3,12 @@
 import asyncio
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
+from benchmarks.rig import wait_until
 from pronc_server.store import reads, writes
 from pronc_server.store.records import (
     Block,
@@ -78,6 +80,14 @@ def test_a_lost_lease_commits_nothing_and_does_not_hold_up_the_others(database):
     assert [len(reads.journal(database, lease.key)) for lease in (lost, kept)] == [0, 1]
 
 
+def test_a_lone_step_is_stored_only_under_a_standing_lease(database):
+    lost = create(database)
+    kept = writes.claim(database, "a").lease
+    assert writes.commit(database, [write(lost, [0])._replace(status=None)]) == set()
+    assert writes.commit(database, [write(kept, [1])._replace(status=None)]) == {kept}
+    assert reads.journal(database, kept.key) == [Entry(1, 1, b"\0row1")]
+
+
 def test_a_failed_transaction_stores_nothing(database):
     one, other = create(database, "one"), create(database, "other")
     with pytest.raises(StoreError):
@@ -125,6 +135,23 @@ def test_another_programs_database_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match="not a pronc store"):
         Store(str(tmp_path / "theirs.db"))
     assert (tmp_path / "theirs.db").read_bytes() == before
+
+
+def test_a_lone_step_that_meets_a_claim_under_way_waits_and_stores_nothing(postgresql):
+    url = postgresql.new_database()
+    with (
+        closing(Store(url)),
+        closing(connector(url)()) as old,
+        closing(connector(url)()) as new,
+        ThreadPoolExecutor() as threads,
+    ):
+        lease = create(old)
+        with new.transaction():
+            new.execute("UPDATE sessions SET epoch = epoch + 1")
+            late = threads.submit(writes.commit, old, [write(lease, [0])._replace(status=None)])
+            wait_until(lambda: new.execute("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        assert late.result() == set()
+        assert reads.journal(new, lease.key) == []
 
 
 def test_a_replica_paused_inside_a_transaction_loses_its_lock(postgresql):

@@ -21,6 +21,10 @@ class Database(ABC):
     def execute(self, sql: str, *values: object) -> list[Row]:
         """Run one statement, with `?` for each value, and return its rows."""
 
+    @abstractmethod
+    def change(self, sql: str, *values: object) -> int:
+        """Run one statement, and return how many rows it changed."""
+
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         """Many rows to a statement: each statement costs a round trip, or a wait for the GIL."""
         for start in range(0, len(rows), ROWS_PER_INSERT):

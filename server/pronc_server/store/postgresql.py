@@ -40,11 +40,11 @@ class PostgreSQL(Database):
         self._in_transaction = False
 
     def execute(self, sql: str, *values: object) -> list[Row]:
-        try:
-            cursor = self._connected().execute(sql.replace("?", "%s").encode(), values or None)
-            return cursor.fetchall() if cursor.description else []
-        except psycopg.Error as error:
-            raise StoreError(str(error).partition("\n")[0]) from error
+        cursor = self._run(sql, values)
+        return cursor.fetchall() if cursor.description else []
+
+    def change(self, sql: str, *values: object) -> int:
+        return self._run(sql, values).rowcount
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[None]:
@@ -74,6 +74,12 @@ class PostgreSQL(Database):
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+
+    def _run(self, sql: str, values: Row) -> psycopg.Cursor[Row]:
+        try:
+            return self._connected().execute(sql.replace("?", "%s").encode(), values or None)
+        except psycopg.Error as error:
+            raise StoreError(str(error).partition("\n")[0]) from error
 
     def _connected(self) -> psycopg.Connection[Row]:
         if self._connection is None or (self._connection.closed and not self._in_transaction):

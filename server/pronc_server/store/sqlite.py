@@ -41,6 +41,12 @@ class SQLite(Database):
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
 
+    def change(self, sql: str, *values: object) -> int:
+        try:
+            return self._connection.execute(sql, values).rowcount
+        except sqlite3.Error as error:
+            raise StoreError(str(error)) from error
+
     def pages(self, sql: str, *values: object, size: int) -> Iterator[list[Row]]:
         """Run a query, and yield its rows a few at a time."""
         try:

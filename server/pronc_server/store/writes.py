@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pronc_server.store import reads
 from pronc_server.store.database import Database
-from pronc_server.store.records import Checkpoint, Claim, Lease, Write
+from pronc_server.store.records import Checkpoint, Claim, Entry, Lease, Write
 from pronc_server.store.schema import TABLES
 
 
@@ -46,6 +46,9 @@ def claim(database: Database, name: str) -> Claim | None:
 
 def commit(database: Database, writes: Sequence[Write]) -> set[Lease]:
     """Store the writes whose leases still stand, in one transaction. Return those leases."""
+    match writes:
+        case [(lease, [entry], [], None, None, False)]:  # one step, and nothing else
+            return {lease} if _append_alone(database, lease, entry) else set()
     with database.transaction(durable=any(write.durable for write in writes)):
         standing = _standing(database, {write.lease for write in writes})
         _apply(database, [write for write in writes if write.lease in standing])
@@ -74,6 +77,12 @@ def delete(database: Database, key: int) -> None:
         database.execute("DELETE FROM sessions WHERE id = ?", key)
         for table in TABLES.keys() - {"sessions"}:
             database.execute(f"DELETE FROM {table} WHERE session = ?", key)
+
+
+def _append_alone(database: Database, lease: Lease, entry: Entry) -> bool:
+    """Check the lease, hold it, and store the entry, in a statement that is its own transaction."""
+    leased = f"FROM sessions WHERE id = ? AND epoch = ? {database.DIALECT['lock']}"
+    return database.change(f"INSERT INTO journal SELECT id, ?, ?, ? {leased}", *entry, *lease) > 0
 
 
 def _standing(database: Database, leases: set[Lease]) -> set[Lease]:
