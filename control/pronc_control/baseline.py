@@ -5,10 +5,11 @@ the integral of input i grows each step by `reset_rate[i] * (gain @ e)[i]`.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
+from pronc_control.arrays import Array
 from pronc_control.config import Config, PISettings, StateFeedbackSettings
 from pronc_control.state import Stateful
 
@@ -48,20 +49,23 @@ class Baseline(Stateful):
         self.push = [0.0] * len(inputs)
         self.started = False
 
-    def see(self, y: Iterable[float], setpoint: Iterable[float]) -> None:
+    def see(self, y: Sequence[float] | Array, setpoint: Sequence[float] | Array) -> None:
         """Take new outputs. No setpoint counts as zero; a missing output pushes nothing."""
-        errors = [
-            (0.0 if math.isnan(target) else target) - value
-            for value, target in zip(y, setpoint, strict=True)
-        ]
         push = [0.0] * len(self.push)
         for i, j, gain in self._terms:
-            push[i] += gain * errors[j]
-        self.push = [float(value) if math.isfinite(value) else 0.0 for value in push]
+            target = 0.0 if math.isnan(setpoint[j]) else setpoint[j]
+            push[i] += gain * float(target - y[j])
+        if not math.isfinite(sum(push)):
+            push = [value if math.isfinite(value) else 0.0 for value in push]
+        self.push = push
 
     def action(self) -> list[float]:
         """Return the action for the outputs last seen, within range."""
-        return [min(max(self._wanted(i), low), high) for i, (low, high) in enumerate(self._range)]
+        action = []
+        for i, (low, high) in enumerate(self._range):
+            u = self._wanted(i)
+            action.append(low if u < low else high if u > high else u)
+        return action
 
     def advance(self, applied: list[float]) -> None:
         """Integrate after a step that this baseline drove, unless that would deepen saturation."""
@@ -82,7 +86,7 @@ class Baseline(Stateful):
         The first value of all is taken for the plant's settled operating point.
         """
         for i, rate in self._integrating:
-            share = min(rate, 1.0) if self.started else 1.0
+            share = rate if self.started and rate < 1 else 1.0
             self.integral[i] += share * (applied[i] - self._nominal[i] - self.integral[i])
         self.started = True
 

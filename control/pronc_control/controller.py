@@ -16,7 +16,7 @@ from pronc_control.config import Config, Mode
 from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER, Guard
 from pronc_control.learner import Learner, Sample
-from pronc_control.sensors import LARGEST, Sensors, believable
+from pronc_control.sensors import Sensors, believable
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import Stateful
 from pronc_control.steps import Decision, Reading, Source, check_length
@@ -126,9 +126,7 @@ class Controller(Stateful):
             if not math.isnan(target):
                 self.setpoint[j] = target
 
-        # A cost may have been computed from the outputs on either side of its action.
-        priced = known and not skipped and not self.sensors.gap and abs(reading.cost) < LARGEST
-        y = self.sensors.screen(reading.y)
+        y, cost = self.sensors.screen(reading)
         self.costless = self.costless + 1 if math.isnan(reading.cost) else 0
         self.baseline.see(y, self.setpoint)
 
@@ -142,7 +140,7 @@ class Controller(Stateful):
             setpoint=np.array(self.setpoint),
             context=believable(reading.context, len(self.config.context)),
             applied=np.array(self.guard.applied),
-            cost=reading.cost if priced and not self.sensors.gap else math.nan,
+            cost=cost if known and not skipped else math.nan,
             curvature=reading.curvature,
             driver="learner" if self.driver == "learner" else "other",
             skipped=skipped if known else max(skipped, 1),

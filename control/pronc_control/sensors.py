@@ -8,6 +8,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.config import Output
 from pronc_control.state import Stateful
+from pronc_control.steps import Reading
 
 LARGEST = 1e100
 """No sensor or meter reads more; beyond it, squares of squares overflow."""
@@ -56,12 +57,13 @@ class Sensors(Stateful):
         """Whether the plant is beyond a limit, or has only just come back."""
         return bool(self.alarm) or self.inside < RELEASE_STEPS
 
-    def screen(self, y: Sequence[float]) -> list[float]:
-        """Return `y` with NaN for what cannot be believed."""
+    def screen(self, reading: Reading) -> tuple[list[float], float]:
+        """Return the outputs and the cost, with NaN for what cannot be believed."""
+        gap_before = self.gap
         self.fault = self.alarm = ""
         self.seen += 1
         believed = []
-        for j, value in enumerate(y):
+        for j, value in enumerate(reading.y):
             if not -LARGEST < value < LARGEST:
                 self.fault = f"the reading of {self._names[j]} is missing"
                 believed.append(math.nan)
@@ -74,7 +76,9 @@ class Sensors(Stateful):
         self.gap = self.gap + 1 if self.fault else 0
         if not self.fault:
             self.inside = 0 if self.alarm else self.inside + 1
-        return believed
+        # A cost may have been computed from the outputs on either side of its action.
+        priced = not gap_before and not self.gap and abs(reading.cost) < LARGEST
+        return believed, reading.cost if priced else math.nan
 
     def forget(self) -> None:
         """After a pause, no jump is a surprise."""

@@ -7,6 +7,8 @@ import numpy as np
 State = dict[str, Any]
 """Values are numpy arrays, JSON values, or further states."""
 
+_PLAIN = frozenset({float, int, bool, str})
+
 
 class Stateful:
     """An object whose whole memory is the attributes named in `STATE`.
@@ -28,6 +30,8 @@ class Stateful:
 
 
 def _save(value: Any) -> Any:
+    if type(value) in _PLAIN:  # most are, and this test is the quickest
+        return value
     if isinstance(value, Stateful):
         return value.state()
     if isinstance(value, np.random.Generator):
@@ -36,7 +40,7 @@ def _save(value: Any) -> Any:
         return value.copy(order="K")  # the layout decides the order of BLAS's sums
     if isinstance(value, np.generic):
         return value.item()
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [_save(item) for item in value]
     if isinstance(value, dict):
         return {key: _save(item) for key, item in value.items()}

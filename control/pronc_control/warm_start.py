@@ -9,7 +9,7 @@ from pronc_control.config import Config
 from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER, Guard
 from pronc_control.learner import Sample
-from pronc_control.sensors import LARGEST, Sensors, believable
+from pronc_control.sensors import Sensors, believable
 from pronc_control.steps import Reading
 
 
@@ -29,14 +29,13 @@ def study(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> Iterato
             applied, known = guard.read_back(reading.applied, applied)
         targets = believable(reading.setpoint, len(setpoint))
         setpoint = np.where(np.isnan(targets), setpoint, targets)
-        priced = known and not sensors.gap and abs(reading.cost) < LARGEST
-        y = sensors.screen(reading.y)
+        y, cost = sensors.screen(reading)
         sample = Sample(
             y=np.array(y),
             setpoint=setpoint,
             context=believable(reading.context, len(config.context)),
             applied=np.array(applied),
-            cost=reading.cost if priced and not sensors.gap else math.nan,
+            cost=cost if known else math.nan,
             driver="log",
             skipped=0 if known else 1,
             learn=known,
