@@ -1,7 +1,6 @@
 """Starts the service's parts, and stops them in the order that loses nothing."""
 
 import asyncio
-import gc
 import logging
 import signal
 import ssl
@@ -22,6 +21,7 @@ from pronc_server import metrics, upkeep
 from pronc_server.access import Access
 from pronc_server.control_service import ControlService
 from pronc_server.fleet import Fleet
+from pronc_server.garbage import Collector
 from pronc_server.options import Address, ServerOptions, StartupError
 from pronc_server.reflection import ReflectionService
 from pronc_server.session_service import SessionService
@@ -38,6 +38,7 @@ GRPC_OPTIONS = [
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 4),
+    ("grpc.http2.bdp_probe", 0),  # or a slow plant's steps each set off a ping to size the link
     ("grpc.so_reuseport", 0),  # or a second server would share the port, and split the sessions
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
 ]
@@ -54,15 +55,14 @@ async def serve(options: ServerOptions, announce: Callable[[Endpoints], None]) -
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     sys.setswitchinterval(0.0005)  # how long a reader's thread can keep a step waiting
-    async with running(options) as endpoints:
-        gc.freeze()  # full collections then skip the imported libraries
+    async with _running(options) as endpoints:
         announce(endpoints)
         await stop.wait()
         log.info("stopping")
 
 
 @asynccontextmanager
-async def running(options: ServerOptions) -> AsyncIterator[Endpoints]:
+async def _running(options: ServerOptions) -> AsyncIterator[Endpoints]:
     """Serve for the length of the block. Raises `StartupError`."""
     listen, http = Address.parse(options.listen, "--listen"), Address.parse(options.http, "--http")
     for address in (listen, http):
@@ -91,7 +91,10 @@ def _chores(
 ) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
     # With no other replica to show it, a stored status matters only after a crash.
     sweep_seconds = 2.0 if fleet.store.shared else min(options.idle_seconds, 15.0)
+    collector = Collector(fleet.resident)
     chores: list[tuple[float, Callable[[], Awaitable[None]]]] = [
+        (0.05, collector.collect_young),
+        (0.5, collector.collect_all_if_due),
         (0.5, fleet.store.tidy),
         (sweep_seconds, partial(upkeep.sweep, fleet, options.idle_seconds)),
         (1.0, access.reload),
