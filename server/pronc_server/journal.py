@@ -11,6 +11,8 @@ log = logging.getLogger("pronc_server.session")
 
 CHECKPOINT_ENTRIES = 256
 """The most steps that a recovery replays."""
+TIMED_CHECKPOINT_ENTRIES = 128
+"""The same for a plant with a period, which runs on its fallback until the replay is over."""
 RESTORE_POINT_STEPS = (256, 32_768)
 """The least and the most steps between restore points. In between, the distance doubles."""
 
@@ -40,10 +42,10 @@ class Journal(Stateful):
         level = logging.WARNING if kind in TROUBLE else logging.INFO
         log.log(level, "%s", text, extra={"session": self._name, "step": step, "event": kind})
 
-    def checkpoint_due(self, key: int) -> bool:
+    def checkpoint_due(self, key: int, *, timed: bool) -> bool:
         """Sessions that step together take turns, by their keys."""
-        turn = (self.first_entry + 97 * key) % CHECKPOINT_ENTRIES
-        return turn + len(self.rows) >= CHECKPOINT_ENTRIES
+        entries = TIMED_CHECKPOINT_ENTRIES if timed else CHECKPOINT_ENTRIES
+        return (self.first_entry + 97 * key) % entries + len(self.rows) >= entries
 
     def restore_point_due(self, step: int) -> bool:
         least, most = RESTORE_POINT_STEPS

@@ -92,11 +92,8 @@ class Session(Stateful):
         self.ledger.charge(reading.cost)
         regrets = (*self.ledger.regrets, *(self.failsafe.learner.report().regret or NO_ESTIMATE))
         head = (number, kind, skipped, digest, controller.mode)
-        self._record(
-            number,
-            self.layout.pack(head, reading, controller.setpoint, decision, regrets),
-            decision,
-        )
+        row = self.layout.pack(head, reading, controller.setpoint, decision, regrets)
+        self._record(number, row, decision)
         self.last_seen = now
         metrics.STEPS[decision.source].inc()
         if skipped:
@@ -187,7 +184,8 @@ class Session(Stateful):
     def take_write(self) -> Write:
         """Hand over everything that is not yet stored."""
         journal, checkpoint, status = self.journal, None, None
-        if self.wants_checkpoint or journal.checkpoint_due(self.lease.key):
+        timed = self.config.period is not None
+        if self.wants_checkpoint or journal.checkpoint_due(self.lease.key, timed=timed):
             checkpoint = self._checkpoint()
         if checkpoint or self.wants_status:
             status, self.unpublished = self.status().dumps(), False
