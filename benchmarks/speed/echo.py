@@ -8,6 +8,7 @@ import grpc
 
 from pronc_api.v1 import control_pb2 as wire
 from pronc_api.v1.control_pb2_grpc import add_ControlServiceServicer_to_server
+from pronc_server.server import GRPC_OPTIONS
 
 
 @cache
@@ -23,7 +24,7 @@ class Echo:
 
 
 async def main(address: str) -> None:
-    server = grpc.aio.server()
+    server = grpc.aio.server(options=GRPC_OPTIONS)
     add_ControlServiceServicer_to_server(Echo(), server)
     server.add_insecure_port(address)
     await server.start()

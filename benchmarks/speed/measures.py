@@ -9,12 +9,14 @@ import numpy as np
 
 import pronc
 from benchmarks.rig import Server
+from benchmarks.speed.copies import multiply
 from benchmarks.speed.load import Plant, prepare, streams
 from benchmarks.tanks import Tanks, tanks_config
 from pronc_control.config import MAX_INPUTS, Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.steps import Reading
+from pronc_server.journal import TIMED_CHECKPOINT_ENTRIES
 from pronc_server.snapshot import encode
 
 Figures = dict[str, float]
@@ -76,13 +78,17 @@ async def _flat_out(server: Server, groups: list[list[Plant]]) -> tuple[float, f
 async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
     """1,000 sessions at 1 Hz while watched; then their recovery from `kill -9`."""
     empty = resident_mb(server)
-    plants = await prepare(server.address, "fleet", count, WARM_STEPS, period=1.0)
-    watchers = [asyncio.create_task(_poll(server, *poll)) for poll in PAGE_POLLS.items()]
+    originals = TIMED_CHECKPOINT_ENTRIES
+    plants = await prepare(server.address, "fleet", originals, WARM_STEPS, period=1.0)
+    server.kill()
+    plants = multiply(server.store, plants, count)
+    server.start()
     async with streams(server.address, count) as opened:
         await asyncio.gather(*(s.step([p]) for s, p in zip(opened, plants, strict=True)))
+        watchers = [asyncio.create_task(_poll(server, *poll)) for poll in PAGE_POLLS.items()]
         runs = [
-            stream.paced(plant, 1.0, 60, delay=1 + plant.seed / count)
-            for stream, plant in zip(opened, plants, strict=True)
+            stream.paced(plant, 1.0, 60, delay=1 + index / count)
+            for index, (stream, plant) in enumerate(zip(opened, plants, strict=True))
         ]
         latencies = [seconds for run in await asyncio.gather(*runs) for seconds in run]
         memory = (resident_mb(server) - empty) / count
