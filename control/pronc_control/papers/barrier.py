@@ -67,6 +67,11 @@ class BarrierFTRL(Search):
             self.strength = self.regularisation.most
         self.point = self.radius * self._leader()
 
+    def retreat(self, share: float) -> None:
+        """Weaken the pull of past gradients. Close to the wall, `point` gives way by less."""
+        self.linear = (1 - share) * self.linear
+        self.point = self.radius * self._leader()
+
     def _penalty(self, before: float) -> float:
         """Solve lambda = penalty(before + lambda), which is a contraction."""
         penalty = 0.0

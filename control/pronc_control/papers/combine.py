@@ -36,3 +36,7 @@ class Combine(Descent):
         self.losses = (1 - rates.forgetting) * self.losses + rates.meta_rate * surrogate  # (4.6)
         self.points = moved
         self.point = self.weights @ moved
+
+    def retreat(self, share: float) -> None:
+        super().retreat(share)
+        self.points = (1 - share) * self.points

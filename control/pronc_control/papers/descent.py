@@ -39,3 +39,6 @@ class Descent(Search):
         step_size = self.schedule(self.updates).step_sizes[self.arm]
         self.updates += 1
         self.point = project(self.point - step_size * gradient, self.room)
+
+    def retreat(self, share: float) -> None:
+        self.point = (1 - share) * self.point

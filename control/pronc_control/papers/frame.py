@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.papers.model import Response
 from pronc_control.papers.nature import History, windows
 from pronc_control.papers.robust import cut_off
 from pronc_control.state import Stateful
@@ -17,6 +18,13 @@ WILD = 10.0
 """Nature's y counts for at most this many times its usual size."""
 REACH = 0.1
 """The share of its range by which a unit decision moves an input, at most, on a usual step."""
+FLOOR = 0.4
+"""An input's gain counts as at least this share of its peak, however doubtful that peak is.
+
+What the model leaves out of G stays in Nature's y, so the policy closes a loop around it.
+"""
+FLOOR_UNDER_FEEDBACK = 2.0
+"""The same for the peak that is believed, in a loop with less to gain and a margin to lose."""
 
 
 class Frame(Stateful):
@@ -37,11 +45,15 @@ class Frame(Stateful):
         """Turn a gradient with respect to M into one with respect to w."""
         return (self.left * gradient @ self.right.T).ravel()
 
-    def adopt(self, markov: Array) -> None:
-        """Take the plant's Markov operator."""
+    def adopt(self, response: Response) -> None:
+        """Take the plant's model."""
 
     def see(self, nature: History, steps: int) -> None:
         """Take the newest `steps` values of Nature's y."""
+
+    def blame(self, errors: Array, nature: History) -> float:
+        """Return the share of the newest outputs' power that the learner added to Nature's."""
+        return 0.0
 
 
 class WhitenedFrame(Frame):
@@ -53,22 +65,23 @@ class WhitenedFrame(Frame):
 
     STATE = (*Frame.STATE, "power", "spectrum", "weight", "unseen")
 
-    def __init__(self, spans: Array, outputs: int, lags: int, steps: int, floor: float) -> None:
+    def __init__(self, spans: Array, outputs: int, lags: int, steps: int, feedback: bool) -> None:
         super().__init__(len(spans), outputs, lags, excitation=0.0)
         self.spans = spans
         self.lags = lags
-        self.floor = floor
-        """An input's gain counts as at least this multiple of its peak."""
+        self.floor = FLOOR_UNDER_FEEDBACK if feedback else FLOOR
         self.left = np.zeros((len(spans), 1))
         self.power = np.zeros_like(self.right)
         self.weight = 0.0
         self.unseen = 0.0
         self.spectrum = np.zeros(steps // 2 + 1)
         self._steps = steps
-        self._gains = np.zeros((len(self.spectrum), len(spans), outputs))
+        self._gains = np.zeros((2, len(self.spectrum), len(spans), outputs))
+        """Squared gains at each frequency: those that are believed, and the unfaded ones."""
 
-    def adopt(self, markov: Array) -> None:
-        self._gains = np.abs(np.fft.rfft(markov, self._steps, axis=0)).transpose(0, 2, 1) ** 2
+    def adopt(self, response: Response) -> None:
+        spectra = np.fft.rfft([response.y, response.unfaded], self._steps, axis=1)
+        self._gains = np.abs(spectra).swapaxes(2, 3) ** 2
 
     def see(self, nature: History, steps: int) -> None:
         rows = windows(nature.flat, self.lags, nature.width)[:steps]
@@ -80,13 +93,25 @@ class WhitenedFrame(Frame):
         self.unseen += len(rows)
         if self.unseen > 0.05 * self.weight:
             self.unseen = 0.0
-            self._rescale(nature.width)
+            self._rescale()
 
-    def _rescale(self, outputs: int) -> None:
-        size = np.sqrt(self.power.diagonal().reshape(-1, outputs).mean(axis=0))
-        inverse = np.divide(1.0, size, out=np.zeros(outputs), where=size > 1e-60)
-        gains = self._gains @ inverse**2
-        gain = np.sqrt(np.maximum(self.spectrum @ gains, self.floor**2 * gains.max(axis=0)))
+    def blame(self, errors: Array, nature: History) -> float:
+        inverse = self._inverse_sizes()
+        natural = nature.flat[: errors.size].reshape(errors.shape)
+        found, unaided = (float(((rows * inverse) ** 2).sum()) for rows in (errors, natural))
+        return 1 - unaided / found if found > unaided else 0.0
+
+    def _inverse_sizes(self) -> Array:
+        """Return one over each output's usual size in Nature's y, or zero if it has none."""
+        size = np.sqrt(self.power.diagonal().reshape(self.lags, -1).mean(axis=0))
+        inverse: Array = np.divide(1.0, size, out=np.zeros_like(size), where=size > 1e-60)
+        return inverse
+
+    def _rescale(self) -> None:
+        inverse = self._inverse_sizes()
+        believed, unfaded = self._gains @ inverse**2
+        least = np.maximum(self.floor**2 * believed, FLOOR**2 * unfaded).max(axis=0)
+        gain = np.sqrt(np.maximum(self.spectrum @ believed, least))
         self.left = 1 / np.maximum(gain, 1 / (REACH * self.spans))[:, None]
         inverse = np.tile(inverse, self.lags)
         powers, axes = np.linalg.eigh(self.power * inverse * inverse[:, None])

@@ -88,7 +88,7 @@ class GrowingProbes(ModelSource):
     GROWTH = 1.5
     RATIO = 3.0
     """No input is probed more than this many times as hard as another: a weak one matters less."""
-    EVIDENCE = 150.0
+    EVIDENCE = 75.0
     """Probing ends when the average input explains this many noise variances."""
     PACE = 800
     """A probe grows while it lags the pace that would gather the evidence in this many steps."""

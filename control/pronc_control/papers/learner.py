@@ -114,7 +114,7 @@ class PaperLearner(Learner):
         self.response = respond_alone(model, steps) if closed else self.loop.respond(model, steps)
         self._step_response = step_response(model, steps)
         self.nature.adopt(self.response.y)
-        self.frame.adopt(self.response.y)
+        self.frame.adopt(self.response)
         self.batches.adopt(self.response)
 
     def _identify(self, sample: Sample, added: Array, own: bool) -> None:
@@ -132,6 +132,10 @@ class PaperLearner(Learner):
         if outcome := self.batches.record(step, self.rng):
             outcome = outcome._replace(curvature=outcome.curvature * self.frame.excitation)
             self.search.update(self.gradient(outcome), outcome, self.rng)
+            if burst := outcome.burst:
+                # Gradients miss a cost that is rare, or that falls due after the batch has ended.
+                blame = self.frame.blame(burst.errors, self.nature.outputs)
+                self.search.retreat(burst.severity * blame)
             self.frame.see(self.nature.outputs, self.held)
             self._decide()
 

@@ -45,12 +45,14 @@ class Response(NamedTuple):
     y: Array
     """The Markov operator G of Definition 3, shaped (steps, outputs, inputs)."""
     u: Array
+    unfaded: Array
+    """The best estimate of G, with the stretches that are too doubtful to subtract from y."""
 
 
 def respond(model: StateSpace, steps: int, gain: Array, integral_gain: Array) -> Response:
     """Return the response under u = v - gain y - integral_gain (sum of earlier y)."""
     y, u = _impulse(model, steps, gain, integral_gain)
-    return Response(_believed(y), _believed(u))
+    return Response(_believed(y), _believed(u), y[:, 0])
 
 
 def respond_alone(model: StateSpace, steps: int) -> Response:

@@ -55,9 +55,8 @@ class PracticalTuning(Tuning):
         return ResidualBatches(self.nominal, self.outputs, self.markov_steps, self.options.memory)
 
     def frame(self) -> WhitenedFrame:
-        # A loop under feedback has less to gain, and a margin of stability to lose.
-        floor = 2.0 if self.under_feedback else 0.4
-        return WhitenedFrame(self.spans, self.outputs, self.options.lags, MARKOV_STEPS, floor)
+        lags = self.options.lags
+        return WhitenedFrame(self.spans, self.outputs, lags, MARKOV_STEPS, self.under_feedback)
 
     def descent_schedule(self) -> Schedule:
         return lru_cache(1)(lambda updates: Rates(*self._falling(updates, np.ones(1))))

@@ -15,7 +15,7 @@ from pronc_control.papers.batches import Batches, Step
 from pronc_control.papers.model import Response
 from pronc_control.papers.nature import side_by_side, windows
 from pronc_control.papers.robust import CostPredictor, Spread, median
-from pronc_control.papers.search import Round
+from pronc_control.papers.search import Burst, Round
 
 SHORTEST, LONGEST = 4, 48
 """Bounds on the memory H that is read off the model."""
@@ -23,6 +23,8 @@ WARM_UP = 2
 """Batches that only train the predictor."""
 TRUST = 0.15
 """Steps shorten once the residual exceeds this share of the cost: noise would cost too much."""
+BURST = 2.0
+"""A batch is a burst if its cost is this many spreads above the usual level."""
 
 
 class ResidualBatches(Batches):
@@ -50,7 +52,7 @@ class ResidualBatches(Batches):
         self._effect = np.zeros((outputs + inputs, (steps + 1) * inputs))
 
     def adopt(self, response: Response) -> None:
-        self._effect = side_by_side(np.concatenate(response, axis=1))
+        self._effect = side_by_side(np.concatenate([response.y, response.u], axis=1))
         self.memory = self.given_memory or min(max(settling_steps(response.y), SHORTEST), LONGEST)
 
     def record(self, step: Step, rng: np.random.Generator) -> Round | None:
@@ -61,12 +63,11 @@ class ResidualBatches(Batches):
         if self.age < 2 * self.memory or math.isnan(step.cost):
             return None
         self.age = 0
-        return self._outcome(*self._measured())
+        return self._outcome(np.concatenate([self.log[self.cursor :], self.log[: self.cursor]]))
 
-    def _measured(self) -> tuple[Array, Array, Array]:
+    def _measured(self, log: Array) -> tuple[Array, Array, Array]:
         """Return the batch's costs, their curvatures, and (y, u) as without the perturbation."""
         inputs, length = len(self.nominal), self.memory
-        log = np.concatenate([self.log[self.cursor :], self.log[: self.cursor]])
         departures = (log[:, -2 * inputs : -inputs] - log[:, -inputs:]).ravel()
         effects = windows(departures, self.steps + 1, inputs)[:length].copy() @ self._effect.T
         log = log[:length]
@@ -75,7 +76,8 @@ class ResidualBatches(Batches):
         priced = ~np.isnan(log[:, 0])
         return log[priced, 0], log[priced, 1], signals[priced]
 
-    def _outcome(self, costs: Array, curvatures: Array, signals: Array) -> Round:
+    def _outcome(self, log: Array) -> Round:
+        costs, curvatures, signals = self._measured(log)
         residual = float(self.predictor.residuals(signals, costs).sum()) / len(costs)
         typical = median(costs)
         if self.warming:
@@ -90,7 +92,10 @@ class ResidualBatches(Batches):
         excess = self.trend.standardise(typical - self.level)
         self.level += excess * self.trend.size / Spread.MEMORY
         curvature = median(curvatures) / noise if noise > 1e-100 else 0.0
-        return Round(value, (1 + excess / Spread.MOST) / 2, curvature)
+        severity = (excess - BURST) / (Spread.MOST - BURST)
+        errors = log[: self.memory, 2 : -2 * len(self.nominal)]
+        burst = Burst(severity, errors) if severity > 0 else None
+        return Round(value, (1 + excess / Spread.MOST) / 2, curvature, burst)
 
 
 def settling_steps(markov: Array) -> int:

@@ -11,6 +11,15 @@ from pronc_control.arrays import Array
 from pronc_control.state import Stateful
 
 
+class Burst(NamedTuple):
+    """A mini-batch that cost far more than usual."""
+
+    severity: float
+    """From 0 to 1."""
+    errors: Array
+    """The outputs less their targets: a row for each step, newest first."""
+
+
 class Round(NamedTuple):
     """What one mini-batch says about the decision that was held through it."""
 
@@ -20,6 +29,7 @@ class Round(NamedTuple):
     """The cost on a scale of 0 to 1, for Exp3."""
     curvature: float
     """The cost's curvature in the action, on the scale of `value`."""
+    burst: Burst | None = None
 
 
 class Rates(NamedTuple):
@@ -53,6 +63,10 @@ class Search(Stateful, ABC):
     @abstractmethod
     def update(self, gradient: Array, outcome: Round, rng: np.random.Generator) -> None:
         """Move `point`."""
+
+    @abstractmethod
+    def retreat(self, share: float) -> None:
+        """Take `point` this share of the way back to zero, where the baseline acts alone."""
 
 
 def unit_vector(rng: np.random.Generator, dimension: int) -> Array:

@@ -144,6 +144,17 @@ def test_decisions_stay_in_the_ball_under_any_gradients(kind, tuning):
     assert 0.9 * made.radius < farthest <= made.radius * (1 + 1e-9)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_retreat_outlasts_the_next_update(kind):
+    search, rng = build_tuning(configure(kind=kind)).search(), np.random.default_rng(0)
+    search.update(np.full(12, 50.0), NOTHING, rng)
+    before = search.point
+    search.retreat(0.75)
+    search.update(np.zeros(12), NOTHING, rng)
+    assert before.all()
+    assert search.point == pytest.approx(before / 4, rel=0.05)
+
+
 @pytest.mark.parametrize("tuning", ["practical", "theory"])
 @pytest.mark.parametrize("kind", ["bgd", "pbgd", "combine", "select"])
 def test_a_decision_changes_only_when_a_mini_batch_of_at_least_h_steps_ends(kind, tuning):

@@ -12,7 +12,8 @@ from pronc_control.learner import Sample
 from pronc_control.papers.build import build_paper_learner
 from pronc_control.settings import InvalidInputError
 from pronc_simulators import local
-from pronc_simulators.datacenter import ALARMS, DataCenter
+from pronc_simulators.cartpole import CartPole
+from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.plant import replay
 
@@ -57,6 +58,12 @@ def spoiling(when, **changes):
     return lambda t, sample: dataclasses.replace(sample, **changes) if when(t) else sample
 
 
+def relative_cost(plant, **options):
+    config = local.configure(plant, options, plant.seed)
+    cost = local.run_bare(plant, config, build_paper_learner(config)).mean()
+    return cost / replay(plant, plant.baseline().policy).mean()
+
+
 def same(first, second):
     if isinstance(first, dict):
         return all(same(first[key], second[key]) for key in first)
@@ -70,9 +77,7 @@ def size(state):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_saves_on_a_known_plant_with_no_other_setting(kind):
     plant = LDS(4000, seed=1, disturbance="sinusoid")
-    config = local.configure(plant, {"kind": kind, "model": plant.model()})
-    cost = local.run_bare(plant, config, build_paper_learner(config)).mean()
-    assert cost < 0.8 * replay(plant, plant.baseline().policy).mean()
+    assert relative_cost(plant, kind=kind, model=plant.model()) < 0.8
 
 
 @pytest.mark.parametrize("factor", [1e-6, 1e6])
@@ -205,11 +210,22 @@ def test_memory_does_not_grow():
     assert size(learner.state()) == before
 
 
-@pytest.mark.parametrize("kind", ["combine", "curvature"])
-def test_a_hot_data_center_with_no_baseline_comes_back(kind):
-    plant = DataCenter(1500, start=40.0)
-    trace = local.run(plant, local.configure(plant, {"kind": kind}))
-    assert ALARMS[0] < trace.y[-300:].min() < trace.y[-300:].max() < ALARMS[1]
+def test_a_policy_that_runs_into_a_wall_of_cost_backs_off():
+    """Cooling less saves at once, and costs much more later, when the room leaves its band."""
+    assert relative_cost(DataCenter(8000, seed=100, stabilised=True), kind="combine") < 1.4
+
+
+def test_a_slow_mode_that_the_model_doubts_is_not_driven_unstable():
+    assert relative_cost(CartPole(4000, seed=101), kind="combine") < 1.2
+
+
+@pytest.mark.parametrize(("times_natures", "blame"), [(0.5, 0.0), (1.0, 0.0), (2.0, 0.75)])
+def test_the_policy_is_blamed_only_for_the_power_that_it_adds(times_natures, blame):
+    learner = build_paper_learner(heater())
+    heat(learner, 700)
+    nature = learner.nature.outputs
+    errors = times_natures * nature.flat[:10, None]
+    assert learner.frame.blame(errors, nature) == pytest.approx(blame)
 
 
 @pytest.mark.parametrize(
