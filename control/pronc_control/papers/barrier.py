@@ -55,9 +55,9 @@ class BarrierFTRL(Search):
 
     def update(self, gradient: Array, outcome: Round, rng: np.random.Generator) -> None:
         """Step 2, with a round that is so old that no decision it depends on is still in play."""
-        self.pending.push(np.append(gradient * self.radius, outcome.curvature * self.radius**2))
-        oldest = self.pending.flat[-self.pending.width :]
-        sigma = float(oldest[-1])
+        self.pending.push(np.concatenate([gradient, [outcome.curvature * self.radius]]))
+        oldest = self.radius * self.pending.flat[-self.pending.width :]
+        sigma = oldest.item(-1)
         penalty = self._penalty(self.strength + sigma)
         # The loss gains lambda |x|^2 / 2, whose gradient cancels that of lambda |x - x_t|^2 / 2.
         self.linear = self.linear + oldest[:-1] - sigma / self.radius * self.point

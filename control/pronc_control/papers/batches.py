@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,8 @@ WILD = 100.0
 """A cost is cut off at this many times its stated bound."""
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """One action and what came of it."""
 
     own: bool

@@ -31,11 +31,12 @@ class Combine(Descent):
         rates = self.schedule(self.updates)
         self.updates += 1
         moved = project(self.points - rates.step_sizes[:, None] * gradient, self.room)  # (4.4)
-        movement = np.linalg.norm(moved - self.points, axis=1)
-        surrogate = self.points @ gradient + rates.switching * movement  # (4.5), divided by 3H
+        moves = moved - self.points
+        movement = np.sqrt(np.vecdot(moves, moves))
+        surrogate = self.points.dot(gradient) + rates.switching * movement  # (4.5), divided by 3H
         self.losses = (1 - rates.forgetting) * self.losses + rates.meta_rate * surrogate  # (4.6)
         self.points = moved
-        self.point = self.weights @ moved
+        self.point = self.weights.dot(moved)
 
     def retreat(self, share: float) -> None:
         super().retreat(share)

@@ -20,7 +20,7 @@ class Descent(Search):
 
     @property
     def perturbation(self) -> float:
-        return float(self.schedule(self.updates).perturbations[self.arm])
+        return self.schedule(self.updates).perturbations.item(self.arm)
 
     @property
     def room(self) -> float:
@@ -36,7 +36,7 @@ class Descent(Search):
 
     def update(self, gradient: Array, outcome: Round, rng: np.random.Generator) -> None:
         """PRONC (4.4): a projected gradient step."""
-        step_size = self.schedule(self.updates).step_sizes[self.arm]
+        step_size = self.schedule(self.updates).step_sizes.item(self.arm)
         self.updates += 1
         self.point = project(self.point - step_size * gradient, self.room)
 

@@ -14,6 +14,8 @@ RIDGE = 0.1
 """Directions of Nature's y that carry less than this share of its power are not amplified."""
 MEMORY = 100_000
 """Steps over which the power of Nature's y is averaged."""
+STALE = 0.05
+"""The frame is scaled anew once this share of those steps is newer than it."""
 WILD = 10.0
 """Nature's y counts for at most this many times its usual size."""
 REACH = 0.1
@@ -39,7 +41,8 @@ class Frame(Stateful):
         """The least mean square action of a unit decision: from a cost's curvature to w's."""
 
     def policy(self, decision: Array) -> Array:
-        return self.left * decision.reshape(len(self.left), -1) @ self.right
+        policy: Array = (self.left * decision.reshape(len(self.left), -1)).dot(self.right)
+        return policy
 
     def pull_back(self, gradient: Array) -> Array:
         """Turn a gradient with respect to M into one with respect to w."""
@@ -63,7 +66,7 @@ class WhitenedFrame(Frame):
     is active, it moves the outputs by as much as Nature does.
     """
 
-    STATE = (*Frame.STATE, "power", "spectrum", "weight", "unseen")
+    STATE = (*Frame.STATE, "power", "spectrum", "weight", "unseen", "unused")
 
     def __init__(self, spans: Array, outputs: int, lags: int, steps: int, feedback: bool) -> None:
         super().__init__(len(spans), outputs, lags, excitation=0.0)
@@ -73,7 +76,10 @@ class WhitenedFrame(Frame):
         self.left = np.zeros((len(spans), 1))
         self.power = np.zeros_like(self.right)
         self.weight = 0.0
-        self.unseen = 0.0
+        self.unseen = 0
+        """Steps that `power` and `spectrum` have yet to take in."""
+        self.unused = 0
+        """Steps that they have taken in since the frame was last scaled."""
         self.spectrum = np.zeros(steps // 2 + 1)
         self._steps = steps
         self._gains = np.zeros((2, len(self.spectrum), len(spans), outputs))
@@ -84,15 +90,11 @@ class WhitenedFrame(Frame):
         self._gains = np.abs(spectra).swapaxes(2, 3) ** 2
 
     def see(self, nature: History, steps: int) -> None:
-        rows = windows(nature.flat, self.lags, nature.width)[:steps]
-        rows = cut_off(rows, np.sqrt(self.power.diagonal()), WILD)
-        self.weight = min(self.weight + len(rows), MEMORY)
-        self.power += (rows.T @ rows - len(rows) * self.power) / self.weight
-        shares = _power_shares(nature.flat.reshape(-1, nature.width)[: self._steps])
-        self.spectrum += (shares - self.spectrum) * (len(rows) / self.weight)
-        self.unseen += len(rows)
-        if self.unseen > 0.05 * self.weight:
-            self.unseen = 0.0
+        self.unseen += steps
+        stale = self.unused + self.unseen > STALE * self.weight
+        if stale or self.unseen + steps > self._steps:  # the history may not hold another batch
+            self._measure(nature)
+        if stale:
             self._rescale()
 
     def blame(self, errors: Array, nature: History) -> float:
@@ -101,6 +103,16 @@ class WhitenedFrame(Frame):
         found, unaided = (float(((rows * inverse) ** 2).sum()) for rows in (errors, natural))
         return 1 - unaided / found if found > unaided else 0.0
 
+    def _measure(self, nature: History) -> None:
+        rows = windows(nature.flat, self.lags, nature.width)[: self.unseen]
+        rows = cut_off(np.ascontiguousarray(rows), np.sqrt(self.power.diagonal()), WILD)
+        self.weight = min(self.weight + len(rows), MEMORY)
+        self.power += (rows.T @ rows - len(rows) * self.power) / self.weight
+        shares = _power_shares(nature.flat.reshape(-1, nature.width)[: self._steps])
+        self.spectrum += (shares - self.spectrum) * (len(rows) / self.weight)
+        self.unused += len(rows)
+        self.unseen = 0
+
     def _inverse_sizes(self) -> Array:
         """Return one over each output's usual size in Nature's y, or zero if it has none."""
         size = np.sqrt(self.power.diagonal().reshape(self.lags, -1).mean(axis=0))
@@ -108,6 +120,7 @@ class WhitenedFrame(Frame):
         return inverse
 
     def _rescale(self) -> None:
+        self.unused = 0
         inverse = self._inverse_sizes()
         believed, unfaded = self._gains @ inverse**2
         least = np.maximum(self.floor**2 * believed, FLOOR**2 * unfaded).max(axis=0)
@@ -122,6 +135,6 @@ class WhitenedFrame(Frame):
 
 def _power_shares(signals: Array) -> Array:
     """Return the share of its power that the average signal has at each frequency."""
-    power = np.abs(np.fft.rfft(signals, axis=0)) ** 2
-    shares: Array = (power / (power.sum(axis=0) + 1e-300)).mean(axis=1)
+    power = np.abs(np.fft.rfft(signals.T)) ** 2
+    shares: Array = (1 / (len(power) * power.sum(axis=1) + 1e-300)).dot(power)
     return shares

@@ -27,9 +27,10 @@ LARGEST_COST = 1e60
 
 
 class PaperLearner(Learner):
+    VERSION = 2
     STATE = (
-        *("rng", "loop", "source", "nature", "batches", "frame", "search"),
-        *("direction", "policies", "unperturbed", "exploration", "age", "held", "complete"),
+        *("rng", "loop", "source", "nature", "batches", "frame", "search", "direction"),
+        *("policy", "perturbation", "unperturbed", "perturbed", "age", "held", "complete"),
     )
 
     def __init__(self, config: Config, tuning: Tuning) -> None:
@@ -38,8 +39,8 @@ class PaperLearner(Learner):
         self.loop = InnerLoop(config)
         self.unperturbed = self.loop.action
         """The inner loop's action plus the policy's."""
-        self.exploration = np.zeros(tuning.inputs)
-        """What the perturbation, or the probe, adds to that."""
+        self.perturbed = self.unperturbed
+        """That, with the perturbation or the probe."""
         self.complete = False
         """Whether the last sample had every reading."""
         self._start()
@@ -54,7 +55,7 @@ class PaperLearner(Learner):
         if sample.skipped and sample.driver != "learner":
             loop.baseline.start_over()
         was_complete = self.complete
-        asked = self.unperturbed + self.exploration if sample.learn else self.unperturbed
+        asked = self.perturbed if sample.learn else self.unperturbed
         self.complete = loop.step(sample, asked)
         if self.response is None:
             self._identify(sample, added, own)
@@ -67,8 +68,10 @@ class PaperLearner(Learner):
         self._prepare_action()
 
     def propose(self, probing: float) -> Proposal:
-        exploration = self.exploration if probing == 1 else probing * self.exploration
-        return Proposal(self.loop.within_range(self.unperturbed + exploration))
+        action = self.perturbed
+        if probing < 1:
+            action = self.unperturbed + probing * (action - self.unperturbed)
+        return Proposal(self.loop.within_range(action))
 
     def report(self) -> Report:
         if self.response is None:
@@ -130,27 +133,31 @@ class PaperLearner(Learner):
         self.held += 1
         step = Step(own, cost, curvature, errors, applied, self.unperturbed)
         if outcome := self.batches.record(step, self.rng):
-            outcome = outcome._replace(curvature=outcome.curvature * self.frame.excitation)
-            self.search.update(self.gradient(outcome), outcome, self.rng)
-            if burst := outcome.burst:
-                # Gradients miss a cost that is rare, or that falls due after the batch has ended.
-                blame = self.frame.blame(burst.errors, self.nature.outputs)
-                self.search.retreat(burst.severity * blame)
-            self.frame.see(self.nature.outputs, self.held)
+            self._update(outcome)
             self._decide()
+
+    def _update(self, outcome: Round) -> None:
+        if outcome.curvature:
+            outcome = outcome._replace(curvature=outcome.curvature * self.frame.excitation)
+        self.search.update(self.gradient(outcome), outcome, self.rng)
+        if burst := outcome.burst:
+            # Gradients miss a cost that is rare, or that falls due after the batch has ended.
+            blame = self.frame.blame(burst.errors, self.nature.outputs)
+            self.search.retreat(burst.severity * blame)
+        self.frame.see(self.nature.outputs, self.held)
 
     def _decide(self) -> None:
         """Perturb the search's point, and hold that decision until the mini-batch ends."""
         self.direction = unit_vector(self.rng, self.tuning.dimension)
-        policy = self.frame.policy
-        self.policies = np.concatenate([policy(self.search.point), policy(self.offset())])
+        self.policy = self.frame.policy(self.search.point)
+        self.perturbation = self.frame.policy(self.offset())
         self.held = 0
 
     def _prepare_action(self) -> None:
         if self.response is None:
-            self.unperturbed, self.exploration = self.loop.action, self.source.probe(self.rng)
+            self.unperturbed = self.loop.action
+            self.perturbed = self.unperturbed + self.source.probe(self.rng)
         else:
-            inputs = self.tuning.inputs
-            actions = self.policies.dot(self.nature.recent)  # Algorithm 4, line 5
-            self.unperturbed = self.loop.action + actions[:inputs]
-            self.exploration = actions[inputs:]
+            recent = self.nature.recent
+            self.unperturbed = self.loop.action + self.policy.dot(recent)
+            self.perturbed = self.unperturbed + self.perturbation.dot(recent)  # Algorithm 4, line 5

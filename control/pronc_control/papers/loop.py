@@ -8,7 +8,7 @@ from pronc_control.config import Config, Output
 from pronc_control.learner import Sample
 from pronc_control.papers.model import Response, StateSpace, respond, stabilising_gain
 from pronc_control.papers.rescue import Rescue
-from pronc_control.state import Stateful
+from pronc_control.state import State, Stateful
 
 LARGEST_ERROR = 1e30
 """A reading further than this from its target counts as missing."""
@@ -28,10 +28,16 @@ class InnerLoop(Stateful):
         self.errors = np.zeros(len(config.outputs))
         """The outputs less their targets, when they were last complete."""
         self.action = self._nominal = np.array(self.baseline.action())
+        self._resting = self._nominal
+        """The nominal action plus the trim."""
         self._low = np.array([signal.low for signal in config.inputs])
         self._high = np.array([signal.high for signal in config.inputs])
         self._defaults = np.array([_default_target(signal) for signal in config.outputs])
         self._targets, self._setpoint = self._defaults, b""
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._resting = self._nominal + self.trim
 
     def step(self, sample: Sample, asked: Array) -> bool:
         """Take a sample, after the learner `asked` for an action. Return whether y is complete."""
@@ -68,8 +74,9 @@ class InnerLoop(Stateful):
         if complete and sample.driver == "learner":
             change = self.rescue.correction(sample.y, self._targets)
             if change is not None:
-                self.trim = self.within_range(self._nominal + self.trim + change) - self._nominal
-        self.action = self._nominal + self.trim
+                self.trim = self.within_range(self._resting + change) - self._nominal
+                self._resting = self._nominal + self.trim
+        self.action = self._resting
         if self.gain is not None:
             self.action = self.within_range(self.action - self.gain.dot(self.errors))
 

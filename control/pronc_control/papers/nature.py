@@ -3,7 +3,7 @@
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.state import Stateful
+from pronc_control.state import State, Stateful
 
 
 class History(Stateful):
@@ -13,12 +13,16 @@ class History(Stateful):
 
     def __init__(self, steps: int, width: int) -> None:
         self.width = width
-        self.flat = np.zeros(steps * width)
+        self.flat = flat = np.zeros(steps * width)
+        """It only ever changes in place, so a view of it stays current."""
+        self.newest, self._kept, self._older = flat[:width], flat[:-width], flat[width:]
+
+    def restore(self, state: State) -> None:
+        self.flat[...] = state["flat"]
 
     def push(self, value: Array) -> None:
-        flat, width = self.flat, self.width
-        flat[width:] = flat[:-width]
-        flat[:width] = value
+        self._older[...] = self._kept
+        self.newest[...] = value
 
     def clear(self) -> None:
         self.flat.fill(0.0)
@@ -44,12 +48,8 @@ class Nature(Stateful):
         self.actions = History(memory, inputs)
         self.outputs = History(memory + lags, outputs)
         self._markov = np.zeros((outputs, memory * inputs))
-        self._recent = lags * outputs
-
-    @property
-    def recent(self) -> Array:
+        self.recent = self.outputs.flat[: lags * outputs]
         """The last m values, which a disturbance-response policy multiplies (Definition 2)."""
-        return self.outputs.flat[: self._recent]
 
     def adopt(self, markov: Array) -> None:
         """Take the operator G, whose row 0 is zero."""
@@ -59,7 +59,7 @@ class Nature(Stateful):
         """Take the last action and the outputs after it. Without them, Nature's y stands still."""
         self.actions.push(action)
         if y is None:
-            self.outputs.push(self.outputs.flat[: self.outputs.width].copy())
+            self.outputs.push(self.outputs.newest)
         else:
             self.outputs.push(y - self._markov.dot(self.actions.flat))
 

@@ -66,7 +66,7 @@ class PracticalTuning(Tuning):
 
         def rates(updates: int) -> Rates:
             deltas, etas = self._falling(updates, pool)
-            gradient = self.dimension / deltas[0]  # the estimate's usual length
+            gradient = self.dimension / deltas.item(0)  # the estimate's usual length
             meta_rate = self.options.meta_scale / gradient / math.sqrt(_age(updates))
             switching = charge_switching * SWITCHING * gradient / math.sqrt(self.dimension)
             return Rates(deltas, etas, meta_rate, switching, 1 / (YOUTH * _age(updates)))
@@ -112,7 +112,7 @@ class PracticalTuning(Tuning):
         """delta falls as T^(-1/4) and eta as T^(-3/4), as in Corollary 1."""
         age = _age(updates)
         delta = PERTURBATION * age**-0.25
-        return np.full_like(pool, delta), pool * (STRIDE * age**-0.5 * delta / self.dimension)
+        return np.full(len(pool), delta), pool * (STRIDE * age**-0.5 * delta / self.dimension)
 
 
 def _age(updates: int) -> float:

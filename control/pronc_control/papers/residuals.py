@@ -14,7 +14,7 @@ from pronc_control.arrays import Array
 from pronc_control.papers.batches import Batches, Step
 from pronc_control.papers.model import Response
 from pronc_control.papers.nature import side_by_side, windows
-from pronc_control.papers.robust import CostPredictor, Spread, median
+from pronc_control.papers.robust import CostPredictor, Spread, mean, median
 from pronc_control.papers.search import Burst, Round
 
 SHORTEST, LONGEST = 4, 48
@@ -57,8 +57,8 @@ class ResidualBatches(Batches):
 
     def record(self, step: Step, rng: np.random.Generator) -> Round | None:
         self.cursor = (self.cursor - 1) % len(self.log)
-        parts = ((step.cost, step.curvature), step.errors, step.applied, step.unperturbed)
-        np.concatenate(parts, out=self.log[self.cursor])
+        signals = step.errors.tolist() + step.applied.tolist() + step.unperturbed.tolist()
+        self.log[self.cursor] = [step.cost, step.curvature, *signals]
         self.age += step.own
         if self.age < 2 * self.memory or math.isnan(step.cost):
             return None
@@ -69,16 +69,18 @@ class ResidualBatches(Batches):
         """Return the batch's costs, their curvatures, and (y, u) as without the perturbation."""
         inputs, length = len(self.nominal), self.memory
         departures = (log[:, -2 * inputs : -inputs] - log[:, -inputs:]).ravel()
-        effects = windows(departures, self.steps + 1, inputs)[:length].copy() @ self._effect.T
+        effects = windows(departures, self.steps + 1, inputs)[:length].dot(self._effect.T)
         log = log[:length]
         signals = log[:, 2:-inputs] - effects
         signals[:, -inputs:] -= self.nominal
-        priced = ~np.isnan(log[:, 0])
-        return log[priced, 0], log[priced, 1], signals[priced]
+        if math.isnan(sum(log[:, 0].tolist())):
+            priced = ~np.isnan(log[:, 0])
+            log, signals = log[priced], signals[priced]
+        return log[:, 0], log[:, 1], signals
 
     def _outcome(self, log: Array) -> Round:
         costs, curvatures, signals = self._measured(log)
-        residual = float(self.predictor.residuals(signals, costs).sum()) / len(costs)
+        residual = mean(self.predictor.residuals(signals, costs))
         typical = median(costs)
         if self.warming:
             self.warming -= 1

@@ -11,6 +11,12 @@ WILD = 20.0
 """A figure is cut off at this many times its usual size."""
 
 
+def mean(values: Array) -> float:
+    """On a few values this is several times as quick as numpy's."""
+    total: float = sum(values.tolist())
+    return total / len(values)
+
+
 def median(values: Array) -> float:
     """Return the lower median. On a few values this is ten times as quick as numpy's."""
     middle: float = sorted(values.tolist())[(len(values) - 1) // 2]
@@ -19,6 +25,8 @@ def median(values: Array) -> float:
 
 def cut_off(rows: Array, usual: Array | float, times: float) -> Array:
     """Limit each column to `times` its usual size, or its median size here if that is larger."""
+    if not np.count_nonzero(np.abs(rows) > times * usual):
+        return rows
     sizes = np.sort(np.abs(rows), axis=0)
     limit = times * np.maximum(usual, sizes[(len(rows) - 1) // 2])
     limit = np.where(limit > 0, limit, sizes[-2:][0])  # with no scale yet, all but one are believed
@@ -64,6 +72,7 @@ class CostPredictor(Stateful):
         self.moment = np.zeros(2 * signals + 1)
         self.origin = 0.0
         self.error = 0.0
+        self._ridge = 1e-4 * np.eye(len(self.moment))
 
     def residuals(self, signals: Array, costs: Array) -> Array:
         """Return the costs less their prediction from earlier batches, then learn from them."""
@@ -73,14 +82,13 @@ class CostPredictor(Stateful):
         usual = np.sqrt(self.gram[0, -signals.shape[1] :] / (weight or 1.0))
         signals = cut_off(signals, usual, WILD)
         features = np.concatenate([np.ones((len(costs), 1)), signals, signals * signals], axis=1)
-        gram = self.KEEP * self.gram + features.T @ features
+        gram = self.KEEP * self.gram + features.T.dot(features)
         # The ridge grows with the new batch too, which shrinks a prediction far from the old ones.
         scale = np.sqrt(gram.diagonal()) + 1e-100
-        system = self.gram / scale / scale[:, None]
-        system.flat[:: len(scale) + 1] += 1e-4
-        predicted = features @ (np.linalg.solve(system, self.moment / scale) / scale)
+        system = self.gram / scale / scale[:, None] + self._ridge
+        predicted = features.dot(np.linalg.solve(system, self.moment / scale) / scale)
         residuals = cut_off(costs - self.origin - predicted, self.error, WILD)
-        self.error += (float(np.abs(residuals).sum()) / len(costs) - self.error) / 10
+        self.error += (mean(np.abs(residuals)) - self.error) / 10
         self.gram = gram
-        self.moment = self.KEEP * self.moment + (predicted + residuals) @ features
+        self.moment = self.KEEP * self.moment + (predicted + residuals).dot(features)
         return residuals

@@ -77,6 +77,8 @@ def unit_vector(rng: np.random.Generator, dimension: int) -> Array:
 
 def project(points: Array, radius: float) -> Array:
     """Project a point, or each row, onto the ball."""
+    if np.vdot(points, points) <= radius**2:
+        return points
     lengths = np.sqrt((points * points).sum(axis=-1, keepdims=True))
     projected: Array = points * (radius / np.maximum(lengths, radius))
     return projected
@@ -84,6 +86,6 @@ def project(points: Array, radius: float) -> Array:
 
 def exponential_weights(prior: Array, losses: Array) -> Array:
     """Return p proportional to prior * exp(-losses): PRONC (4.6) and (4.11), unrolled."""
-    weights = prior * np.exp(np.maximum(losses.min() - losses, -500.0))
-    normalised: Array = weights / weights.sum()
+    weights = prior * np.exp(np.maximum(min(losses.tolist()) - losses, -500.0))
+    normalised: Array = weights / sum(weights.tolist())
     return normalised

@@ -44,7 +44,7 @@ class Select(Descent):
         switching = self.schedule(self.updates).switching
         before = self.point
         super().update(gradient, outcome, rng)
-        movement = float(np.linalg.norm(self.point - before))
+        movement = math.dist(self.point.tolist(), before.tolist())
         # (4.9), divided by its largest value because Exp3 needs losses from 0 to 1.
         surrogate = (outcome.loss + switching * movement) / (1 + switching * 2 * self.radius)
         self.episode_loss += surrogate / self.episodes.updates

@@ -18,19 +18,26 @@ class WithHistory(NamedTuple):
 
     y: Array
     markov: Array
-    """G[0..H], shaped (H + 1, outputs, inputs)."""
+    """G[0..H], laid out by `side_by_side`."""
     features: Array
     """Row i is the stretch of Nature's y that the policy of step t - i multiplied."""
     actions: Array
     """Row i is the action taken at step t - i."""
 
     def signals(self, policies: Array) -> tuple[Array, Array]:
-        """Return the (y, u) that f_t prices, if `policies[i]` had acted at step t - i."""
-        actions = np.einsum("iuf,if->iu", policies, self.features)
-        return self.y + np.einsum("iyu,iu->y", self.markov, actions - self.actions), actions[0]
+        """Return the (y, u) that f_t prices, if `policies[i]` had acted at step t - i.
+
+        One policy alone stands for all H + 1.
+        """
+        if policies.ndim == 2:
+            actions = self.features.dot(policies.T)
+        else:
+            actions = np.einsum("iuf,if->iu", policies, self.features)
+        return self.y + self.markov.dot((actions - self.actions).ravel()), actions[0]
 
     def gradient(self, by_y: Array, by_u: Array) -> Array:
         """Return the gradient of f_t(M, ..., M) in M, given the cost's at those signals."""
-        by_actions = by_y @ self.markov
+        by_actions = by_y.dot(self.markov).reshape(self.actions.shape)
         by_actions[0] += by_u
-        return by_actions.T @ self.features
+        gradient: Array = by_actions.T.dot(self.features)
+        return gradient

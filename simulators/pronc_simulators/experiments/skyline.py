@@ -9,7 +9,7 @@ from pronc_control.config import Config
 from pronc_control.learner import Sample
 from pronc_control.papers.build import build_tuning
 from pronc_control.papers.learner import PaperLearner
-from pronc_control.papers.nature import windows
+from pronc_control.papers.nature import side_by_side, windows
 from pronc_control.papers.robust import Spread
 from pronc_control.papers.search import Round
 from pronc_control.papers.with_history import WithHistory
@@ -21,25 +21,21 @@ class Skyline(PaperLearner):
 
     def __init__(self, config: Config, plant: LDS) -> None:
         super().__init__(config, build_tuning(config))
-        self._weights = iter(plant.weights.diagonal)
+        self._slopes = iter(2 * plant.weights.diagonal)
         self._total = np.zeros_like(self.policy)
         self._size = Spread()
-
-    @property
-    def policy(self) -> Array:
-        return self.policies[: self.tuning.inputs]
+        assert self.response is not None, "a skyline is given the plant's model"
+        self._markov = side_by_side(self.response.y)
+        lags, outputs = self.tuning.options.lags, self.tuning.outputs
+        self._features = windows(self.nature.outputs.flat, lags, outputs)
 
     def observe(self, sample: Sample) -> None:
         super().observe(sample)
-        weights = next(self._weights)
-        if self.response is None:
-            return
-        inputs, outputs, markov = self.tuning.inputs, self.tuning.outputs, self.response.y
-        features = windows(self.nature.outputs.flat, self.tuning.options.lags, outputs)
+        slopes, inputs, outputs = next(self._slopes), self.tuning.inputs, self.tuning.outputs
         actions = np.concatenate([self.unperturbed, self.nature.actions.flat]).reshape(-1, inputs)
-        loss = WithHistory(sample.y, markov, features, actions)
-        y, u = loss.signals(np.broadcast_to(self.policy, (len(markov), *self.policy.shape)))
-        self._total += loss.gradient(2 * weights[:outputs] * y, 2 * weights[outputs:] * u)
+        loss = WithHistory(sample.y, self._markov, self._features.copy(), actions)
+        y, u = loss.signals(self.policy)
+        self._total += loss.gradient(slopes[:outputs] * y, slopes[outputs:] * u)
 
     def gradient(self, outcome: Round) -> Array:
         """Return the mini-batch's mean gradient."""

@@ -12,7 +12,7 @@ from pronc_control.papers.build import build_paper_learner, build_tuning
 from pronc_control.papers.combine import Combine
 from pronc_control.papers.descent import Descent
 from pronc_control.papers.model import respond_alone
-from pronc_control.papers.nature import windows
+from pronc_control.papers.nature import side_by_side, windows
 from pronc_control.papers.regression import LagRegression
 from pronc_control.papers.search import Rates, Round, unit_vector
 from pronc_control.papers.select import Episodes, Select
@@ -159,7 +159,7 @@ def test_a_retreat_outlasts_the_next_update(kind):
 @pytest.mark.parametrize("kind", ["bgd", "pbgd", "combine", "select"])
 def test_a_decision_changes_only_when_a_mini_batch_of_at_least_h_steps_ends(kind, tuning):
     learner = build_paper_learner(configure(kind=kind, tuning=tuning, memory=6))
-    history = [(learner.search.updates, learner.policies) for _ in drive(learner, 400)]
+    history = [(learner.search.updates, learner.perturbation) for _ in drive(learner, 400)]
     changes = [t for t in range(1, 400) if (history[t][1] != history[t - 1][1]).any()]
     assert changes == [t for t in range(1, 400) if history[t][0] != history[t - 1][0]]
     assert len(changes) > 10
@@ -214,26 +214,27 @@ def test_the_with_history_loss_is_the_true_cost_and_its_gradient_is_its_slope():
     learner, memory = build_paper_learner(configure(tuning="theory", memory=2)), 2
     played, actions = [], []
     for y, u in drive(learner, 200):
-        played.insert(0, learner.policies[:2] + learner.policies[2:])
+        played.insert(0, learner.policy + learner.perturbation)
         actions.insert(0, u)
         if len(played) <= memory:
             continue
         features = windows(learner.nature.outputs.flat, 3, 2)
-        loss = WithHistory(y, learner.response.y, features, np.array(actions[: memory + 1]))
+        markov = side_by_side(learner.response.y)
+        loss = WithHistory(y, markov, features, np.array(actions[: memory + 1]))
         assert np.allclose(loss.signals(np.array(played[: memory + 1])), (y, u))
 
     def unary(policy):
         return sum(signal @ signal for signal in loss.signals(np.array([policy] * 3)))
 
     policy, change = np.random.default_rng(0).standard_normal((2, 2, 6))
-    y, u = loss.signals(np.array([policy] * 3))
+    y, u = loss.signals(policy)
     slope = (unary(policy + change) - unary(policy - change)) / 2
     assert (loss.gradient(2 * y, 2 * u) * change).sum() == pytest.approx(slope)
 
 
 def test_the_with_history_loss_prices_other_policies_as_the_plant_would():
     rng, memory = np.random.default_rng(0), 2
-    markov = np.array([np.zeros((2, 2)), C @ B, C @ A @ B])
+    markov = side_by_side(np.array([np.zeros((2, 2)), C @ B, C @ A @ B]))
     taken, features = rng.standard_normal((30, 2)), rng.standard_normal((memory + 1, 6))
     others = rng.standard_normal((memory + 1, 2, 6))
 
