@@ -26,6 +26,8 @@ BLIND_PROBING = 0.5
 """The probing left near a limit to a learner with no model and no baseline to hand over to."""
 COSTLESS_STEPS = 100
 """After this many steps without a cost, probing stops: nothing can be learned about its price."""
+GAP_PERIODS = 1.5
+"""Readings further apart than this have steps missing between them."""
 
 
 class Controller(Stateful):
@@ -109,7 +111,7 @@ class Controller(Stateful):
     def _observe(self, reading: Reading, skipped: int) -> None:
         if self.config.period is not None:
             periods = (reading.time - self.time) / self.config.period
-            if periods > 1.5:
+            if periods > GAP_PERIODS:
                 skipped = max(skipped, round(min(periods, NEVER)) - 1)
             self.time = reading.time
         if reading.overridden:

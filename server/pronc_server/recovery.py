@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from pronc_api.convert import MODE_CODES
 from pronc_control.config import Config
+from pronc_control.controller import GAP_PERIODS
 from pronc_control.steps import MAX_HISTORY, Decision, Reading
 from pronc_control.warm_start import study
 from pronc_server import history, snapshot
 from pronc_server.condition import condition_of
-from pronc_server.rows import COST, STEP
+from pronc_server.rows import COST, HAS_APPLIED, MODE, OVERRIDDEN, STEP, TIME
 from pronc_server.session import Session
 from pronc_server.status import Status
 from pronc_server.store.records import Claim
@@ -35,7 +37,7 @@ async def recover(store: Store, name: str, claim: Claim) -> Session:
     status = Status.loads(claim.status)
     session.last_seen, session.latency = status.last_seen, status.latency
     if outdated:
-        await _study(session, await _recent_readings(store, session))
+        await _study(session, await recent_log(store, session))
         session.journal.note(session.next_step, "config", "a new learner learned from the history")
         session.wants_checkpoint = True
     async for row in in_turns(claim.journal):
@@ -49,16 +51,27 @@ async def _study(session: Session, log: Sequence[Reading]) -> None:
         pass
 
 
-async def _recent_readings(store: Store, session: Session) -> list[Reading]:
-    """Return the latest steps before the checkpoint, as a log."""
-    layout, readings = session.layout, []
-    first = max(session.next_step - MAX_HISTORY, 0)
+async def recent_log(store: Store, session: Session) -> list[Reading]:
+    """Return the latest steps before the session's next, as the plant reported them."""
+    layout, first = session.layout, max(session.next_step - MAX_HISTORY, 0)
+    log: list[Reading] = []
     before: list[float] | None = None
     async for page in history.pages(store, session.lease.key, layout, first):
-        for row in page[page[:, STEP] < session.next_step].tolist():
+        async for row in in_turns(page[page[:, STEP] < session.next_step].tolist()):
             reading = Reading(row[layout.y], setpoint=row[layout.setpoint])
-            if before is not None and before[STEP] + 1 == row[STEP]:
-                reading = reading._replace(applied=before[layout.u], cost=before[COST])
-            readings.append(reading._replace(context=row[layout.context]))
+            if before is not None and _explains(before, row, session.config.period):
+                # In a page, an action and its cost share a row. A reading has those of the last.
+                applied = row[layout.applied] if row[HAS_APPLIED] else before[layout.u]
+                reading = reading._replace(applied=applied, cost=before[COST])
+            log.append(reading._replace(context=row[layout.context]))
             before = row
-    return readings
+    return log
+
+
+def _explains(before: list[float], row: list[float], period: float | None) -> bool:
+    """Whether it is known what the actuators did from one row to the next."""
+    paused = period is not None and row[TIME] - before[TIME] > GAP_PERIODS * period
+    if paused or before[STEP] + 1 != row[STEP]:
+        return False
+    driven_elsewhere = row[OVERRIDDEN] or MODE_CODES["shadow"] in (before[MODE], row[MODE])
+    return bool(row[HAS_APPLIED]) or not driven_elsewhere
