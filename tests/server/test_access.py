@@ -123,6 +123,12 @@ def test_a_session_rpc_needs_the_role_and_the_session(secured, name):
     assert codes["control"] in (StatusCode.OK, StatusCode.INVALID_ARGUMENT)
 
 
+def test_a_command_sends_its_token_with_each_of_its_calls(secured):
+    export = ("sessions", "export", "oven", "--ca", str(secured.ca))
+    assert secured.run(*export, "--token", secured.tokens["read"]).stdout.startswith("time,step")
+    assert "needs a token" in secured.run(*export).stderr
+
+
 @pytest.mark.parametrize("kind", STREAM_REQUESTS)
 def test_every_request_in_the_stream_needs_control_of_its_session(secured, kind):
     request = {
