@@ -46,7 +46,7 @@ def write_history(store: str, name: str, steps: Iterable[Step]) -> None:
         session.lease = writes.create(database, name, session.take_write())
         for step in steps:
             session.step(step, time.time())
-            if session.journal.checkpoint_due(session.lease.key):
+            if session.journal.checkpoint_due(session.lease.key, timed=False):
                 writes.commit(database, [session.take_write()])
         session.wants_status = True
         writes.commit(database, [session.take_write()])
