@@ -89,15 +89,14 @@ class ResidualBatches(Batches):
         value = self.noise.standardise(residual)
         self.magnitude.add(typical)
         noise, bearable = self.noise.size, TRUST * self.magnitude.size
-        if noise > bearable:
-            value *= bearable / noise
+        trust = bearable / noise if noise > bearable else 1.0
         excess = self.trend.standardise(typical - self.level)
         self.level += excess * self.trend.size / Spread.MEMORY
-        curvature = median(curvatures) / noise if noise > 1e-100 else 0.0
+        curvature = trust * median(curvatures) / noise if noise > 1e-100 else 0.0
         severity = (excess - BURST) / (Spread.MOST - BURST)
         errors = log[: self.memory, 2 : -2 * len(self.nominal)]
         burst = Burst(severity, errors) if severity > 0 else None
-        return Round(value, (1 + excess / Spread.MOST) / 2, curvature, burst)
+        return Round(trust * value, (1 + excess / Spread.MOST) / 2, curvature, burst)
 
 
 def settling_steps(markov: Array) -> int:
