@@ -25,6 +25,9 @@ def experiments(
     only: Annotated[
         str, typer.Option(metavar="REGEX", help="Run only these contenders, such as '^auto$'.")
     ] = "",
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Skip the runs that the folder already has.")
+    ] = False,
     jobs: Annotated[int, typer.Option(min=1, max=256, help="Processes.")] = os.cpu_count() or 1,
 ) -> None:
     """Run the papers' experiments, and write report.html, summary.csv and runs.csv."""
@@ -37,7 +40,7 @@ def experiments(
 
     scale = QUICK if quick else FULL
     folder = out or Path(f"experiments-{scale.name}")
-    campaign = Campaign(names or list(EXPERIMENTS), scale, folder, only)
+    campaign = Campaign(names or list(EXPERIMENTS), scale, folder, only, resume)
     console, total = Console(stderr=True), sum(trial.scenario.steps for trial in campaign.trials)
     try:
         with Progress(console=console, disable=not console.is_terminal) as progress:

@@ -20,12 +20,10 @@ class Scale(NamedTuple):
     steps: int
     year: int
     horizons: tuple[int, ...]
-    long_seeds: int
-    """Seeds for the costliest runs: the regret slopes, and `auto` over the year."""
 
 
-FULL = Scale("full", 5, 20_000, YEAR, (1_000, 10_000, 100_000, 1_000_000), 3)
-QUICK = Scale("quick", 2, 500, 1_300, (200, 600), 1)
+FULL = Scale("full", 5, 20_000, YEAR, (1_000, 10_000, 100_000, 1_000_000))
+QUICK = Scale("quick", 2, 500, 1_300, (200, 600))
 
 
 class Entry(NamedTuple):
@@ -67,12 +65,9 @@ def _nonlinear(scale: Scale) -> Iterator[Entry]:
     ):
         restarts = (("restart_every", scenario.steps // periods),)
         contenders = {kind: Contender(kind, "practical", restarts) for kind in PRONC_KINDS}
-        auto_seeds = scale.seeds
-        if scenario.plant == "datacenter":
-            contenders |= _untuned("best_fixed")
-            auto_seeds = scale.long_seeds
-        yield from _panel(scenario.plant, scenario, _untuned("baseline") | contenders, scale.seeds)
-        yield from _panel(scenario.plant, scenario, _untuned("auto"), auto_seeds)
+        hindsight = ["best_fixed"] if scenario.plant == "datacenter" else []
+        beside = _untuned("baseline", *hindsight, "auto")
+        yield from _panel(scenario.plant, scenario, beside | contenders, scale.seeds)
 
 
 def _running_time(scale: Scale) -> Iterator[Entry]:
@@ -112,7 +107,7 @@ def _regret(scale: Scale) -> Iterator[Entry]:
     contenders["curvature"] = Contender("curvature", "practical", knows_plant=True)
     for steps in scale.horizons:
         scenario = _lds(steps, "gaussian", "abrupt")
-        yield from _panel(f"T = {steps:,}", scenario, contenders, scale.long_seeds)
+        yield from _panel(f"T = {steps:,}", scenario, contenders, scale.seeds)
 
 
 EXPERIMENTS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from pronc_control.settings import InvalidInputError
-from pronc_simulators.experiments.plan import EXPERIMENTS, Scale
+from pronc_simulators.experiments.plan import EXPERIMENTS, Entry, Scale
 from pronc_simulators.experiments.trial import Outcome, Trial, run_trial
 
 KEY = ["experiment", "panel", "contender", "seed"]
@@ -20,8 +20,13 @@ COLUMNS = ["scale", *KEY, "step", "cumulative_cost", "seconds", "path_length"]
 class Campaign:
     """Some experiments' trials. Their rows replace those of the same runs in `folder`."""
 
-    def __init__(self, names: Sequence[str], scale: Scale, folder: Path, only: str = "") -> None:
-        """`only` is a regular expression for the contenders to run, besides the comparators."""
+    def __init__(
+        self, names: Sequence[str], scale: Scale, folder: Path, only: str = "", resume: bool = False
+    ) -> None:
+        """`only` is a regular expression for the contenders to run, besides the comparators.
+
+        With `resume`, the runs that the folder has are not made again.
+        """
         if unknown := [name for name in names if name not in EXPERIMENTS]:
             raise InvalidInputError(f"name: {unknown[0]!r} is not one of {', '.join(EXPERIMENTS)}")
         try:
@@ -37,12 +42,14 @@ class Campaign:
         if not any(wanted.search(entry.contender) for _, entry in entries):
             raise InvalidInputError(f"only: {only!r} matches no contender")
         kept = {key for rows in self._earlier for key in rows[KEY].itertuples(False, None)}
-        self._entries = [
-            (name, entry)
-            for name, entry in entries
-            if wanted.search(entry.contender)
-            or (_compares(entry.trial) and (name, *entry[:2], entry.trial.seed) not in kept)
-        ]
+
+        def is_due(name: str, entry: Entry) -> bool:
+            asked = bool(wanted.search(entry.contender))
+            if (name, entry.panel, entry.contender, entry.trial.seed) in kept:
+                return asked and not resume
+            return asked or entry.trial.contender.is_comparator
+
+        self._entries = [(name, entry) for name, entry in entries if is_due(name, entry)]
         trials = dict.fromkeys(entry.trial for _, entry in self._entries)
         # The longest go first, so that no core idles at the end.
         self.trials = sorted(trials, key=lambda t: (-t.scenario.steps, repr(t.scenario), t.seed))
@@ -54,9 +61,9 @@ class Campaign:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers: each has one core
         ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
         with multiprocessing.get_context("spawn").Pool(jobs, signal.signal, ignore_ctrl_c) as pool:
-            for trial, outcome in pool.imap_unordered(_run, self.trials):
-                self._outcomes[trial] = outcome
-                yield trial
+            for outcomes in pool.imap_unordered(_run, _tasks(self.trials)):
+                self._outcomes |= outcomes
+                yield from outcomes
 
     def save(self) -> pd.DataFrame:
         """Write what has been run so far, and return all of the folder's rows."""
@@ -74,9 +81,14 @@ class Campaign:
         return runs.reset_index(drop=True)
 
 
-def _compares(trial: Trial) -> bool:
-    return not trial.contender.tuning and trial.contender.kind != "auto"
+def _tasks(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """Keep together the trials that need one plant's comparators, so that these are found once."""
+    tasks: dict[object, list[Trial]] = {}
+    for trial in trials:
+        key = (trial.scenario, trial.seed) if trial.contender.uses_hindsight else trial
+        tasks.setdefault(key, []).append(trial)
+    return list(tasks.values())
 
 
-def _run(trial: Trial) -> tuple[Trial, Outcome]:
-    return trial, run_trial(trial)
+def _run(task: list[Trial]) -> dict[Trial, Outcome]:
+    return {trial: run_trial(trial) for trial in task}

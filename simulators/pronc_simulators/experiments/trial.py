@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.config import Config
 from pronc_control.kinds import build_learner
+from pronc_control.learner import Learner
 from pronc_simulators import local
 from pronc_simulators.catalogue import make_plant
 from pronc_simulators.experiments.skyline import Skyline
@@ -37,6 +39,15 @@ class Contender(NamedTuple):
     stride: float | None = None
     """For a grid search: how far one update moves the decision at the baseline's mean cost."""
 
+    @property
+    def is_comparator(self) -> bool:
+        return not self.tuning and self.kind != "auto"
+
+    @property
+    def uses_hindsight(self) -> bool:
+        """Whether it needs the baseline's or the comparators' run on the same plant first."""
+        return self.is_comparator or self.tuning == "theory"
+
 
 class Trial(NamedTuple):
     scenario: Scenario
@@ -55,20 +66,24 @@ class Outcome(NamedTuple):
 def run_trial(trial: Trial) -> Outcome:
     scenario, seed, contender = trial
     plant, path_length = _plant(scenario, seed), 0.0
-    if contender.tuning:
-        config = local.configure(plant, _options(trial), seed)
-        skyline = contender.knows_gradient and isinstance(plant, LDS) and Skyline(config, plant)
-        learner, started = skyline or build_learner(config), time.process_time()
-        costs = local.run_bare(plant, config, learner, curvature=contender.knows_curvature)
+    options, started = _options(trial), time.process_time()
+    if contender.is_comparator:
+        costs, path_length = _comparator_costs(scenario, seed, contender.kind)
     elif contender.kind == "auto":
-        started = time.process_time()
         costs = local.run(plant, local.configure(plant, seed=seed)).cost
     else:
-        started = time.process_time()
-        costs, path_length = _comparator_costs(scenario, seed, contender.kind)
+        config = local.configure(plant, options, seed)
+        learner = _learner(contender, config, plant)
+        costs = local.run_bare(plant, config, learner, curvature=contender.knows_curvature)
     seconds = time.process_time() - started
     steps = np.unique(np.linspace(0, plant.steps, POINTS + 1).round().astype(int))[1:]
     return Outcome(steps.tolist(), costs.cumsum()[steps - 1].tolist(), seconds, path_length)
+
+
+def _learner(contender: Contender, config: Config, plant: Plant) -> Learner:
+    if contender.knows_gradient and isinstance(plant, LDS):
+        return Skyline(config, plant)
+    return build_learner(config)
 
 
 def _options(trial: Trial) -> dict[str, Any]:
@@ -93,7 +108,7 @@ def _options(trial: Trial) -> dict[str, Any]:
     return options
 
 
-# Trials are dealt out in order of scenario and seed, so a worker keeps only the last of each.
+# Trials are dealt out in order of scenario and seed, so a worker keeps only the last plant.
 @lru_cache(1)
 def _plant(scenario: Scenario, seed: int) -> Plant:
     return make_plant(scenario.plant, scenario.steps, seed, **dict(scenario.variations))
@@ -104,7 +119,7 @@ def _comparators(scenario: Scenario, seed: int) -> dict[str, Comparator]:
     return _plant(scenario, seed).comparators()
 
 
-@lru_cache(1)
+@lru_cache(3)
 def _comparator_costs(scenario: Scenario, seed: int, name: str) -> tuple[Array, float]:
     plant = _plant(scenario, seed)
     comparator = plant.baseline() if name == "baseline" else _comparators(scenario, seed)[name]
