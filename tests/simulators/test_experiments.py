@@ -4,6 +4,7 @@ import subprocess
 import pandas as pd
 import pytest
 
+from benchmarks.papers.publish import fill
 from benchmarks.rig import PRONC
 from pronc_control.settings import InvalidInputError
 from pronc_simulators.experiments import claims, findings
@@ -55,6 +56,22 @@ def test_running_some_contenders_again_keeps_the_other_rows(tmp_path):
     assert write_report(runs, tmp_path).exists()
     with pytest.raises(InvalidInputError, match="not from a full run"):
         Campaign(["time"], FULL, tmp_path)
+
+
+def test_a_resumed_campaign_makes_only_the_runs_that_are_missing(tmp_path):
+    first = Campaign(["time"], QUICK, tmp_path, "^bgd$")
+    list(first.run(jobs=1))
+    first.save()
+    everything = Campaign(["time"], QUICK, tmp_path).trials
+    rest = Campaign(["time"], QUICK, tmp_path, resume=True).trials
+    assert set(rest) == set(everything) - set(first.trials)
+
+
+def test_publishing_replaces_the_marked_tables_and_leaves_the_prose():
+    page = "Before.\n\n<!-- costs -->\n| old |\n| row |\n\nAfter.\n\n<!-- regret -->\n| kept |\n"
+    assert fill(page, {"costs": "| new |"}) == page.replace("| old |\n| row |", "| new |")
+    with pytest.raises(ValueError, match="tuning"):
+        fill(page, {"tuning": "| new |"})
 
 
 @pytest.mark.parametrize(
