@@ -90,7 +90,9 @@ async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
             stream.paced(plant, 1.0, 60, delay=1 + index / count)
             for index, (stream, plant) in enumerate(zip(opened, plants, strict=True))
         ]
+        before = cpu_seconds(server)
         latencies = [seconds for run in await asyncio.gather(*runs) for seconds in run]
+        cpu = (cpu_seconds(server) - before) / len(latencies)
         memory = (resident_mb(server) - empty) / count
     for watcher in watchers:
         if watcher.done():
@@ -108,6 +110,7 @@ async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
             answered.append(time.perf_counter() - started)
     return _quantiles(latencies) | {
         "deadlines missed": sum(seconds > 0.5 for seconds in latencies),
+        "CPU us, watchers included": 1e6 * cpu,
         "MB per session": memory,
         "recovery, first answer s": answered[0],
         "recovery, last answer s": answered[-1],
