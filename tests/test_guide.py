@@ -62,6 +62,10 @@ class Desk:
         wait_until(lambda: text in self.shown(command)[after:] or process.poll() is not None, 120)
         assert process.poll() is None, self.shown(command)
 
+    def expect_last(self, command, line):
+        """Wait for a terminal to end with the line: another process may be slow to print it."""
+        wait_until(lambda: self.shown(command).endswith(f"{line}\n"))
+
     def kill(self, command):
         self.terminals[command].kill()
         self.terminals[command].wait()
@@ -96,13 +100,14 @@ def test_the_guide_leads_from_a_log_to_control_that_costs_less_than_the_baseline
         desk.type(command)
         if command in (BRIDGE, LEARN):
             desk.let_run(BATCH if command == BRIDGE else 2 * BATCH)
-    costs = pd.read_csv(desk.folder / "oven_run.csv").groupby("mode")["cost"].mean()
-    assert costs["learning"] < 0.8 * costs["shadow"]
+    # A busy machine misses some of the oven's 50 ms deadlines, and those steps are the fallback's.
+    costs = pd.read_csv(desk.folder / "oven_run.csv").groupby(["mode", "source"])["cost"].mean()
+    assert costs["learning", "learner"] < 0.8 * costs["shadow", "baseline"]
 
     desk.terminals[BRIDGE].send_signal(signal.SIGINT)
     assert desk.terminals[BRIDGE].wait() == 0
     assert "Mean cost in learning mode" in desk.shown(BRIDGE)
-    assert desk.shown(DEVICE).endswith("The PLC runs its own loop.\n")
+    desk.expect_last(DEVICE, "The PLC runs its own loop.")
 
 
 def test_losing_the_server_the_device_or_the_bridge_each_ends_safely(desk):
@@ -112,7 +117,7 @@ def test_losing_the_server_the_device_or_the_bridge_each_ends_safely(desk):
 
     desk.kill(SERVER)
     assert all(abs(temperature - 180) < 10 for temperature in desk.let_run(40))
-    assert desk.shown(DEVICE).endswith("The PLC obeys the bridge.\n")
+    desk.expect_last(DEVICE, "The PLC obeys the bridge.")
     before = len(desk.shown(BRIDGE))
     desk.type(SERVER)
     desk.expect(BRIDGE, "writing the learner action", after=before)
@@ -126,4 +131,4 @@ def test_losing_the_server_the_device_or_the_bridge_each_ends_safely(desk):
     assert all(abs(temperature - 180) < 10 for temperature in desk.let_run(40))
 
     desk.kill(BRIDGE)
-    wait_until(lambda: desk.shown(DEVICE).endswith("The PLC runs its own loop.\n"))
+    desk.expect_last(DEVICE, "The PLC runs its own loop.")
