@@ -1,4 +1,4 @@
-"""Group commit: whatever the sessions did in one turn of the loop is one transaction."""
+"""Group commit: changes that arrive together are one transaction, and a lone one does not wait."""
 
 import asyncio
 import logging

@@ -16,23 +16,12 @@ from pronc_control.config import check_name
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import MAX_HISTORY, Decision
 from pronc_server import metrics
-from pronc_server.access import Access, Grant, bearer
+from pronc_server.access import Access, Grant
+from pronc_server.calls import Context, abort, token_of
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import BehindError, RefusedError, as_refusal
 from pronc_server.session import Session
 from pronc_server.turns import TURN_SECONDS, in_turns, next_turn
-
-Context = grpc.aio.ServicerContext[Any, Any]
-
-
-def token_of(context: Context) -> str:
-    return bearer(str(dict(context.invocation_metadata() or ()).get("authorization", "")))
-
-
-async def abort(context: Context, error: Exception) -> None:
-    refusal = as_refusal(error)
-    metrics.ERRORS[refusal.code].inc()
-    await context.abort(refusal.code, refusal.message)
 
 
 class ControlService:

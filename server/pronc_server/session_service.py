@@ -14,7 +14,7 @@ from pronc_api.v1.control_pb2 import SOURCE_UNSPECIFIED, Source
 from pronc_control.settings import InvalidInputError
 from pronc_server import history, upkeep
 from pronc_server.access import Access, Grant, Role
-from pronc_server.control_service import Context, abort, token_of
+from pronc_server.calls import Context, abort, token_of
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import RefusedError
 from pronc_server.rows import COST, MODE, SOURCE, STEP, TIME, Layout
