@@ -33,9 +33,10 @@ class Committer:
 
     async def commit(self, sessions: Iterable[Session]) -> None:
         """Wait until each is stored or discarded. One with no changes has its lease checked."""
-        busy = bool(self._dirty) or time.monotonic() - self._last_commit < BUSY_SECONDS
+        group = self._dirty
+        busy = bool(group) or time.monotonic() - self._last_commit < BUSY_SECONDS
         for session in sessions:
-            self._dirty[session] = None
+            group[session] = None
         if self._store.shared:
             # The write waits for the network, so it gets a task that no caller's end can cancel.
             self._flusher = self._flusher or asyncio.create_task(self._flush_for_waiters())
@@ -45,8 +46,9 @@ class Committer:
         try:
             if busy:
                 await asyncio.sleep(0)
-        finally:  # the first caller to wake stores them all, and SQLite never makes it wait
-            await self._flush()
+        finally:  # the first of a group to wake stores it all, and SQLite never makes it wait
+            if self._dirty is group:
+                await self._flush()
 
     async def _flush_for_waiters(self) -> None:
         while self._waiting:
