@@ -1,5 +1,7 @@
 """The cost model: a convex shape fitted to recent costs, and how much of them could be saved."""
 
+import math
+
 import numpy as np
 
 from pronc_control.arrays import Array
@@ -13,6 +15,8 @@ CHANCE = 25
 USUAL_BLOCKS = 13
 LEAST_WEIGHT = 0.02
 """Old samples are kept because they alone show some part of the shape, so they still count."""
+FAMILIAR = 0.25
+"""Errors are familiar within the range in which costs were seen, and this share of it beyond."""
 CHANGE_BLOCKS = 4
 """This many badly predicted blocks in a row mean that the cost has changed its shape."""
 
@@ -22,7 +26,7 @@ class CostModel(Stateful):
 
     STATE = (
         *("samples", "shape", "draft", "alignment", "draft_alignment", "rival", "misfit"),
-        *("surprises", "cheapest", "excess", "usual_excess"),
+        *("surprises", "cheapest", "excess", "usual_excess", "familiar"),
     )
 
     def __init__(self, outputs: int, rest: Array, context: int) -> None:
@@ -43,6 +47,7 @@ class CostModel(Stateful):
         """The mean cost above its floor: what control could at most save. Zero with no model."""
         self.usual_excess = 0.0
         """The same, in the median of the latest blocks of steps."""
+        self.familiar = [[-math.inf, math.inf]] * outputs
 
     @property
     def ready(self) -> bool:
@@ -107,6 +112,16 @@ class CostModel(Stateful):
         recent = np.sort(excess.reshape(self.samples.stored, -1)[newest].sum(axis=1))
         usual = float(recent[len(recent) // 2]) * self.samples.stored / count
         self.usual_excess = min(max(usual, 0.01 * self.excess), self.excess)
+        low, high = self.shape.extent[:, : self._outputs]
+        margin = FAMILIAR * (high - low)
+        self.familiar = np.transpose([low - margin, high + margin]).tolist()
+
+    def is_strange(self, signals: Array) -> bool:
+        """Whether any error among these priced signals is far beyond all whose cost was seen."""
+        for error, (low, high) in zip(signals.tolist(), self.familiar, strict=False):
+            if not low <= error <= high:
+                return True
+        return False
 
     def mean_excess(self, first: Array, second: Array) -> tuple[float, float]:
         """Return the mean cost above the floor for each of two blocks of signals, given in rows."""

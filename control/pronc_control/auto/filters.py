@@ -5,6 +5,8 @@ later ones blur ever more of the past, so a dozen numbers describe both a lag of
 dead time of thirty, and no model order has to be chosen.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import block_diag
@@ -13,6 +15,8 @@ from pronc_control.arrays import Array
 
 SLOW_POLES = (0.9, 0.98)
 """Every chain ends in these. A model can only cancel a slow mode that all its signals share."""
+FINAL = 1.002
+"""The z at which a response counts as final: 500 steps on, which is past what a plan looks at."""
 
 
 def chain(stages: int) -> tuple[Array, Array]:
@@ -62,6 +66,8 @@ class FilterBank:
         state = self.decay @ regressors + (self.feed - acted) @ changes
         self.step = np.vstack([state, regressors, changes[:outputs]])
         """Maps (state, every signal's change) to (next state, regressors, the outputs' change)."""
+        self.final = self.transfer(np.array([FINAL + 0j]))[0].real
+        """What each regressor sums to after a unit step of its signal."""
 
     def transfer(self, z: NDArray[np.complex128]) -> NDArray[np.complex128]:
         """Return each regressor's transfer function from its own signal, one row for each z."""
@@ -99,3 +105,7 @@ class FilterBank:
         response = np.zeros((steps, self.outputs, self.inputs))
         response[1:] = changes.cumsum(axis=0).transpose(0, 2, 1)
         return response
+
+
+filter_bank = lru_cache(FilterBank)
+"""A bank never changes, so plants of one size share it, and find it in the processor's cache."""

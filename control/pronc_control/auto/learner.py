@@ -23,6 +23,7 @@ UPSET, ASTRAY = 4.0, 0.1
 class AutoLearner(Learner):
     """Each step does a little: keep up with the plant, and one job of the refitting cycle."""
 
+    VERSION = 2
     STATE = ("parts", "refit", "rows", "filled")
 
     def __init__(self, config: Config) -> None:
@@ -67,7 +68,13 @@ class AutoLearner(Learner):
             action = parts.coasting.rest.tolist()
         else:
             action = self._follow_plan(nudge, probing)
-        if 0 < authority < 1:
+        if (
+            authority
+            and parts.baseline.has_feedback
+            and parts.cost.is_strange(parts.history.priced)
+        ):
+            action = parts.leash.hold(action, 0.0)
+        elif 0 < authority < 1:
             action = parts.leash.hold(action, authority)
         limits = zip(action, self._limits, strict=True)
         return Proposal(np.array([min(max(u, low), high) for u, (low, high, _, _) in limits]))
@@ -135,7 +142,7 @@ class AutoLearner(Learner):
             if not parts.supervisor.authority:
                 parts.leash.start_from(parts.probe.size[-1].tolist())
             driving = sample.driver == "learner"
-            parts.supervisor.advance(BLOCK, supported=self.refit.supports_a_plan, driving=driving)
+            parts.supervisor.advance(BLOCK, self.refit.warrant, driving=driving)
         elif parts.plant.count > BLOCK and not busy:
             self.refit.work(sample)
 

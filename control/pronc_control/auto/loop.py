@@ -1,19 +1,18 @@
-"""The baseline's loop around the plant model, in the frequency domain."""
+"""The baseline's loop around the plant model, at the frequencies that probes have."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pronc_control.arrays import Array
+from pronc_control.auto import doublets
 from pronc_control.auto.filters import FilterBank
 from pronc_control.baseline import Baseline
-
-Spectrum = NDArray[np.complex128]
 
 
 class Loop:
     """With the model A y = B u and the baseline u = d - C y, the loop is (A + B C) y = B d."""
 
-    def __init__(self, bank: FilterBank, baseline: Baseline, z: Spectrum) -> None:
+    def __init__(self, bank: FilterBank, baseline: Baseline) -> None:
+        z = np.exp(1j * doublets.FREQUENCIES).ravel()
         self._outputs = bank.outputs
         self._filters = bank.transfer(z)[:, None, :]
         self._own = (bank.signal[:, None] == np.arange(bank.outputs + bank.inputs)) + 0j
@@ -23,16 +22,12 @@ class Loop:
 
     def power(self, coefficients: Array) -> Array:
         """Return the squared gain from d to (y, u), with the shape (z, signals, inputs)."""
-        loop, push = self._close(coefficients)
-        y = np.linalg.solve(loop, push)
+        model = (self._filters * coefficients) @ self._own
+        feedback, push = model[..., : self._outputs], model[..., self._outputs :]
+        y = np.linalg.solve(self._advance - feedback + push @ self._control, push)
         u = np.eye(push.shape[-1]) - self._control @ y
         return np.asarray(np.abs(np.concatenate([y, u], axis=1)) ** 2)
 
-    def drifts(self, coefficients: Array) -> bool:
-        """For real z above 1: whether the loop has a real pole beyond one, and so runs away."""
-        return bool((np.linalg.eigvals(self._close(coefficients)[0].real).real < 0).any())
-
-    def _close(self, coefficients: Array) -> tuple[Spectrum, Spectrum]:
-        model = (self._filters * coefficients) @ self._own
-        feedback, push = model[..., : self._outputs], model[..., self._outputs :]
-        return self._advance - feedback + push @ self._control, push
+    def peak_sensitivity(self, power: Array) -> float:
+        """Return how much the loop amplifies a push on an input at worst, as a mean over inputs."""
+        return float(np.sqrt(np.einsum("zii->zi", power[:, self._outputs :]).max(axis=0)).mean())

@@ -5,9 +5,10 @@ import numpy as np
 from pronc_control.auto.coasting import Coasting
 from pronc_control.auto.cost_model import CostModel
 from pronc_control.auto.fence import Fence
-from pronc_control.auto.filters import FilterBank
+from pronc_control.auto.filters import filter_bank
 from pronc_control.auto.history import History
 from pronc_control.auto.leash import Leash
+from pronc_control.auto.loop import Loop
 from pronc_control.auto.options import AutoOptions
 from pronc_control.auto.planner import Planner
 from pronc_control.auto.plant_model import PlantModel
@@ -37,18 +38,20 @@ class Parts(Stateful):
         outputs, inputs, context = len(config.outputs), len(config.inputs), len(config.context)
         hold = min(max(1, *(signal.hold_steps for signal in config.inputs)), LONGEST_HOLD)
         rest = np.array([0.0 if s.low < 0 < s.high else s.operating_point for s in config.inputs])
-        self.bank = FilterBank(outputs, inputs, context)
+        self.bank = filter_bank(outputs, inputs, context)
         self.span = np.array([signal.span for signal in config.inputs])
         self.history = History(self.bank)
         self.baseline = Baseline(config)
-        self.plant = PlantModel(self.bank)
+        # The baseline has been running this plant, so its integrals cannot have the wrong sign.
+        self.plant = PlantModel(self.bank, np.sign(self.baseline.gain.T * self.baseline.reset_rate))
         self.cost = CostModel(outputs, rest, context)
         self.quadratic = Quadratic(outputs, outputs + inputs + context)
         self.wear = Wear(config.inputs, options.wear, hold, self.baseline.has_feedback)
         self.planner = Planner(self.bank, hold)
         self.fence = Fence(config.outputs)
         self.coasting = Coasting(self.bank, rest)
-        self.probe = Probe(config, options.probing, self.bank, self.baseline)
+        self.probe = Probe(config, options.probing, self.bank)
+        self.loop = Loop(self.bank, self.baseline)
         self.twin = Twin(config, self.bank)
         self.ledger = Ledger()
         self.supervisor = Supervisor()

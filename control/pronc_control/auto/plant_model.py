@@ -39,14 +39,17 @@ class PlantModel(Stateful):
         *("error_scale", "challenger", "lead", "evidence"),
     )
 
-    def __init__(self, bank: FilterBank) -> None:
+    def __init__(self, bank: FilterBank, signs: Array | None = None) -> None:
+        """`signs[output, input]` is that of the input's final effect, or zero where unknown."""
         self.bank = bank
         width = bank.size + bank.outputs
         self.moments = np.zeros((width, width))
         self.recent = np.zeros((width, width))
         self.count = 0.0
         self.recent_count = 0.0
-        self.regressions = [Regression(bank) for _ in range(bank.outputs)]
+        self._own = (bank.signal[:, None] == bank.outputs + np.arange(bank.inputs)) * 1.0
+        self._signs = np.zeros((bank.outputs, bank.inputs)) if signs is None else signs
+        self.regressions = [Regression(bank, self._own @ known != 0) for known in self._signs]
         self.coefficients = np.zeros((bank.outputs, bank.size))
         self.noise = np.zeros(bank.outputs)
         """The variance of each output's one-step error."""
@@ -58,7 +61,6 @@ class PlantModel(Stateful):
         """For each input, the Wald statistic of its having any effect on the outputs."""
         self._shapes = all_shapes(bank)
         self._inputs = [bank.of_input(index) for index in range(bank.inputs)]
-        self._own = (bank.signal[:, None] == bank.outputs + np.arange(bank.inputs)) * 1.0
         self._moves = bank.stage_one[bank.outputs : bank.outputs + bank.inputs]
 
     @property
@@ -108,9 +110,11 @@ class PlantModel(Stateful):
         cross = self.moments[:size, size + output] / (scale * unit)
         shapes = unit_shapes(self._shapes * scale[:, None], gram, self.count)
         noise = self.noise[output] / unit**2 or 1.0
-        mean, spread, freedom = self.regressions[output].solve(
-            shapes, gram, cross, noise, self.count
-        )
+        posterior = self.regressions[output].solve(shapes, gram, cross, noise, self.count)
+        for sign, own in zip(self._signs[output], self._own.T, strict=True):
+            if sign:
+                posterior = posterior.given_positive(sign * own * self.bank.final / scale, noise)
+        mean, spread, freedom = posterior
 
         total = self.moments[size + output, size + output] / unit**2
         left = total - mean @ (2 * cross - gram @ mean)

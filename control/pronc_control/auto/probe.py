@@ -10,10 +10,8 @@ from pronc_control.arrays import Array
 from pronc_control.auto import doublets
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.filters import FilterBank
-from pronc_control.auto.loop import Loop
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.auto.quadratic import Quadratic
-from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.state import Stateful
 
@@ -38,11 +36,10 @@ LEAST_SHARE, EAGERNESS = 0.04, 1.5
 class Probe(Stateful):
     STATE = ("rng", "shapes", "cursor", "reach", "grew", "size", "nudge", "signals")
 
-    def __init__(self, config: Config, share: float, bank: FilterBank, baseline: Baseline) -> None:
+    def __init__(self, config: Config, share: float, bank: FilterBank) -> None:
         self._share, self._bank = share, bank
         self._span = np.array([signal.span for signal in config.inputs])
         self._least = np.outer([0, 0.55 if share else 0, 0], [s.deadband for s in config.inputs])
-        self._loop = Loop(bank, baseline, np.exp(1j * doublets.FREQUENCIES).ravel())
         self.rng = np.random.default_rng(config.seed)
         self.shapes = np.zeros((len(TAPER), doublets.PERIOD, bank.inputs))
         self.cursor = doublets.PERIOD - 1
@@ -73,8 +70,10 @@ class Probe(Stateful):
         self.reach = np.minimum(np.maximum(self.reach * factor, harmless), 4 * MOST * self._span)
         self.grew = not noticed
 
-    def price(self, plant: PlantModel, cost: Quadratic, stiffness: Array, *, sure: bool) -> None:
-        """Spend the budget. A unit step away from the plan costs `stiffness`."""
+    def price(
+        self, plant: PlantModel, cost: Quadratic, power: Array, stiffness: Array, *, sure: bool
+    ) -> None:
+        """Spend the budget, given the `power` of the baseline's loop and the plan's `stiffness`."""
         outputs, inputs, kinds = self._bank.outputs, self._bank.inputs, len(TAPER)
         youth = (YOUTH + self._bank.size) / plant.count
         charges = cost.curvature.diagonal()[: outputs + inputs] / 2
@@ -86,8 +85,7 @@ class Probe(Stateful):
             budget *= EAGERNESS * min(1.0, 2 * max(youth, LEAST_SHARE)) * cost.excess
             free = FREE * min(1.0, 2 * youth) * self._span
             charges[outputs:] = np.minimum(charges[outputs:], budget / (2 * kinds) / free**2)
-        power = charges @ self._loop.power(plant.coefficients)
-        modelled = doublets.POWER @ power.reshape(kinds, -1, inputs)
+        modelled = doublets.POWER @ (charges @ power).reshape(kinds, -1, inputs)
         # The longer an input goes unfelt, the slower its plant must be.
         lateness = 0.0 if sure else min(max(plant.count / PATIENCE - 1, 0.0), 2.0)
         taper = TAPER ** (1 - lateness) / np.max(TAPER ** (1 - lateness))

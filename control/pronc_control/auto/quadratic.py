@@ -64,6 +64,11 @@ class Quadratic(Stateful):
         self.curvature = _convex(own, cross)
         self.excess, self.usual_excess = cost.excess, cost.usual_excess
 
+    def restrain(self, charges: Array) -> None:
+        """Charge each input's squared distance from the centre, in usual excess costs."""
+        inputs = self._outputs + np.arange(len(charges))
+        self.curvature[inputs, inputs] += 2 * self.usual_excess * charges
+
     def aim(self, centre: Array, charges: Array) -> None:
         """Put the minimum at this centre, with these charges for squared errors."""
         own = self.curvature.diagonal().copy()

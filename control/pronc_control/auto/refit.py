@@ -1,12 +1,12 @@
 """Refitting, cut into jobs of similar size, one for each step, so that no step is slow."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from pronc_control.auto.algebra import TINY
-from pronc_control.auto.loop import Loop
 from pronc_control.auto.parts import Parts
 from pronc_control.auto.planner import DOUBLINGS
 from pronc_control.auto.probe import FELT
@@ -14,23 +14,25 @@ from pronc_control.learner import Sample
 from pronc_control.state import Stateful
 
 LONGEST_CYCLE = 128
-CAUTION = 2.0
+CAUTION = 1.5
 """The weight in the plan of the plant model's own uncertainty."""
-EVIDENCE = 16.0
-"""The Wald statistic, for each input, at which the plant model is believed."""
-SLOW_POLES = np.array([1.0002, 1.005, 1.03]) + 0j
-DEFERENCE = 1500
-"""For this many steps a model is doubted if it says that the baseline's integral runs away."""
+EVIDENCE, AMPLE = 12.0, 64.0
+"""The Wald statistic, for each input, at which a plan may start, and may have all authority."""
+LEAST_WARRANT, UNAIDED_WARRANT = 0.01, 0.5
+"""The authority that the first evidence warrants, with a feedback baseline and with none."""
 COSTLESS = 64
 """For this many live steps, until costs are known, the setpoints stand in for them."""
 NOTICE = 1.5
 """A cost this many times the mean excess has noticed the probe."""
-PERSISTENCE = 0.25
+PERSISTENCE = 0.2
 """An error in a slow filter's coefficient lasts, so caution grows as this power of its memory."""
 YOUNG = 600
 """Wear is a matter of the long run. Its charge rises to the full over this many steps."""
 HARMLESS = 0.5
 """A probe this share of the baseline's own swing is smaller than what it is already answering."""
+ROAMING = 25.0
+"""A linear model holds only near where it was fitted. At first, an input that strays from there by
+its whole range is charged this many times the usual excess cost."""
 PULL = 0.03
 """The fence withstands the price of this share of each input's range."""
 
@@ -39,17 +41,17 @@ class Refit(Stateful):
     """Plant model, cost model, quadratic, plan and probe, in that order, over and over."""
 
     STATE = (
-        *("cursor", "cycles", "live_steps", "caution", "setpoint", "identified", "calm"),
-        *("driving", "rescuing"),
+        *("cursor", "length", "cycles", "live_steps", "caution", "setpoint", "identified"),
+        *("calm", "driving", "rescuing"),
     )
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         bank = parts.bank
-        self._slow_loop = Loop(bank, parts.baseline, SLOW_POLES)
         poles = bank.decay.diagonal() * (bank.signal >= bank.outputs)
         self._lasting = ((1 + poles) / (1 - poles)) ** PERSISTENCE
         self.cursor = self.cycles = self.live_steps = 0
+        self.length = 0.0
         self.caution = np.zeros((0, 0))
         self.setpoint = np.full(bank.outputs, np.nan)
         self.driving = False
@@ -75,12 +77,20 @@ class Refit(Stateful):
         ]
 
     @property
-    def supports_a_plan(self) -> bool:
-        """The first plan is made without caution, which takes its weights from the one before."""
+    def warrant(self) -> float:
+        """The most authority that the models can carry, which is none until there is a plan.
+
+        On thin evidence a plan is timid, and can do worse than a good baseline. So it stays close.
+        """
         parts = self._parts
         noise = parts.cost.excess and not parts.cost.explains and not parts.supervisor.authority
+        # The first plan is made without caution, which takes its weights from the one before.
         planned = parts.planner.plans > 1 and parts.quadratic.excess > 0
-        return self.identified and planned and not noise
+        if noise or not (self.identified and planned):
+            return 0.0
+        evidence = max(np.minimum(parts.plant.evidence, 2 * AMPLE).mean(), EVIDENCE)
+        least = LEAST_WARRANT if parts.baseline.has_feedback else UNAIDED_WARRANT
+        return min(least + math.log(evidence / EVIDENCE, AMPLE / EVIDENCE), 1.0)
 
     def work(self, sample: Sample) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
@@ -89,12 +99,17 @@ class Refit(Stateful):
             self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
             self._jobs[self.cursor]()
         self.cursor += 1
-        if self.cursor >= min(self._parts.plant.count / 9, LONGEST_CYCLE):
+        if self.cursor >= self.length:
             self.hurry()
 
     def hurry(self) -> None:
         """Start the next cycle now, if the last is done."""
         if self.cursor >= len(self._jobs):
+            plant = self._parts.plant
+            # Plants that start together would refit together for ever, and swamp their server.
+            # The last digits of a statistic part them, and keep each one reproducible.
+            stagger = 0.6 + 0.8 * float(plant.evidence[0] % 1)
+            self.length = stagger * min(plant.count / 8, LONGEST_CYCLE)
             self.cursor, self.cycles = 0, self.cycles + 1
 
     def _fit_plant(self, output: int) -> None:
@@ -110,14 +125,7 @@ class Refit(Stateful):
         plant.review()
         parts.twin.adopt(plant.coefficients)
         evidence = np.minimum(plant.evidence, 2 * EVIDENCE).mean()
-        if parts.supervisor.authority:
-            self.identified = bool(evidence > 0.3 * EVIDENCE)
-            return
-        # The baseline has been running this plant, so its loop cannot have the wrong sign.
-        deferring = any(parts.baseline.reset_rate) and plant.count < DEFERENCE
-        self.identified = bool(evidence > EVIDENCE) and not (
-            deferring and self._slow_loop.drifts(plant.coefficients)
-        )
+        self.identified = bool(evidence > (0.3 if parts.supervisor.authority else 1) * EVIDENCE)
 
     def _gather_cost(self) -> None:
         if self._parts.cost.ready:
@@ -137,6 +145,8 @@ class Refit(Stateful):
         parts = self._parts
         if parts.cost.excess:
             parts.quadratic.match(parts.cost, self.setpoint, parts.fence)
+            youth = min(1.0, YOUNG / parts.plant.count)
+            parts.quadratic.restrain(ROAMING * youth / parts.span**2)
             parts.coasting.review(parts.plant, parts.cost, parts.quadratic)
         else:
             self._assume_quadratic()
@@ -187,8 +197,9 @@ class Refit(Stateful):
         if parts.quadratic.excess:
             if self.driving:  # a probe that was never applied has not been shown to be harmless
                 self._feel()
-            stiffness = parts.planner.stiffness
-            parts.probe.price(parts.plant, parts.quadratic, stiffness, sure=self.identified)
+            power, stiffness = parts.loop.power(parts.plant.coefficients), parts.planner.stiffness
+            parts.wear.peak_sensitivity = parts.loop.peak_sensitivity(power)
+            parts.probe.price(parts.plant, parts.quadratic, power, stiffness, sure=self.identified)
         elif parts.cost.ready:
             parts.probe.pause()
 

@@ -6,9 +6,12 @@ its own, tuned by MacKay's rule, so unused lags and couplings fade. With such sh
 probes say much about a slow plant; with independent coefficients they say almost nothing.
 """
 
+import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pronc_control.arrays import Array
 from pronc_control.auto.filters import FilterBank
@@ -19,6 +22,11 @@ FIRST_VARIANCES = (0.004, 0.02, 0.02)
 """Of single regressors and of each decay, before any evidence, with all signals of unit size."""
 LEAST_VARIANCE, MOST_VARIANCE = 0.1, 10.0
 """The least is in units of what the data can resolve, so no effect is ruled out unseen."""
+LEAST_LASTING_VARIANCES = (0.5, 1.0, 2.0)
+"""The least for an input known to have a lasting effect. That is the last part to show, and a plan
+that had ruled it out would run away."""
+REFUTED = -4.0
+"""In standard deviations: data that are this sure overrule what was believed of a sign."""
 SCEPTICISM = 1.5
 """An input's shapes must explain this many times what chance would. Under feedback, inputs echo
 the outputs, and would otherwise take credit for the disturbances."""
@@ -31,15 +39,27 @@ class Posterior(NamedTuple):
     freedom: float
     """The effective number of parameters."""
 
+    def given_positive(self, direction: Array, noise: float) -> "Posterior":
+        """Move the mean to that of the Gaussian truncated to `direction @ coefficients > 0`."""
+        lean = noise * self.spread @ direction
+        deviation = math.sqrt(direction @ lean)
+        z = direction @ self.mean / deviation
+        if z < REFUTED:
+            return self
+        inverse_mills = math.sqrt(2 / math.pi) * math.exp(-(z**2) / 2) / math.erfc(-z / 2**0.5)
+        return self._replace(mean=self.mean + lean * inverse_mills / deviation)
+
 
 class Regression(Stateful):
     """One output's prior, as a variance for each kind of shape at each regressor."""
 
     STATE = ("variances",)
 
-    def __init__(self, bank: FilterBank) -> None:
+    def __init__(self, bank: FilterBank, lasting: NDArray[np.bool_]) -> None:
+        """`lasting` marks the regressors of inputs whose effect on this output is known to last."""
         self.variances = np.outer(FIRST_VARIANCES, 1 / (1 + bank.stage / 2))
         self._scepticism = np.where(bank.signal < bank.outputs, 1.0, SCEPTICISM)
+        self._least = np.where(lasting, np.array(LEAST_LASTING_VARIANCES)[:, None], LEAST_VARIANCE)
         self._bank = bank
 
     def solve(
@@ -60,11 +80,12 @@ class Regression(Stateful):
         support = (shown @ near + 1e-3) / (self._scepticism * (chance @ near) + 1e-3)
         variances = self.variances * np.minimum(np.maximum(support, 0.5), 4.0)
         self.variances = np.minimum(
-            np.maximum(variances, LEAST_VARIANCE * noise / count), MOST_VARIANCE
+            np.maximum(variances, self._least * noise / count), MOST_VARIANCE
         )
         return Posterior(prior @ pull, (spread + spread.T) / 2, float(chance.sum()))
 
 
+@lru_cache
 def all_shapes(bank: FilterBank) -> Array:
     """Return the coefficients of every shape, as columns in the order of the variances."""
     return np.hstack([np.eye(bank.size), *map(bank.tails, DECAYS)])

@@ -48,12 +48,12 @@ class Supervisor(Stateful):
             return "resting"
         return "active" if self.authority == 1 else "ramping" if self.authority else "probing"
 
-    def advance(self, steps: int, *, supported: bool, driving: bool) -> None:
-        """Let time pass. `supported` says whether the models can carry a plan."""
+    def advance(self, steps: int, warrant: float, *, driving: bool) -> None:
+        """Let time pass. Authority grows up to what the evidence warrants, and ebbs with none."""
         self.rest = max(self.rest - steps, 0)
         ramp = TESTED_RAMP if self.taut or not self.authority else UNTESTED_RAMP
-        change = steps / ramp if supported and not self.rest else -steps / TESTED_RAMP
-        most = 1.0 if driving else max(self.authority, UNTRIED)
+        change = steps / ramp if warrant and not self.rest else -steps / TESTED_RAMP
+        most = max(self.authority, warrant if driving else min(warrant, UNTRIED))
         self.authority = min(max(self.authority + change, 0.0), most)
         self.taut = False
 

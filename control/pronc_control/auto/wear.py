@@ -11,9 +11,12 @@ from pronc_control.state import Stateful
 MEMORY = 500
 FIRST_MOVE = 0.02
 """The share of its range by which an actuator is taken to move in a step, until it has moved."""
-RESTLESS = 2.0
+RESTLESS = 1.5
 """Travelling more than this many times as far as the baseline would brings a surcharge."""
-SURCHARGE_POWER, MOST_SURCHARGE = 2.0, 50.0
+PEAK_SENSITIVITIES, SURCHARGE_POWERS = (1.35, 1.7), (1.6, 8.0)
+"""The surcharge is gentle beside a sluggish loop, which moves less than a good one would, and
+steep beside a tight one."""
+LEAST_FACTOR, MOST_FACTOR = 0.25, 50.0
 UNCOMPARED = 1.5
 """The surcharge when there is no baseline travel to compare with."""
 RATE_CHARGE = 0.3
@@ -26,7 +29,7 @@ class Wear(Stateful):
     The plan then minimises log(excess cost) + share * log(mean square move), a rule with no units.
     """
 
-    STATE = ("travel", "square", "baseline_travel", "steps")
+    STATE = ("travel", "square", "baseline_travel", "steps", "peak_sensitivity")
 
     def __init__(self, inputs: Sequence[Input], share: float, hold: int, compared: bool) -> None:
         """Actuators stand for `hold` steps. `compared` is whether the baseline moves them."""
@@ -38,6 +41,8 @@ class Wear(Stateful):
         self.square = self.travel**2
         self.baseline_travel = self.travel.copy()
         self.steps = MEMORY // 5
+        self.peak_sensitivity = 1.0
+        """Of the baseline's loop around the plant model."""
 
     def record(self, actual: Array, baseline: Array) -> None:
         """Take consecutive actions of the plan and of the baseline's twin."""
@@ -54,8 +59,10 @@ class Wear(Stateful):
         share = weight * self._share
         if self._compared:
             theirs = np.sum(self.baseline_travel / self._span + 1e-4)
-            ratio = np.sum(self.travel / self._span) / theirs / RESTLESS
-            share *= min(max(ratio, 1.0) ** SURCHARGE_POWER, MOST_SURCHARGE)
+            ratio = np.sum(self.travel / self._span) / theirs
+            power = np.interp(self.peak_sensitivity, PEAK_SENSITIVITIES, SURCHARGE_POWERS)
+            factor = ratio if ratio < 1 else max(ratio / RESTLESS, 1.0) ** power
+            share *= min(max(factor, LEAST_FACTOR), MOST_FACTOR)
         else:
             share *= UNCOMPARED
         usual = np.sum(self._hold * self.square / self._span**2 + self._least**2)
