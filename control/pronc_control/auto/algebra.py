@@ -28,6 +28,13 @@ def inverse(matrix: Array) -> Array:
     return np.asarray(root @ root.T)
 
 
+def general_inverse(matrix: Array) -> Array:
+    factors, pivots, failed = lapack.dgetrf(matrix.T)
+    if failed:
+        raise np.linalg.LinAlgError("the matrix is singular")
+    return np.asarray(lapack.dgetri(factors, pivots, overwrite_lu=True)[0].T)
+
+
 def minimise_in_box(
     curvature: Array, best: list[float], bounds: list[tuple[float, float]]
 ) -> list[float]:

@@ -6,9 +6,10 @@ So there the inputs rest, and the plan acts only while resting would take an out
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pronc_control.arrays import Array
-from pronc_control.auto.algebra import TINY
+from pronc_control.auto.algebra import TINY, positive
 from pronc_control.auto.cost_model import CostModel
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.history import History
@@ -28,6 +29,8 @@ LOOK_AHEAD, PROMPT = 2, 0.18
 """Acting only just in time needs a plant that shows this share of its response this soon."""
 FIRMNESS = 3.0
 """The plan is told that the edge of a band costs this many times the excess cost."""
+FITS = 9
+"""Prices and bands are medians of this many fits, since one made in a long rest says little."""
 SIDES = np.array([-1.0, 1.0])
 GRID = np.linspace(0, 1, 97)
 NOISE_POINTS, NOISE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4, 1]) / 6
@@ -35,39 +38,48 @@ NOISE_POINTS, NOISE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4,
 
 
 class Coasting(Stateful):
-    STATE = ("engaged", "price", "effort", "weight", "push", "low", "high", "outlook")
+    STATE = (
+        *("engaged", "prices", "price", "effort", "weight", "push", "square"),
+        *("edges", "low", "high", "outlook"),
+    )
 
     def __init__(self, bank: FilterBank, rest: Array) -> None:
         self._bank = bank
         self.rest = rest
         self.engaged = False
+        self.prices = np.zeros((0, bank.inputs))
         self.price = np.zeros(bank.inputs)
         """What the least push away from rest costs, for each unit, in the cheaper direction."""
         self.effort = self.weight = 0.0
         """Their ratio is the share of the excess cost that those pushes account for."""
-        self.push = np.zeros(bank.inputs)
-        """Each input's mean distance from rest."""
+        self.push, self.square = np.zeros((2, bank.inputs))
+        """Each input's mean distance from rest, and its mean square."""
+        self.edges = np.zeros((0, 2, bank.outputs))
         self.low, self.high = np.zeros((2, bank.outputs))
         self.outlook = np.zeros((bank.outputs, bank.size))
 
     def record(self, inputs: Array, cost: float, usual: float) -> None:
         """Take a block of the plan's actions, its mean excess cost, and the usual one."""
-        push = np.abs(inputs - self.rest).sum(axis=0) / len(inputs)
+        distances = np.abs(inputs - self.rest)
+        push = distances.sum(axis=0) / len(inputs)
         effort = float(self.price.dot(push))
         cost = max(cost, effort, TINY)
         weight = min(cost / usual, 3.0)
         self.effort = FADING * self.effort + weight * effort / cost
         self.weight = FADING * self.weight + weight
-        self.push += (push - self.push) * max(1 - FADING, 1 / (1 + self.weight))
+        rate = max(1 - FADING, 1 / (1 + self.weight))
+        self.push += rate * (push - self.push)
+        self.square += rate * ((distances**2).sum(axis=0) / len(inputs) - self.square)
 
     def review(self, plant: PlantModel, cost: CostModel, quadratic: Quadratic) -> None:
         """Decide whether to coast. If so, aim the cost's quadratic at the middle of the bands."""
         shape, inputs = cost.shape, slice(self._bank.outputs, cost.shape.steered)
         around = np.repeat(shape.centre[:, None], 2, axis=1)
         around[inputs] = self.rest[:, None] + 0.1 * shape.scale[inputs, None] * SIDES
-        self.price = np.maximum((shape.slopes(around)[inputs] * SIDES).min(axis=1), 0.0)
+        price = np.maximum((shape.slopes(around)[inputs] * SIDES).min(axis=1), 0.0)
+        self.prices, self.price = _steady(self.prices, price)
         if self.effort <= (RELEASE if self.engaged else ENGAGE) * (self.weight + 3):
-            self.engaged = False
+            self.engaged, self.edges = False, self.edges[:0]
             return
         usual = max(float(self.price @ self.push), cost.usual_excess)
         self._find_bands(cost, plant.noise_size[:, None], SPILL * usual)
@@ -83,7 +95,10 @@ class Coasting(Stateful):
             self.outlook = plant.coefficients + self.outlook @ step
         half = (self.high - self.low) / 2 + plant.noise_size
         middle = np.concatenate([(self.low + self.high) / 2, self.rest])
-        quadratic.aim(middle, FIRMNESS * usual / half**2)
+        effort = (
+            self.price * self.push / positive(2 * self.square)
+        )  # the parabola nearest the price
+        quadratic.aim(middle, np.concatenate([FIRMNESS * usual / half**2, effort]))
 
     def suffices(self, history: History) -> bool:
         """Whether the outputs will stay in their bands with the inputs at rest."""
@@ -99,5 +114,11 @@ class Coasting(Stateful):
         curves = cost.shape.curves(blurred.reshape(len(errors), -1))
         expected = curves.reshape(blurred.shape) @ NOISE_WEIGHTS
         free = expected <= expected.min(axis=1, keepdims=True) + spill
-        self.low = np.where(free, errors, np.inf).min(axis=1)
-        self.high = np.where(free, errors, -np.inf).max(axis=1)
+        low, high = np.where(free, errors, np.inf), np.where(free, errors, -np.inf)
+        self.edges, (self.low, self.high) = _steady(self.edges, [low.min(axis=1), high.max(axis=1)])
+
+
+def _steady(earlier: Array, latest: ArrayLike) -> tuple[Array, Array]:
+    """Return the last few findings, and their median."""
+    findings = np.concatenate([earlier[1 - FITS :], np.array(latest)[None]])
+    return findings, np.sort(findings, axis=0)[len(findings) // 2]

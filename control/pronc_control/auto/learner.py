@@ -139,6 +139,8 @@ class AutoLearner(Learner):
                 self.refit.hurry()
                 if parts.baseline.has_feedback:
                     parts.supervisor.doubt()
+            elif parts.plant.follow_gains():
+                self.refit.hurry()
             if not parts.supervisor.authority:
                 parts.leash.start_from(parts.probe.size[-1].tolist())
             driving = sample.driver == "learner"
@@ -166,7 +168,7 @@ class AutoLearner(Learner):
         if parts.supervisor.authority:
             parts.coasting.record(actual[:, self._inputs], cost, model.usual_excess)
         if parts.supervisor.authority > 0.5:
-            parts.wear.record(actual[:, self._inputs], twin[:, self._inputs])
+            parts.wear.record(actual[:, self._inputs], twin[:, self._inputs], baseline - cost)
         astray = model.unknown(actual[-1:, : self._outputs]) > ASTRAY * model.excess
         if astray or cost > UPSET * model.excess or model.surprises:
             self.refit.hurry()

@@ -1,23 +1,32 @@
 """The baseline's loop around the plant model, at the frequencies that probes have."""
 
+from functools import lru_cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from pronc_control.arrays import Array
 from pronc_control.auto import doublets
 from pronc_control.auto.filters import FilterBank
 from pronc_control.baseline import Baseline
 
+Z = np.exp(1j * doublets.FREQUENCIES).ravel()
+
+
+@lru_cache
+def _transfer(bank: FilterBank) -> NDArray[np.complex128]:
+    return bank.transfer(Z)[:, None, :]
+
 
 class Loop:
     """With the model A y = B u and the baseline u = d - C y, the loop is (A + B C) y = B d."""
 
     def __init__(self, bank: FilterBank, baseline: Baseline) -> None:
-        z = np.exp(1j * doublets.FREQUENCIES).ravel()
         self._outputs = bank.outputs
-        self._filters = bank.transfer(z)[:, None, :]
+        self._filters = _transfer(bank)
         self._own = (bank.signal[:, None] == np.arange(bank.outputs + bank.inputs)) + 0j
-        self._advance = z[:, None, None] * np.eye(bank.outputs)
-        reset = np.array(baseline.reset_rate)[:, None] / (z[:, None, None] - 1)
+        self._advance = Z[:, None, None] * np.eye(bank.outputs)
+        reset = np.array(baseline.reset_rate)[:, None] / (Z[:, None, None] - 1)
         self._control = (1 + reset) * baseline.gain
 
     def power(self, coefficients: Array) -> Array:

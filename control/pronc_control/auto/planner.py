@@ -8,7 +8,7 @@ is the inputs' move v. The Riccati equation is solved by doubling (Chu, Fan and 
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.auto.algebra import inverse
+from pronc_control.auto.algebra import general_inverse, inverse
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.auto.policy import FORECAST, Policy
@@ -96,7 +96,7 @@ class Planner(Stateful):
     def double(self) -> None:
         coupling = self.reach @ self.value
         coupling.flat[:: self._size + 1] += 1.0
-        inverted = np.linalg.inv(coupling)
+        inverted = general_inverse(coupling)
         closed = inverted @ self.transition
         value = self.value + self.transition.T @ (self.value @ closed)
         reach = self.reach + self.transition @ (inverted @ self.reach) @ self.transition.T

@@ -10,12 +10,10 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY, inverse, positive
 from pronc_control.auto.filters import FilterBank
+from pronc_control.auto.moments import MEMORY, RECENT_MEMORY, Moments
 from pronc_control.auto.regression import Regression, all_shapes, unit_shapes
 from pronc_control.state import Stateful
 
-MEMORY = 3000
-"""In steps of ordinary activity."""
-RECENT_MEMORY = 120
 QUIET = 0.1
 """Steps whose inputs move less than this share of the usual count for less, and age less."""
 OUTLIER = 4.0
@@ -27,26 +25,24 @@ KEPT = 0.05
 TOLL = 0.5
 """Taken from the lead for each block, so that chance alone does not build one."""
 GAIN_EVIDENCE, GAIN_ERROR = 12.0, 0.2
-"""A gain that is wrong this surely, and by this share, also shortens the memory."""
+"""A gain that is wrong this surely, and by this share, has changed."""
 GAIN_RIDGE = 4.0
+GAIN_KEPT = 0.4
+"""The share of the past that survives that, once it is restated for the new gain."""
 
 
 class PlantModel(Stateful):
     """`absorb` rows of (regressors, changes of the outputs), then `fit` each output."""
 
     STATE = (
-        *("moments", "recent", "count", "recent_count", "regressions", "coefficients", "noise"),
-        *("error_scale", "challenger", "lead", "evidence"),
+        *("moments", "regressions", "coefficients", "noise", "error_scale", "challenger", "lead"),
+        "evidence",
     )
 
     def __init__(self, bank: FilterBank, signs: Array | None = None) -> None:
         """`signs[output, input]` is that of the input's final effect, or zero where unknown."""
         self.bank = bank
-        width = bank.size + bank.outputs
-        self.moments = np.zeros((width, width))
-        self.recent = np.zeros((width, width))
-        self.count = 0.0
-        self.recent_count = 0.0
+        self.moments = Moments(bank.size + bank.outputs)
         self._own = (bank.signal[:, None] == bank.outputs + np.arange(bank.inputs)) * 1.0
         self._signs = np.zeros((bank.outputs, bank.inputs)) if signs is None else signs
         self.regressions = [Regression(bank, self._own @ known != 0) for known in self._signs]
@@ -64,9 +60,14 @@ class PlantModel(Stateful):
         self._moves = bank.stage_one[bank.outputs : bank.outputs + bank.inputs]
 
     @property
+    def count(self) -> float:
+        """How many rows the model now rests on."""
+        return self.moments.count
+
+    @property
     def sizes(self) -> Array:
         """The root mean square of each regressor, then of each output's change; never zero."""
-        return np.sqrt(positive(self.moments.diagonal() / max(self.count, 1.0)))
+        return np.sqrt(positive(self.moments.total.diagonal() / max(self.count, 1.0)))
 
     @property
     def noise_size(self) -> Array:
@@ -88,26 +89,38 @@ class PlantModel(Stateful):
 
         weighted = rows * weight[:, None]
         block = weighted.T @ weighted
-        fading = np.exp(-len(rows) / RECENT_MEMORY)
-        self.recent = fading * self.recent + block
-        self.recent_count = fading * self.recent_count + len(rows)
+        activity = np.mean(block.diagonal()[self._moves] / self.sizes[self._moves] ** 2)
+        pace = min(1.0, float(activity) / len(rows) / QUIET) if self.count > MEMORY / 3 else 1.0
+        self.moments.add(block, len(rows), pace)
         if changed:
-            self._forget(KEPT)
-        else:
-            activity = np.mean(block.diagonal()[self._moves] / self.sizes[self._moves] ** 2)
-            share = min(1.0, activity / len(rows) / QUIET) if self.count > MEMORY / 3 else 1.0
-            fading = np.exp(-share * len(rows) / MEMORY)
-            self.moments = fading * self.moments + share * block
-            self.count = float(fading * self.count + share * len(rows))
+            self.moments.forget(KEPT)
         return changed
+
+    def follow_gains(self) -> bool:
+        """Return whether the recent rows show that an input's gain has changed, and follow it.
+
+        Had the gain always been twice as high, half of each past move would have done the same.
+        Restating the past so keeps all that it showed of the dynamics.
+        """
+        if self.count < 3 * RECENT_MEMORY:
+            return False
+        gains, significance = self._gain_errors()
+        wrong = (significance > GAIN_EVIDENCE) & (np.abs(gains) > GAIN_ERROR)
+        if not wrong.any():
+            return False
+        factors = 1 + self._own @ (wrong * gains.clip(-0.5, 1.0))
+        self.coefficients *= factors
+        self.moments.rescale(np.concatenate([1 / factors, np.ones(self.bank.outputs)]))
+        self.moments.forget(GAIN_KEPT)
+        return True
 
     def fit(self, output: int) -> Array:
         """Refit one output. Return the covariance of its coefficients."""
         size, sizes = self.bank.size, self.sizes
         scale, unit = sizes[:size], sizes[size + output]
         scales = scale * scale[:, None]
-        gram = self.moments[:size, :size] / scales
-        cross = self.moments[:size, size + output] / (scale * unit)
+        gram = self.moments.total[:size, :size] / scales
+        cross = self.moments.total[:size, size + output] / (scale * unit)
         shapes = unit_shapes(self._shapes * scale[:, None], gram, self.count)
         noise = self.noise[output] / unit**2 or 1.0
         posterior = self.regressions[output].solve(shapes, gram, cross, noise, self.count)
@@ -116,7 +129,7 @@ class PlantModel(Stateful):
                 posterior = posterior.given_positive(sign * own * self.bank.final / scale, noise)
         mean, spread, freedom = posterior
 
-        total = self.moments[size + output, size + output] / unit**2
+        total = self.moments.total[size + output, size + output] / unit**2
         left = total - mean @ (2 * cross - gram @ mean)
         noise = max(left / max(self.count - freedom, 0.2 * self.count), 1e-6)
         self.noise[output] = noise * unit**2 if total > TINY else 0.0
@@ -127,7 +140,7 @@ class PlantModel(Stateful):
         """Weigh the evidence for each input's effect, and look for signs of change."""
         size, scale = self.bank.size, self.sizes[: self.bank.size]
         scales = np.outer(scale, scale)
-        gram = self.moments[:size, :size] / scales
+        gram = self.moments.total[:size, :size] / scales
         # A flat prior: what feedback alone could explain must not count as an input's effect.
         spread = inverse(gram + (1e-3 + 1e-9 * self.count) * np.eye(size))
         effects = self.coefficients * scale / self.noise_size[:, None]
@@ -139,19 +152,13 @@ class PlantModel(Stateful):
     def _challenge(self, gram: Array, scale: Array) -> None:
         """Fit a challenger to the recent rows, anchored to the model where they say little."""
         size, scales = self.bank.size, np.outer(scale, scale)
-        gains, significance = self._gain_errors()
+        recent = self.moments.recent
+        gains, _ = self._gain_errors()
         self.challenger = self.coefficients * (1 + self._own @ gains)
-        misfit = self.recent[:size, size:] - self.recent[:size, :size] @ self.challenger.T
-        anchor = self.recent_count * (gram / self.count + 0.03 * np.eye(size))
-        shift = inverse(self.recent[:size, :size] / scales + anchor) @ (misfit / scale[:, None])
+        misfit = recent[:size, size:] - recent[:size, :size] @ self.challenger.T
+        anchor = self.moments.recent_count * (gram / self.count + 0.03 * np.eye(size))
+        shift = inverse(recent[:size, :size] / scales + anchor) @ (misfit / scale[:, None])
         self.challenger += shift.T / scale
-        wrong = (significance > GAIN_EVIDENCE) & (np.abs(gains) > GAIN_ERROR)
-        if wrong.any() and self.count > 3 * RECENT_MEMORY:
-            self._forget(1 / 3)
-
-    def _forget(self, kept: float) -> None:
-        self.moments = kept * self.moments + (1 - kept) * self.recent
-        self.count = kept * self.count + (1 - kept) * self.recent_count
 
     def _gain_errors(self) -> tuple[Array, Array]:
         """Return by what share the recent rows would raise each input's gain, and how surely.
@@ -159,8 +166,8 @@ class PlantModel(Stateful):
         A gain is what most often changes, and one number shows it long before a whole model could.
         """
         size, weighted = self.bank.size, self.coefficients / self.noise_size[:, None]
-        recent = self.recent[:size, :size]
-        misfit = self.recent[size:, :size] / self.noise_size[:, None] - weighted @ recent
+        recent, with_changes = self.moments.recent[:size, :size], self.moments.recent[size:, :size]
+        misfit = with_changes / self.noise_size[:, None] - weighted @ recent
         gram = self._own.T @ (recent * (weighted.T @ weighted)) @ self._own
         cross = (weighted * misfit).sum(axis=0) @ self._own
         spread = inverse(gram + np.diag(GAIN_RIDGE + 1e-9 * gram.diagonal()))

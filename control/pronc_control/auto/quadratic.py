@@ -70,9 +70,9 @@ class Quadratic(Stateful):
         self.curvature[inputs, inputs] += 2 * self.usual_excess * charges
 
     def aim(self, centre: Array, charges: Array) -> None:
-        """Put the minimum at this centre, with these charges for squared errors."""
+        """Put the minimum at this centre, with these charges for the first signals' squares."""
         own = self.curvature.diagonal().copy()
-        own[: self._outputs] = 2 * charges
+        own[: len(charges)] = 2 * charges
         self.centre = np.concatenate([centre, self.centre[len(centre) :]])
         self.slope, self.curvature = np.zeros_like(self.slope), np.diag(own)
 

@@ -61,19 +61,20 @@ class Refit(Stateful):
         """The excess cost, but slow to rise, so that probing cannot pass off its own as usual."""
         self.rescuing = False
         """Whether the plant, with no baseline to help it, has been beyond an alarm limit."""
-        self._jobs: list[Callable[[], None]] = [
-            *(partial(self._fit_plant, output) for output in range(bank.outputs)),
-            self._review_plant,
-            self._gather_cost,
-            parts.cost.solve,
-            self._gather_rival,
-            parts.cost.solve,
-            self._measure_cost,
-            self._choose_quadratic,
-            self._begin_plan,
-            *[self._double] * (DOUBLINGS // 2),
-            self._finish_plan,
-            self._resize_probe,
+        # Unbound, so that no reference cycle keeps an evicted session in memory.
+        self._jobs: list[Callable[[Refit], None]] = [
+            *(partial(Refit._fit_plant, output=output) for output in range(bank.outputs)),
+            Refit._review_plant,
+            Refit._gather_cost,
+            Refit._solve_cost,
+            Refit._gather_rival,
+            Refit._solve_cost,
+            Refit._measure_cost,
+            Refit._choose_quadratic,
+            Refit._begin_plan,
+            *[Refit._double] * (DOUBLINGS // 2),
+            Refit._finish_plan,
+            Refit._resize_probe,
         ]
 
     @property
@@ -97,7 +98,7 @@ class Refit(Stateful):
         self.live_steps += sample.driver != "log"
         if self.cursor < len(self._jobs):
             self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
-            self._jobs[self.cursor]()
+            self._jobs[self.cursor](self)
         self.cursor += 1
         if self.cursor >= self.length:
             self.hurry()
@@ -109,7 +110,7 @@ class Refit(Stateful):
             # Plants that start together would refit together for ever, and swamp their server.
             # The last digits of a statistic part them, and keep each one reproducible.
             stagger = 0.6 + 0.8 * float(plant.evidence[0] % 1)
-            self.length = stagger * min(plant.count / 8, LONGEST_CYCLE)
+            self.length = stagger * min(plant.count / 6, LONGEST_CYCLE)
             self.cursor, self.cycles = 0, self.cycles + 1
 
     def _fit_plant(self, output: int) -> None:
@@ -136,6 +137,9 @@ class Refit(Stateful):
         due = self.cycles < 12 or self.cycles % 3 == 0
         if due and cost.ready and cost.shape.unexplained > 1e-4:
             cost.gather(rival=True)
+
+    def _solve_cost(self) -> None:
+        self._parts.cost.solve()
 
     def _measure_cost(self) -> None:
         if self._parts.cost.ready:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pronc_control.arrays import Array
+from pronc_control.auto.algebra import general_inverse
 from pronc_control.auto.filters import FilterBank
 from pronc_control.state import Stateful
 
@@ -69,7 +70,7 @@ class Regression(Stateful):
         prior = (shapes * self.variances.ravel()) @ shapes.T
         coupling = gram @ prior
         coupling.flat[:: len(gram) + 1] += noise + 1e-9 * count
-        damping = np.linalg.inv(coupling)
+        damping = general_inverse(coupling)
         pull, spread = damping @ cross, prior @ damping
 
         shown = ((pull @ shapes) ** 2).reshape(self.variances.shape) * self.variances

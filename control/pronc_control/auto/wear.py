@@ -19,6 +19,8 @@ steep beside a tight one."""
 LEAST_FACTOR, MOST_FACTOR = 0.25, 50.0
 UNCOMPARED = 1.5
 """The surcharge when there is no baseline travel to compare with."""
+AMPLE_SAVING, LEAST_SHARE = 4.0, 0.1
+"""That is in full if the plan saves this many times the excess cost, and at least this share."""
 RATE_CHARGE = 0.3
 """A move as large as `max_rate` costs at least this share of the excess cost."""
 
@@ -29,7 +31,7 @@ class Wear(Stateful):
     The plan then minimises log(excess cost) + share * log(mean square move), a rule with no units.
     """
 
-    STATE = ("travel", "square", "baseline_travel", "steps", "peak_sensitivity")
+    STATE = ("travel", "square", "baseline_travel", "saving", "steps", "peak_sensitivity")
 
     def __init__(self, inputs: Sequence[Input], share: float, hold: int, compared: bool) -> None:
         """Actuators stand for `hold` steps. `compared` is whether the baseline moves them."""
@@ -40,12 +42,13 @@ class Wear(Stateful):
         self.travel = FIRST_MOVE * self._span
         self.square = self.travel**2
         self.baseline_travel = self.travel.copy()
+        self.saving = 0.0
         self.steps = MEMORY // 5
         self.peak_sensitivity = 1.0
         """Of the baseline's loop around the plant model."""
 
-    def record(self, actual: Array, baseline: Array) -> None:
-        """Take consecutive actions of the plan and of the baseline's twin."""
+    def record(self, actual: Array, baseline: Array, saving: float) -> None:
+        """Take consecutive actions of the plan and of the baseline's twin, and the mean saving."""
         self.steps = min(self.steps + len(actual) // 2, MEMORY)
         keep = 1 - len(actual) / self.steps
         moves, theirs = np.abs(actual[1:] - actual[:-1]), np.abs(baseline[1:] - baseline[:-1])
@@ -53,6 +56,7 @@ class Wear(Stateful):
         self.travel = keep * self.travel + mean @ moves
         self.square = keep * self.square + mean @ moves**2
         self.baseline_travel = keep * self.baseline_travel + mean @ theirs
+        self.saving = keep * self.saving + (1 - keep) * max(saving, 0.0)
 
     def charges(self, weight: float, excess: float) -> Array:
         """Return the charge for a unit square of each input's move."""
@@ -64,7 +68,8 @@ class Wear(Stateful):
             factor = ratio if ratio < 1 else max(ratio / RESTLESS, 1.0) ** power
             share *= min(max(factor, LEAST_FACTOR), MOST_FACTOR)
         else:
-            share *= UNCOMPARED
+            # Where control saves little, a full charge would shrink the moves to nothing.
+            share *= UNCOMPARED * min(max(self.saving / excess / AMPLE_SAVING, LEAST_SHARE), 1.0)
         usual = np.sum(self._hold * self.square / self._span**2 + self._least**2)
         charges = np.maximum(share / usual / self._span**2, RATE_CHARGE / self._rate**2)
         return np.asarray(self._hold * excess * charges)

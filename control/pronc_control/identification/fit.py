@@ -31,8 +31,8 @@ def fit(bank: FilterBank, rows: Array, usable: Array) -> tuple[Array, Array]:
         smoothed = lfilter([1 / steps], [1, 1 / steps - 1], rows, axis=0)
         model = PlantModel(bank)
         # Smoothed rows repeat one another, so they count as fewer.
-        model.moments = (smoothed.T * weights) @ smoothed / steps
-        model.count = max(float(weights @ usable) / steps, 1.0)
+        model.moments.total = (smoothed.T * weights) @ smoothed / steps
+        model.moments.count = max(float(weights @ usable) / steps, 1.0)
         for _ in range(REFITS):
             covariance = model.fit(0)
         fits.append(model.coefficients[0])
