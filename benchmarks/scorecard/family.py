@@ -1,4 +1,4 @@
-"""A seeded family of process plants. Even seeds were used in development, odd ones held out.
+"""A seeded family of process plants. The first half was used in development, the second held out.
 
 Inside, inputs range over [-1, 1] and gains are near one; each signal then gets its own unit and
 offset. Every array may have leading axes, so that one pass simulates many candidate loops.
@@ -12,7 +12,8 @@ from scipy.signal import lfilter
 
 from pronc_control.arrays import Array
 
-SEEDS = range(48)
+SEEDS = range(96)
+DEVELOPMENT, HELD_OUT = SEEDS[:48], SEEDS[48:]
 STEPS = 4000
 DYNAMICS = ("lag", "dead_time", "inverse", "resonant", "integrator", "slow")
 COSTS = ("quadratic", "absolute", "band", "tariff")
@@ -21,7 +22,7 @@ SIZES = (
     *((4, 4), (3, 2), (1, 1), (1, 1), (2, 3), (1, 1), (2, 2), (8, 8), (1, 1), (1, 1), (1, 1)),
     *((2, 2), (5, 6)),
 )
-"""(inputs, outputs) for seeds 0 and 1, 2 and 3, and so on: both halves have the same mix."""
+"""(inputs, outputs) for seeds 0 and 1, 2 and 3, and so on, over again in the second half."""
 
 
 class GeneratedPlant:

@@ -14,8 +14,8 @@ SEEDS = (0, 1, 2)
 STARTS = ("detuned", "tuned", "none")
 GROUPS: dict[str, list[str]] = {
     "third-party": [] if shared.ABSENT else list(shared.NAMES),
-    "development": [str(seed) for seed in family.SEEDS[::2]],
-    "held-out": [str(seed) for seed in family.SEEDS[1::2]],
+    "development": [str(seed) for seed in family.DEVELOPMENT],
+    "held-out": [str(seed) for seed in family.HELD_OUT],
 }
 CLEAR = 0.05
 """A loss of more than this share of the baseline's cost is a clear one."""

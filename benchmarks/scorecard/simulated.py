@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from statistics import median
 
+import numpy as np
+
 from benchmarks.scorecard.results import Results, table
-from pronc_simulators.datacenter import YEAR, DataCenter
+from pronc_simulators.datacenter import BAND, YEAR, DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.local import run
 from pronc_simulators.plant import replay
 
 DISTURBANCES = ("gaussian", "sinusoid", "walk")
-LDS_SEEDS = range(15)
-"""The first five were used in development."""
+LDS_SEEDS, SEEN = range(30), 15
+"""The first SEEN were used in development."""
 
 
 def lds(disturbance: str) -> list[tuple[float, float]]:
@@ -28,26 +30,38 @@ def lds(disturbance: str) -> list[tuple[float, float]]:
     return outcomes
 
 
+def foresight(plant: DataCenter) -> float:
+    """Return the least cost of a thermostat that knows the true temperature of the next minute."""
+    deadbands = np.linspace(1.5, 2.1, 13)
+    offsets, total = np.zeros((2, len(deadbands)))
+    for heat, noise in zip(plant.heat, plant.noise, strict=True):
+        coming = offsets + heat
+        pushes = coming - coming.clip(-deadbands, deadbands)
+        total += np.abs(pushes) + np.maximum(np.abs(offsets + noise) - BAND, 0.0) ** 2
+        offsets = coming - pushes
+    return float(total.min() / plant.steps)
+
+
 def datacenter(variant: str) -> float:
-    """Return a year's mean cost: of the "thermostat", or of auto, "plain" or with "context"."""
+    """Return a year's mean cost: "thermostat", "foresight", or auto "plain" or with "context"."""
     plant = DataCenter(YEAR, seed=1, context=variant == "context")
     if variant == "thermostat":
         return float(replay(plant, plant.comparators()["best_fixed"].policy).mean())
-    return float(run(plant).cost.mean())
+    return foresight(plant) if variant == "foresight" else float(run(plant).cost.mean())
 
 
 def report_lds(results: Results) -> Iterator[str]:
     rows = []
     for name, outcomes in zip(DISTURBANCES, results.map(lds, DISTURBANCES), strict=True):
         shares, ratios = zip(*outcomes, strict=True)
-        figures = (median(shares), median(shares[5:]), min(shares), max(ratios))
+        figures = (median(shares), median(shares[SEEN:]), min(shares), max(ratios))
         rows.append([name, *(f"{figure:.2f}" for figure in figures)])
     header = ["median share", "on unseen plants", "worst share", "worst cost / best fixed DRP's"]
     yield table(["disturbance", *header], rows)
 
 
 def report_datacenter(results: Results) -> Iterator[str]:
-    variants = ("thermostat", "plain", "context")
+    variants = ("thermostat", "plain", "context", "foresight")
     costs = results.map(datacenter, variants)
     rows = [
         [name, f"{cost:.5f}", f"{cost / costs[0]:.3f}"]

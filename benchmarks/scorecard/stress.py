@@ -107,7 +107,7 @@ def optimiser(name: str) -> Figures:
 STUDIES: dict[str, tuple[Callable[[str], Figures], tuple[str, ...]]] = {
     "misreported": (misreported, shared.NAMES),
     "change": (change, shared.NAMES),
-    "quiet": (quiet, TCLAB[1:]),
+    "quiet": (quiet, TCLAB),
     "warm": (warm, TCLAB),
     "optimiser": (optimiser, (*TCLAB, "gem_dc_motor")),
 }

@@ -13,6 +13,8 @@ from pronc_control.state import Stateful
 CHANCE = 25
 """A fit to pure noise explains less than this many samples' worth of variance."""
 USUAL_BLOCKS = 13
+CALMEST = 0.001
+"""The usual excess cost is taken to be at least this share of the mean."""
 LEAST_WEIGHT = 0.02
 """Old samples are kept because they alone show some part of the shape, so they still count."""
 FAMILIAR = 0.25
@@ -111,7 +113,7 @@ class CostModel(Stateful):
         newest = np.argsort(self.samples.ages[: self.samples.stored])[:USUAL_BLOCKS]
         recent = np.sort(excess.reshape(self.samples.stored, -1)[newest].sum(axis=1))
         usual = float(recent[len(recent) // 2]) * self.samples.stored / count
-        self.usual_excess = min(max(usual, 0.01 * self.excess), self.excess)
+        self.usual_excess = min(max(usual, CALMEST * self.excess), self.excess)
         low, high = self.shape.extent[:, : self._outputs]
         margin = FAMILIAR * (high - low)
         self.familiar = np.transpose([low - margin, high + margin]).tolist()

@@ -29,7 +29,7 @@ class Fence(Stateful):
             for s in outputs
         ]
         self._low, self._high = np.array(self._limits).T
-        self._exists = bool(np.isfinite(self._limits).any())
+        self.exists = bool(np.isfinite(self._limits).any())
         self.margin = np.zeros(len(outputs))
         self.charge = np.zeros((len(FORECAST), len(outputs)))
         self._build()
@@ -75,7 +75,7 @@ class Fence(Stateful):
 
     def steer(self, policy: Policy, move: Array, forecast: Array) -> tuple[Array, Array]:
         """Return the best move once the fence is charged for, and the curvature about it."""
-        if not self._exists:
+        if not self.exists:
             return move, policy.curvature
         beyond = forecast - np.minimum(np.maximum(forecast, self._floor), self._ceiling)
         if not np.count_nonzero(beyond):

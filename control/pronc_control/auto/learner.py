@@ -68,11 +68,8 @@ class AutoLearner(Learner):
             action = parts.coasting.rest.tolist()
         else:
             action = self._follow_plan(nudge, probing)
-        if (
-            authority
-            and parts.baseline.has_feedback
-            and parts.cost.is_strange(parts.history.priced)
-        ):
+        if authority and parts.loop.tightness > 0.5 and parts.cost.is_strange(parts.history.priced):
+            # The cost model has not been here, and a tight baseline has.
             action = parts.leash.hold(action, 0.0)
         elif 0 < authority < 1:
             action = parts.leash.hold(action, authority)
@@ -144,7 +141,8 @@ class AutoLearner(Learner):
             if not parts.supervisor.authority:
                 parts.leash.start_from(parts.probe.size[-1].tolist())
             driving = sample.driver == "learner"
-            parts.supervisor.advance(BLOCK, self.refit.warrant, driving=driving)
+            delay = 0.0 if parts.baseline.has_feedback else parts.planner.rise
+            parts.supervisor.advance(BLOCK, self.refit.warrant, delay, driving=driving)
         elif parts.plant.count > BLOCK and not busy:
             self.refit.work(sample)
 
@@ -168,15 +166,15 @@ class AutoLearner(Learner):
         if parts.supervisor.authority:
             parts.coasting.record(actual[:, self._inputs], cost, model.usual_excess)
         if parts.supervisor.authority > 0.5:
-            parts.wear.record(actual[:, self._inputs], twin[:, self._inputs], baseline - cost)
+            parts.wear.record(actual[:, self._inputs], twin[:, self._inputs], cost, baseline)
         astray = model.unknown(actual[-1:, : self._outputs]) > ASTRAY * model.excess
         if astray or cost > UPSET * model.excess or model.surprises:
             self.refit.hurry()
         errors = twin[:, : self._outputs]
-        if parts.baseline.has_feedback:
-            parts.supervisor.watch(cost, parts.ledger.measured, len(actual))
-        elif parts.fence.breached((errors[-1] + parts.history.target).tolist()):
-            return  # standing still would trip an alarm, however cheap it may be
-        else:
+        usual = parts.ledger.measured if parts.baseline.has_feedback else math.inf
+        parts.supervisor.watch(cost, usual, len(actual))
+        if not parts.baseline.has_feedback:
+            if parts.fence.breached((errors[-1] + parts.history.target).tolist()):
+                return  # standing still would trip an alarm, however cheap it may be
             baseline += model.unknown(errors)
         parts.supervisor.judge(cost, baseline, model.excess, len(actual))

@@ -31,7 +31,7 @@ class Parts(Stateful):
 
     STATE = (
         *("history", "baseline", "plant", "cost", "quadratic", "wear", "planner", "fence"),
-        *("coasting", "probe", "twin", "ledger", "supervisor", "leash"),
+        *("coasting", "probe", "loop", "twin", "ledger", "supervisor", "leash"),
     )
 
     def __init__(self, config: Config, options: AutoOptions) -> None:
@@ -47,8 +47,8 @@ class Parts(Stateful):
         self.cost = CostModel(outputs, rest, context)
         self.quadratic = Quadratic(outputs, outputs + inputs + context)
         self.wear = Wear(config.inputs, options.wear, hold, self.baseline.has_feedback)
-        self.planner = Planner(self.bank, hold)
         self.fence = Fence(config.outputs)
+        self.planner = Planner(self.bank, hold, fenced=self.fence.exists)
         self.coasting = Coasting(self.bank, rest)
         self.probe = Probe(config, options.probing, self.bank)
         self.loop = Loop(self.bank, self.baseline)

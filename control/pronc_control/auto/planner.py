@@ -16,7 +16,9 @@ from pronc_control.auto.quadratic import Quadratic
 from pronc_control.state import Stateful
 
 DOUBLINGS = 8
-DISCOUNT = 0.99
+SHORTEST_HORIZON, LONGEST_HORIZON, STRETCH = 16, 100, 3
+"""The future is discounted over STRETCH times the square of the plant's rise time, within limits.
+Far ahead a model extrapolates the disturbances, and a quick plant has no need to plan for that."""
 RAMP_PERSISTENCE = 0.9
 """The chance that a ramping setpoint goes on for another step."""
 
@@ -26,10 +28,12 @@ class Planner(Stateful):
 
     STATE = (
         *("transition", "reach", "value", "stage", "push", "immediate", "units", "pending"),
-        *("policy", "sensitivity", "plans"),
+        *("policy", "rise", "sensitivity", "plans"),
     )
 
-    def __init__(self, bank: FilterBank, hold_steps: int) -> None:
+    def __init__(self, bank: FilterBank, hold_steps: int, *, fenced: bool = False) -> None:
+        """A plan that is `fenced` by alarm limits always looks as far ahead as it can."""
+        self._shortest = LONGEST_HORIZON if fenced else SHORTEST_HORIZON
         self._bank = bank
         self._hold_steps = hold_steps
         signals = bank.outputs + bank.inputs + bank.context
@@ -51,6 +55,8 @@ class Planner(Stateful):
         self.transition, self.reach, self.value = np.zeros((3, 0, 0))
         self.stage, self.push, self.immediate = np.zeros((3, 0, 0))
         self.units = np.ones(size)
+        self.rise = 0.0
+        """The steps that the plant takes to answer a move."""
         self.pending = np.zeros(signals)
         self.policy = Policy(bank, size)
         self.sensitivity = np.zeros(bank.outputs)
@@ -62,6 +68,10 @@ class Planner(Stateful):
         return bool(self.value.size)
 
     @property
+    def discount(self) -> float:
+        return 1 - 1 / min(max(STRETCH * self.rise**2, self._shortest), LONGEST_HORIZON)
+
+    @property
     def stiffness(self) -> Array:
         """What it costs, for each step, to stray from the plan by a unit of each input."""
         return self.policy.curvature.diagonal() / self._hold_steps
@@ -69,6 +79,7 @@ class Planner(Stateful):
     def begin(self, plant: PlantModel, cost: Quadratic, caution: Array, wear: Array) -> None:
         """Pose the problem. `caution` charges the regressors, and `wear` each squared move."""
         bank = self._bank
+        self.rise = plant.rise_time() + self._hold_steps - 1
         stage = np.zeros((self._size, self._size))
         stage[: bank.size, : bank.size] = caution
         stage[self._priced, self._priced] = cost.curvature / 2
@@ -117,7 +128,7 @@ class Planner(Stateful):
 
     def _forecast(self, plant: PlantModel, free: Array, gain: Array) -> Array:
         """Map (state, first move) to the outputs' change at each of FORECAST steps ahead."""
-        free = free / np.sqrt(DISCOUNT)
+        free = free / np.sqrt(self.discount)
         closed = free + self._move @ (gain @ free) / self._hold_steps
         rows = np.zeros((self._bank.outputs, self._size))
         rows[:, : self._bank.size] = plant.coefficients
@@ -132,7 +143,7 @@ class Planner(Stateful):
         """Return the discounted map from a state, with its move made, to the next state."""
         step = self._drift.copy()
         step[:, : self._bank.size] += self._shock @ plant.coefficients
-        return np.asarray(np.sqrt(DISCOUNT) * step)
+        return np.asarray(np.sqrt(self.discount) * step)
 
     def _held(self, step: Array, stage: Array) -> tuple[Array, Array]:
         """Return the step and its cost over the time for which actuators hold each move."""

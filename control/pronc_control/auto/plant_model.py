@@ -26,6 +26,10 @@ TOLL = 0.5
 """Taken from the lead for each block, so that chance alone does not build one."""
 GAIN_EVIDENCE, GAIN_ERROR = 12.0, 0.2
 """A gain that is wrong this surely, and by this share, has changed."""
+GAIN_LOST = -0.75
+"""An effect that has all but gone, or turned about, is that of another plant: no row is kept."""
+EARLY = 32
+"""Steps of a response. A model is less sure of what comes after them."""
 GAIN_RIDGE = 4.0
 GAIN_KEPT = 0.4
 """The share of the past that survives that, once it is restated for the new gain."""
@@ -74,6 +78,25 @@ class PlantModel(Stateful):
         """The standard deviation of each output's one-step error; never zero."""
         return np.sqrt(positive(self.noise))
 
+    @property
+    def final_effects(self) -> Array:
+        """How hard a step of each input pushes each output in the end, in one-step errors."""
+        return np.asarray(
+            self.coefficients * self.bank.final @ self._own / self.noise_size[:, None]
+        )
+
+    def rise_time(self) -> float:
+        """Return the steps in which the slowest input shows half of its early effect.
+
+        It is all of EARLY if an effect later turns about, as an inverse response does.
+        """
+        response = self.bank.step_response(self.coefficients, 2 * EARLY) / self.noise_size[:, None]
+        power = (response**2).sum(axis=1)
+        early = power[:EARLY].max(axis=0)
+        rises = (power >= early / 4).argmax(axis=0)
+        agreement = np.vecdot(response[rises, :, np.arange(len(rises))], response[-1].T)
+        return float(EARLY if np.any(agreement < -early / 8) else rises.max())
+
     def absorb(self, rows: Array) -> bool:
         """Learn from a block of rows. Return whether they showed that the plant has changed."""
         regressors, changes = rows[:, : self.bank.size], rows[:, self.bank.size :]
@@ -108,10 +131,14 @@ class PlantModel(Stateful):
         wrong = (significance > GAIN_EVIDENCE) & (np.abs(gains) > GAIN_ERROR)
         if not wrong.any():
             return False
+        if np.any(wrong & (gains < GAIN_LOST)):
+            self.moments = Moments(len(self.moments.total))
+            self.evidence[:] = 0.0
+            return True
         factors = 1 + self._own @ (wrong * gains.clip(-0.5, 1.0))
         self.coefficients *= factors
         self.moments.rescale(np.concatenate([1 / factors, np.ones(self.bank.outputs)]))
-        self.moments.forget(GAIN_KEPT)
+        self.moments.forget(GAIN_KEPT * min(factors.min(), 1.0) ** 2)
         return True
 
     def fit(self, output: int) -> Array:

@@ -65,8 +65,8 @@ class Quadratic(Stateful):
         self.excess, self.usual_excess = cost.excess, cost.usual_excess
 
     def restrain(self, charges: Array) -> None:
-        """Charge each input's squared distance from the centre, in usual excess costs."""
-        inputs = self._outputs + np.arange(len(charges))
+        """Add a quadratic form in the inputs' distance from the centre, in usual excess costs."""
+        inputs = slice(self._outputs, self._outputs + len(charges))
         self.curvature[inputs, inputs] += 2 * self.usual_excess * charges
 
     def aim(self, centre: Array, charges: Array) -> None:

@@ -30,9 +30,9 @@ YOUNG = 600
 """Wear is a matter of the long run. Its charge rises to the full over this many steps."""
 HARMLESS = 0.5
 """A probe this share of the baseline's own swing is smaller than what it is already answering."""
-ROAMING = 25.0
-"""A linear model holds only near where it was fitted. At first, an input that strays from there by
-its whole range is charged this many times the usual excess cost."""
+OPPOSITION = 25.0
+"""A young model finds gains in setting inputs against each other, which are mostly its errors.
+Doing so over their whole range is charged this many times the usual excess cost."""
 PULL = 0.03
 """The fence withstands the price of this share of each input's range."""
 
@@ -41,7 +41,7 @@ class Refit(Stateful):
     """Plant model, cost model, quadratic, plan and probe, in that order, over and over."""
 
     STATE = (
-        *("cursor", "length", "cycles", "live_steps", "caution", "setpoint", "identified"),
+        *("cursor", "stagger", "cycles", "live_steps", "caution", "setpoint", "identified"),
         *("calm", "driving", "rescuing"),
     )
 
@@ -51,7 +51,7 @@ class Refit(Stateful):
         poles = bank.decay.diagonal() * (bank.signal >= bank.outputs)
         self._lasting = ((1 + poles) / (1 - poles)) ** PERSISTENCE
         self.cursor = self.cycles = self.live_steps = 0
-        self.length = 0.0
+        self.stagger = 1.0
         self.caution = np.zeros((0, 0))
         self.setpoint = np.full(bank.outputs, np.nan)
         self.driving = False
@@ -87,7 +87,7 @@ class Refit(Stateful):
         noise = parts.cost.excess and not parts.cost.explains and not parts.supervisor.authority
         # The first plan is made without caution, which takes its weights from the one before.
         planned = parts.planner.plans > 1 and parts.quadratic.excess > 0
-        if noise or not (self.identified and planned):
+        if noise or not (self.identified and planned and parts.plant.evidence.any()):
             return 0.0
         evidence = max(np.minimum(parts.plant.evidence, 2 * AMPLE).mean(), EVIDENCE)
         least = LEAST_WARRANT if parts.baseline.has_feedback else UNAIDED_WARRANT
@@ -100,17 +100,16 @@ class Refit(Stateful):
             self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
             self._jobs[self.cursor](self)
         self.cursor += 1
-        if self.cursor >= self.length:
+        age = min(self._parts.plant.count, self.live_steps or math.inf)
+        if self.cursor >= self.stagger * min(age / 6, LONGEST_CYCLE):
             self.hurry()
 
     def hurry(self) -> None:
         """Start the next cycle now, if the last is done."""
         if self.cursor >= len(self._jobs):
-            plant = self._parts.plant
             # Plants that start together would refit together for ever, and swamp their server.
             # The last digits of a statistic part them, and keep each one reproducible.
-            stagger = 0.6 + 0.8 * float(plant.evidence[0] % 1)
-            self.length = stagger * min(plant.count / 6, LONGEST_CYCLE)
+            self.stagger = 0.6 + 0.8 * float(self._parts.plant.evidence[0] % 1)
             self.cursor, self.cycles = 0, self.cycles + 1
 
     def _fit_plant(self, output: int) -> None:
@@ -149,11 +148,20 @@ class Refit(Stateful):
         parts = self._parts
         if parts.cost.excess:
             parts.quadratic.match(parts.cost, self.setpoint, parts.fence)
-            youth = min(1.0, YOUNG / parts.plant.count)
-            parts.quadratic.restrain(ROAMING * youth / parts.span**2)
+            self._restrain_spare_inputs()
             parts.coasting.review(parts.plant, parts.cost, parts.quadratic)
         else:
             self._assume_quadratic()
+
+    def _restrain_spare_inputs(self) -> None:
+        """Charge for the combinations of inputs that have no lasting effect on any output."""
+        parts = self._parts
+        if parts.bank.inputs > parts.bank.outputs:
+            spare = np.linalg.svd(parts.plant.final_effects * parts.span)[2][parts.bank.outputs :]
+            spare /= parts.span
+            parts.quadratic.restrain(
+                OPPOSITION * min(1.0, YOUNG / parts.plant.count) * spare.T @ spare
+            )
 
     def _assume_quadratic(self) -> None:
         """No cost has told us anything, but the config still says something of what is wanted."""
@@ -166,7 +174,7 @@ class Refit(Stateful):
             aim = parts.fence.well_inside(np.where(has_setpoint, self.setpoint, history.y))
             centre[:outputs] = aim - history.target
             parts.quadratic.assume(centre, 1 / (tolerance + np.abs(aim - history.y)) ** 2)
-        elif has_setpoint.any() and not parts.cost.ready and self.live_steps < COSTLESS:
+        elif has_setpoint.any() and not parts.cost.shape.rows and self.live_steps < COSTLESS:
             centre[:outputs] *= ~has_setpoint
             parts.quadratic.assume(centre, has_setpoint / tolerance**2)
         else:
@@ -176,7 +184,7 @@ class Refit(Stateful):
         parts = self._parts
         if parts.quadratic.excess:
             weight = 2**parts.supervisor.wariness * min(1.0, parts.plant.count / YOUNG)
-            wear = parts.wear.charges(weight, parts.quadratic.excess)
+            wear = parts.wear.charges(weight, parts.quadratic, parts.loop.tightness)
             caution = self.caution * self._lasting * self._lasting[:, None]
             parts.planner.begin(parts.plant, parts.quadratic, caution, wear)
         self.caution = np.zeros((0, 0))
@@ -201,8 +209,7 @@ class Refit(Stateful):
         if parts.quadratic.excess:
             if self.driving:  # a probe that was never applied has not been shown to be harmless
                 self._feel()
-            power, stiffness = parts.loop.power(parts.plant.coefficients), parts.planner.stiffness
-            parts.wear.peak_sensitivity = parts.loop.peak_sensitivity(power)
+            power, stiffness = parts.loop.close(parts.plant.coefficients), parts.planner.stiffness
             parts.probe.price(parts.plant, parts.quadratic, power, stiffness, sure=self.identified)
         elif parts.cost.ready:
             parts.probe.pause()
@@ -211,8 +218,10 @@ class Refit(Stateful):
         parts, cost, compared = self._parts, self._parts.cost, self._parts.baseline.has_feedback
         settled = self.cycles > 5 and self.calm
         self.calm = min(cost.excess, 1.04 * self.calm) if settled else cost.excess
-        noticed = compared and parts.supervisor.last > NOTICE * self.calm
-        if self.cycles > 28 and parts.plant.evidence.max() < 2 * FELT:
+        # With no feedback the cost wanders by itself, so only alarm limits make it worth heeding.
+        noticed = (compared or parts.fence.exists) and parts.supervisor.last > NOTICE * self.calm
+        least = 2 * FELT if self.cycles > 28 else 0.0 if compared else FELT
+        if parts.plant.evidence.max() < least:
             noticed = False  # a probe that the outputs do not show cannot be the cause
         swing = cost.shape.scale[parts.bank.outputs : cost.shape.steered]
         harmless = HARMLESS * swing * (compared and cost.ready and self.cycles < 3)

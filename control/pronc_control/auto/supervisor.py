@@ -4,6 +4,10 @@ from pronc_control.state import Stateful
 
 TESTED_RAMP, UNTESTED_RAMP = 96, 480
 """Steps from no authority to all of it, if the plan uses all that it has, and if it does not."""
+RECORD_RAMP = 1500
+"""The same past what the evidence warrants, for a plan that has a record of saving."""
+DELAYS = 10
+"""A tested ramp lasts at least this many times the wait for a test's result."""
 UNTRIED = 0.4
 """The most authority that a plan can earn from a log, or while something else drives."""
 RUNAWAY = 2.0
@@ -25,7 +29,7 @@ REASONS = {
 
 
 class Supervisor(Stateful):
-    STATE = ("authority", "loss", "turmoil", "last", "rest", "wariness", "taut")
+    STATE = ("authority", "loss", "turmoil", "last", "rest", "wariness", "taut", "proven")
 
     def __init__(self) -> None:
         self.authority = 0.0
@@ -37,6 +41,7 @@ class Supervisor(Stateful):
         """The excess cost of the latest block of steps."""
         self.taut = False
         """Whether the plan has lately used all the authority that it has."""
+        self.proven = False
         self.rest = 0
         """Steps left before the next try."""
         self.wariness = 0.0
@@ -48,12 +53,14 @@ class Supervisor(Stateful):
             return "resting"
         return "active" if self.authority == 1 else "ramping" if self.authority else "probing"
 
-    def advance(self, steps: int, warrant: float, *, driving: bool) -> None:
+    def advance(self, steps: int, warrant: float, delay: float, *, driving: bool) -> None:
         """Let time pass. Authority grows up to what the evidence warrants, and ebbs with none."""
         self.rest = max(self.rest - steps, 0)
-        ramp = TESTED_RAMP if self.taut or not self.authority else UNTESTED_RAMP
+        tested = max(TESTED_RAMP, DELAYS * delay)
+        ramp = tested if self.taut or not self.authority else UNTESTED_RAMP
         change = steps / ramp if warrant and not self.rest else -steps / TESTED_RAMP
-        most = max(self.authority, warrant if driving else min(warrant, UNTRIED))
+        earned = steps / RECORD_RAMP if self.taut and self.proven else 0.0
+        most = max(min(self.authority + earned, 1.0), warrant if driving else min(warrant, UNTRIED))
         self.authority = min(max(self.authority + change, 0.0), most)
         self.taut = False
 
@@ -89,6 +96,7 @@ class Supervisor(Stateful):
         limit = PATIENCE * excess + self.turmoil / 2
         regret = cost - baseline - ALLOWANCE * max(baseline, 0.0)
         self.loss = max(self.loss + steps * regret, -CREDIT * limit)
+        self.proven = self.loss < -limit
         if self.loss > limit:
             self._hand_back()
         elif self.loss < 0:

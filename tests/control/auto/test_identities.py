@@ -6,15 +6,18 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.optimize import minimize
+from scipy.stats import truncnorm
 
 from pronc_control.auto import doublets
 from pronc_control.auto.algebra import minimise_in_box
 from pronc_control.auto.cost_model import CostModel
 from pronc_control.auto.filters import FilterBank, chain
 from pronc_control.auto.history import History
-from pronc_control.auto.planner import DISCOUNT, DOUBLINGS, Planner
+from pronc_control.auto.moments import Moments
+from pronc_control.auto.planner import DOUBLINGS, Planner
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.auto.quadratic import Quadratic
+from pronc_control.auto.regression import Posterior
 from pronc_control.learner import Sample
 
 
@@ -73,6 +76,25 @@ def test_one_model_structure_fits_short_and_long_lags_and_dead_times(lag, delay)
     assert np.abs(response - truth).max() < 0.1 * truth[-1]
 
 
+@pytest.mark.parametrize("mean", [-1.0, 0.0, 2.0])
+def test_a_known_sign_gives_the_mean_of_the_truncated_posterior(mean):
+    spread, direction = np.array([[2.0, 0.5], [0.5, 1.0]]), np.array([1.0, -2.0])
+    signed = Posterior(np.array([mean, 0.0]), spread, 1.0).given_positive(direction, noise=0.25)
+    deviation = np.sqrt(0.25 * direction @ spread @ direction)
+    expected = truncnorm(-mean / deviation, np.inf, mean, deviation).mean()
+    assert direction @ signed.mean == pytest.approx(expected)
+
+
+def test_restating_the_past_is_the_same_as_having_measured_it_so():
+    rows, factors = np.random.default_rng(0).normal(size=(16, 3)), np.array([1.0, 0.5, 2.0])
+    restated, measured = Moments(3), Moments(3)
+    for moments, block in ((restated, rows), (measured, rows * factors)):
+        moments.add(block.T @ block, len(block), pace=1.0)
+        moments.add(np.zeros((3, 3)), 5000, pace=1.0)
+    restated.rescale(factors)
+    np.testing.assert_allclose(restated.total, measured.total)
+
+
 def test_a_missing_reading_is_the_same_as_a_step_that_was_skipped():
     plant, missing = fitted_plant(10, 0, steps=200)
     skipping = History(plant.bank)
@@ -102,7 +124,7 @@ def test_no_other_first_move_beats_the_plan_on_its_own_model():
             move = planner.policy.consult(history)[0] + (stray if t == 0 else 0.0)
             priced = history.priced + np.append(0.0, move)
             stage = cost.slope @ priced + priced @ cost.curvature @ priced / 2 + wear * move[0] ** 2
-            total += DISCOUNT**t * stage
+            total += planner.discount**t * stage
             change = plant.coefficients @ (history.filtered + bank.from_inputs @ move)
             history.advance(sample(history.y[0] + change[0], priced[1]), plant.coefficients)
         return total

@@ -184,10 +184,20 @@ def test_a_log_halves_the_cost_of_starting():
     assert run(warm, Tank(), 500)[2].sum() < 0.5 * run(learning(), Tank(), 500)[2].sum()
 
 
-def test_a_log_with_the_wrong_sign_does_no_lasting_harm(plain):
+def test_a_log_with_the_wrong_sign_does_no_lasting_harm():
     misled = learning()
     warm_start(misled.failsafe, misled.config, bump_test(-1))
-    assert run(misled, Tank(), 2000)[2, 1400:].mean() < 1.3 * plain
+    late, fresh = (run(each, Tank(), 3000)[2, 2400:].mean() for each in (misled, learning()))
+    assert late < 1.3 * fresh
+
+
+def test_plants_that_start_together_soon_refit_on_different_steps():
+    cursors = set()
+    for seed in range(6):
+        controller = learning()
+        run(controller, Tank(rng=np.random.default_rng(seed)), 400)
+        cursors.add(controller.failsafe.learner.refit.cursor)
+    assert len(cursors) > 3
 
 
 def test_probes_start_small_after_a_long_time_in_manual():

@@ -26,10 +26,19 @@ def test_from_a_detuned_loop_it_ends_up_beating_the_tuned_one(key):
     assert learned.crossings(plant) == 0
 
 
+@pytest.mark.parametrize(("key", "seed"), [("11", 0), ("17", 2), ("31", 1)])
+def test_a_tuned_loop_on_a_slow_an_inverse_or_a_resonant_plant_comes_to_no_harm(key, seed):
+    plant, tuned, _ = loops.load(key)
+    learned, alone = run_learner(plant, tuned, seed), run_loop(plant, tuned, seed)
+    assert learned.whole < 1.1 * alone.whole
+    assert learned.travel(plant) < 2.2 * alone.travel(plant)
+    assert learned.crossings(plant) == 0
+
+
 def test_the_data_center_settles_near_its_best_thermostat():
     plant = DataCenter(steps=12_000)
     thermostat = replay(plant, plant.comparators()["best_fixed"].policy)
-    assert run(plant).cost[6000:].sum() < 1.15 * thermostat[6000:].sum()
+    assert run(plant).cost[6000:].sum() < 1.06 * thermostat[6000:].sum()
 
 
 def test_a_data_center_that_is_too_hot_comes_back_with_no_baseline():
