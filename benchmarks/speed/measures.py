@@ -22,7 +22,8 @@ from pronc_server.snapshot import encode
 Figures = dict[str, float]
 
 WARM_STEPS = 400
-PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 1.0, "/api/session?session=fleet-0&span=2000": 1.0}
+PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 2.0, "/api/session?session=fleet-0&span=2000": 1.0}
+"""Seconds between polls: those of the page's two views, and a third of the shipped Prometheus's."""
 
 
 def cpu_seconds(server: Server) -> float:
@@ -118,7 +119,7 @@ async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
 
 
 async def small_fleet(floor: Server, server: Server) -> Figures:
-    return await fleet(floor, server, 250)
+    return await fleet(floor, server, 600)
 
 
 async def _poll(server: Server, path: str, period: float) -> None:

@@ -50,6 +50,8 @@ class FilterBank:
         self.size = sum(stages)
         self.signal = np.repeat(np.arange(len(stages)), stages)
         """For each regressor, the index of the signal that feeds it."""
+        self.by_input = (self.signal[:, None] == outputs + np.arange(inputs)) * 1.0
+        """The same as a matrix, with a column for each input."""
         self.stage = np.concatenate([np.arange(count) for count in stages])
         same_signal = self.signal[:, None] == self.signal
         self.nearness = same_signal * 0.5 ** np.abs(self.stage[:, None] - self.stage)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY, inverse, positive
+from pronc_control.auto.change import Challenger, gain_errors
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.moments import MEMORY, RECENT_MEMORY, Moments
 from pronc_control.auto.regression import Regression, all_shapes, unit_shapes
@@ -18,19 +19,14 @@ QUIET = 0.1
 """Steps whose inputs move less than this share of the usual count for less, and age less."""
 OUTLIER = 4.0
 """Errors beyond this many standard deviations get less weight."""
-CHANGE_EVIDENCE = 12.0
-"""The lead, in log-likelihood, at which recent data overrule the past."""
 KEPT = 0.05
-"""The share of the past that survives that."""
-TOLL = 0.5
-"""Taken from the lead for each block, so that chance alone does not build one."""
+"""The share of the past that survives a challenger's win."""
 GAIN_EVIDENCE, GAIN_ERROR = 12.0, 0.2
 """A gain that is wrong this surely, and by this share, has changed."""
 GAIN_LOST = -0.75
 """An effect that has all but gone, or turned about, is that of another plant: no row is kept."""
 EARLY = 32
 """Steps of a response. A model is less sure of what comes after them."""
-GAIN_RIDGE = 4.0
 GAIN_KEPT = 0.4
 """The share of the past that survives that, once it is restated for the new gain."""
 
@@ -39,24 +35,21 @@ class PlantModel(Stateful):
     """`absorb` rows of (regressors, changes of the outputs), then `fit` each output."""
 
     STATE = (
-        *("moments", "regressions", "coefficients", "noise", "error_scale", "challenger", "lead"),
-        "evidence",
+        *("moments", "regressions", "coefficients", "noise", "error_scale"),
+        *("challenger", "evidence"),
     )
 
     def __init__(self, bank: FilterBank, signs: Array | None = None) -> None:
         """`signs[output, input]` is that of the input's final effect, or zero where unknown."""
         self.bank = bank
         self.moments = Moments(bank.size + bank.outputs)
-        self._own = (bank.signal[:, None] == bank.outputs + np.arange(bank.inputs)) * 1.0
         self._signs = np.zeros((bank.outputs, bank.inputs)) if signs is None else signs
-        self.regressions = [Regression(bank, self._own @ known != 0) for known in self._signs]
+        self.regressions = [Regression(bank, bank.by_input @ known != 0) for known in self._signs]
         self.coefficients = np.zeros((bank.outputs, bank.size))
         self.noise = np.zeros(bank.outputs)
         """The variance of each output's one-step error."""
         self.error_scale = np.zeros(bank.outputs)
-        self.challenger = np.zeros((bank.outputs, bank.size))
-        """The coefficients that the recent rows alone would prefer."""
-        self.lead = 0.0
+        self.challenger = Challenger(bank)
         self.evidence = np.zeros(bank.inputs)
         """For each input, the Wald statistic of its having any effect on the outputs."""
         self._shapes = all_shapes(bank)
@@ -81,9 +74,8 @@ class PlantModel(Stateful):
     @property
     def final_effects(self) -> Array:
         """How hard a step of each input pushes each output in the end, in one-step errors."""
-        return np.asarray(
-            self.coefficients * self.bank.final @ self._own / self.noise_size[:, None]
-        )
+        pushes = self.coefficients * self.bank.final @ self.bank.by_input
+        return np.asarray(pushes / self.noise_size[:, None])
 
     def rise_time(self) -> float:
         """Return the steps in which the slowest input shows half of its early effect.
@@ -107,8 +99,10 @@ class PlantModel(Stateful):
         scale = np.maximum(np.maximum(self.error_scale, typical), np.sqrt(self.noise))
         surprise = (errors / positive(scale)).max(axis=1)
         weight = OUTLIER / np.maximum(surprise, OUTLIER)
-        rivals = changes - regressors @ self.challenger.T
-        changed = self._weigh_challenger(errors * weight[:, None], rivals * weight[:, None])
+        rivals = changes - regressors @ self.challenger.coefficients.T
+        usual_change = self.sizes[self.bank.size :]
+        won = self.challenger.wins(rivals * weight[:, None], errors * weight[:, None], usual_change)
+        changed = won and self.count > 2 * RECENT_MEMORY
 
         weighted = rows * weight[:, None]
         block = weighted.T @ weighted
@@ -135,7 +129,7 @@ class PlantModel(Stateful):
             self.moments = Moments(len(self.moments.total))
             self.evidence[:] = 0.0
             return True
-        factors = 1 + self._own @ (wrong * gains.clip(-0.5, 1.0))
+        factors = 1 + self.bank.by_input @ (wrong * gains.clip(-0.5, 1.0))
         self.coefficients *= factors
         self.moments.rescale(np.concatenate([1 / factors, np.ones(self.bank.outputs)]))
         self.moments.forget(GAIN_KEPT * min(factors.min(), 1.0) ** 2)
@@ -151,7 +145,7 @@ class PlantModel(Stateful):
         shapes = unit_shapes(self._shapes * scale[:, None], gram, self.count)
         noise = self.noise[output] / unit**2 or 1.0
         posterior = self.regressions[output].solve(shapes, gram, cross, noise, self.count)
-        for sign, own in zip(self._signs[output], self._own.T, strict=True):
+        for sign, own in zip(self._signs[output], self.bank.by_input.T, strict=True):
             if sign:
                 posterior = posterior.given_positive(sign * own * self.bank.final / scale, noise)
         mean, spread, freedom = posterior
@@ -174,40 +168,9 @@ class PlantModel(Stateful):
         for index, where in enumerate(self._inputs):
             effect = effects[:, where]
             self.evidence[index] = np.vdot(effect @ inverse(spread[where, where]), effect)
-        self._challenge(gram, scale)
-
-    def _challenge(self, gram: Array, scale: Array) -> None:
-        """Fit a challenger to the recent rows, anchored to the model where they say little."""
-        size, scales = self.bank.size, np.outer(scale, scale)
-        recent = self.moments.recent
         gains, _ = self._gain_errors()
-        self.challenger = self.coefficients * (1 + self._own @ gains)
-        misfit = recent[:size, size:] - recent[:size, :size] @ self.challenger.T
-        anchor = self.moments.recent_count * (gram / self.count + 0.03 * np.eye(size))
-        shift = inverse(recent[:size, :size] / scales + anchor) @ (misfit / scale[:, None])
-        self.challenger += shift.T / scale
+        prior = self.coefficients * (1 + self.bank.by_input @ gains)
+        self.challenger.fit(self.moments, prior, gram, scale)
 
     def _gain_errors(self) -> tuple[Array, Array]:
-        """Return by what share the recent rows would raise each input's gain, and how surely.
-
-        A gain is what most often changes, and one number shows it long before a whole model could.
-        """
-        size, weighted = self.bank.size, self.coefficients / self.noise_size[:, None]
-        recent, with_changes = self.moments.recent[:size, :size], self.moments.recent[size:, :size]
-        misfit = with_changes / self.noise_size[:, None] - weighted @ recent
-        gram = self._own.T @ (recent * (weighted.T @ weighted)) @ self._own
-        cross = (weighted * misfit).sum(axis=0) @ self._own
-        spread = inverse(gram + np.diag(GAIN_RIDGE + 1e-9 * gram.diagonal()))
-        gains = spread @ cross
-        return gains, gains**2 / spread.diagonal()
-
-    def _weigh_challenger(self, errors: Array, rivals: Array) -> bool:
-        """Keep a CUSUM of the challenger's lead on rows that neither model has seen."""
-        negligible = len(errors) * (0.02 * self.sizes[self.bank.size :]) ** 2
-        ratio = ((errors**2).sum(axis=0) + negligible) / ((rivals**2).sum(axis=0) + negligible)
-        gain = 0.5 * len(errors) * np.log(ratio).sum() - TOLL
-        self.lead = max(0.0, self.lead + min(float(gain), CHANGE_EVIDENCE / 2.5))
-        if self.lead < CHANGE_EVIDENCE:
-            return False
-        self.lead = 0.0
-        return self.count > 2 * RECENT_MEMORY
+        return gain_errors(self.bank, self.moments.recent, self.coefficients, self.noise_size)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from pronc_control.auto.algebra import TINY
+from pronc_control.auto.evidence import is_established, warranted_authority
 from pronc_control.auto.parts import Parts
 from pronc_control.auto.planner import DOUBLINGS
 from pronc_control.auto.probe import FELT
@@ -16,10 +17,6 @@ from pronc_control.state import Stateful
 LONGEST_CYCLE = 128
 CAUTION = 1.5
 """The weight in the plan of the plant model's own uncertainty."""
-EVIDENCE, AMPLE = 12.0, 64.0
-"""The Wald statistic, for each input, at which a plan may start, and may have all authority."""
-LEAST_WARRANT, UNAIDED_WARRANT = 0.01, 0.5
-"""The authority that the first evidence warrants, with a feedback baseline and with none."""
 COSTLESS = 64
 """For this many live steps, until costs are known, the setpoints stand in for them."""
 NOTICE = 1.5
@@ -79,19 +76,14 @@ class Refit(Stateful):
 
     @property
     def warrant(self) -> float:
-        """The most authority that the models can carry, which is none until there is a plan.
-
-        On thin evidence a plan is timid, and can do worse than a good baseline. So it stays close.
-        """
+        """The most authority that the models can carry, which is none until there is a plan."""
         parts = self._parts
         noise = parts.cost.excess and not parts.cost.explains and not parts.supervisor.authority
         # The first plan is made without caution, which takes its weights from the one before.
         planned = parts.planner.plans > 1 and parts.quadratic.excess > 0
         if noise or not (self.identified and planned and parts.plant.evidence.any()):
             return 0.0
-        evidence = max(np.minimum(parts.plant.evidence, 2 * AMPLE).mean(), EVIDENCE)
-        least = LEAST_WARRANT if parts.baseline.has_feedback else UNAIDED_WARRANT
-        return min(least + math.log(evidence / EVIDENCE, AMPLE / EVIDENCE), 1.0)
+        return warranted_authority(parts.plant.evidence, aided=parts.baseline.has_feedback)
 
     def work(self, sample: Sample) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
@@ -124,8 +116,7 @@ class Refit(Stateful):
         parts, plant = self._parts, self._parts.plant
         plant.review()
         parts.twin.adopt(plant.coefficients)
-        evidence = np.minimum(plant.evidence, 2 * EVIDENCE).mean()
-        self.identified = bool(evidence > (0.3 if parts.supervisor.authority else 1) * EVIDENCE)
+        self.identified = is_established(plant.evidence, planning=parts.supervisor.authority > 0)
 
     def _gather_cost(self) -> None:
         if self._parts.cost.ready:
@@ -159,9 +150,8 @@ class Refit(Stateful):
         if parts.bank.inputs > parts.bank.outputs:
             spare = np.linalg.svd(parts.plant.final_effects * parts.span)[2][parts.bank.outputs :]
             spare /= parts.span
-            parts.quadratic.restrain(
-                OPPOSITION * min(1.0, YOUNG / parts.plant.count) * spare.T @ spare
-            )
+            youth = min(1.0, YOUNG / parts.plant.count)
+            parts.quadratic.restrain(OPPOSITION * youth * spare.T @ spare)
 
     def _assume_quadratic(self) -> None:
         """No cost has told us anything, but the config still says something of what is wanted."""
