@@ -17,6 +17,7 @@ SECTIONS: dict[str, Callable[[Results], Iterator[str]]] = {
     **{group: partial(loops.report, group=group) for group in loops.GROUPS},
     "lds": simulated.report_lds,
     "datacenter": simulated.report_datacenter,
+    "context": simulated.report_context,
     **{study: partial(stress.report, study=study) for study in stress.STUDIES},
     "speed": speed.report,
 }

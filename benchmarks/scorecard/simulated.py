@@ -1,12 +1,13 @@
 """The project's own simulators, against their best fixed policies in hindsight."""
 
 from collections.abc import Iterator
-from statistics import median
+from statistics import fmean, median
 
 import numpy as np
 
 from benchmarks.scorecard.results import Results, table
-from pronc_simulators.datacenter import BAND, YEAR, DataCenter
+from pronc_control.arrays import Array
+from pronc_simulators.datacenter import BAND, DAY, TARGET, YEAR, DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.local import run
 from pronc_simulators.plant import replay
@@ -48,6 +49,34 @@ def datacenter(variant: str) -> float:
     if variant == "thermostat":
         return float(replay(plant, plant.comparators()["best_fixed"].policy).mean())
     return foresight(plant) if variant == "foresight" else float(run(plant).cost.mean())
+
+
+class CloseControl(DataCenter):
+    """The data center with a sensor that lags by ten minutes, and no band in which heat is free."""
+
+    sensed = TARGET
+
+    def cost(self, u: Array) -> float:
+        return 0.1 * abs(float(u[0])) + (self._reading() - TARGET) ** 2
+
+    def _move(self, u: Array) -> None:
+        self.sensed += (self.temperature - self.sensed) / 10
+        super()._move(u)
+
+    def _reading(self) -> float:
+        return self.sensed + self.noise.item(self.t % self.steps)
+
+
+def close_control(variant: str) -> float:
+    """Return auto's mean cost after its first day of ten, "plain" or with "context"."""
+    plants = (CloseControl(10 * DAY, seed, context=variant == "context") for seed in range(3))
+    return fmean(run(plant).cost[DAY:].mean() for plant in plants)
+
+
+def report_context(results: Results) -> Iterator[str]:
+    plain, context = results.map(close_control, ("plain", "context"))
+    row = [f"{plain:.4f}", f"{context:.4f}", f"{context / plain:.2f}"]
+    yield table(["without context", "with context", "ratio"], [row])
 
 
 def report_lds(results: Results) -> Iterator[str]:

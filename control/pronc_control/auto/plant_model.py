@@ -77,6 +77,10 @@ class PlantModel(Stateful):
         pushes = self.coefficients * self.bank.final @ self.bank.by_input
         return np.asarray(pushes / self.noise_size[:, None])
 
+    @property
+    def contradicts_signs(self) -> bool:
+        return bool(np.any(self.final_effects * self._signs < 0))
+
     def rise_time(self) -> float:
         """Return the steps in which the slowest input shows half of its early effect.
 

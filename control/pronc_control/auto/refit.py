@@ -19,6 +19,8 @@ CAUTION = 1.5
 """The weight in the plan of the plant model's own uncertainty."""
 COSTLESS = 64
 """For this many live steps, until costs are known, the setpoints stand in for them."""
+DEFERENCE = 1500
+"""For this many live steps, a log that says the baseline pushes the wrong way is not believed."""
 NOTICE = 1.5
 """A cost this many times the mean excess has noticed the probe."""
 PERSISTENCE = 0.2
@@ -39,7 +41,7 @@ class Refit(Stateful):
 
     STATE = (
         *("cursor", "stagger", "cycles", "live_steps", "caution", "setpoint", "identified"),
-        *("calm", "driving", "rescuing"),
+        *("calm", "logged", "driving", "rescuing"),
     )
 
     def __init__(self, parts: Parts) -> None:
@@ -51,7 +53,7 @@ class Refit(Stateful):
         self.stagger = 1.0
         self.caution = np.zeros((0, 0))
         self.setpoint = np.full(bank.outputs, np.nan)
-        self.driving = False
+        self.logged = self.driving = False
         self.identified = False
         """Whether the inputs' effect is established."""
         self.calm = 0.0
@@ -88,6 +90,7 @@ class Refit(Stateful):
     def work(self, sample: Sample) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
         self.live_steps += sample.driver != "log"
+        self.logged |= sample.driver == "log"
         if self.cursor < len(self._jobs):
             self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
             self._jobs[self.cursor](self)
@@ -117,6 +120,8 @@ class Refit(Stateful):
         plant.review()
         parts.twin.adopt(plant.coefficients)
         self.identified = is_established(plant.evidence, planning=parts.supervisor.authority > 0)
+        if self.logged and self.live_steps < DEFERENCE and plant.contradicts_signs:
+            self.identified = False
 
     def _gather_cost(self) -> None:
         if self._parts.cost.ready:

@@ -184,6 +184,12 @@ def test_a_log_halves_the_cost_of_starting():
     assert run(warm, Tank(), 500)[2].sum() < 0.5 * run(learning(), Tank(), 500)[2].sum()
 
 
+def test_a_log_that_contradicts_the_baseline_earns_no_authority():
+    misled = learning()
+    warm_start(misled.failsafe, misled.config, bump_test(-1))
+    assert report(misled).authority == 0
+
+
 def test_a_log_with_the_wrong_sign_does_no_lasting_harm():
     misled = learning()
     warm_start(misled.failsafe, misled.config, bump_test(-1))
