@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.scorecard import loops, simulated, speed, stress, tuning
+from benchmarks.scorecard import loops, simulated, stress, tuning
 from benchmarks.scorecard.results import Results
 
 SECTIONS: dict[str, Callable[[Results], Iterator[str]]] = {
@@ -19,7 +19,6 @@ SECTIONS: dict[str, Callable[[Results], Iterator[str]]] = {
     "datacenter": simulated.report_datacenter,
     "context": simulated.report_context,
     **{study: partial(stress.report, study=study) for study in stress.STUDIES},
-    "speed": speed.report,
 }
 
 

@@ -27,16 +27,16 @@ class AutoLearner(Learner):
     STATE = ("parts", "refit", "rows", "filled")
 
     def __init__(self, config: Config) -> None:
-        assert isinstance(config.controller, AutoOptions)
+        self._config = config
         self._limits = [(s.low, s.high, s.max_rate or math.inf, s.deadband) for s in config.inputs]
-        self.parts = Parts(config, config.controller)
-        self.refit = Refit(self.parts)
         self._outputs = len(config.outputs)
         self._inputs = slice(self._outputs, self._outputs + len(config.inputs))
-        self.rows = np.zeros((BLOCK, self.parts.bank.size + self._outputs))
-        self.filled = 0
+        self._start()
 
     def observe(self, sample: Sample) -> None:
+        only_logs = sample.driver != "log" and not self.refit.live_steps
+        if only_logs and self.parts.plant.count and self.parts.plant.contradicts_signs:
+            self._start()  # the baseline runs this plant, so it is the log that is wrong
         parts, driving = self.parts, sample.driver == "learner"
         before = parts.history.priced
         row = parts.history.advance(sample, parts.plant.coefficients)
@@ -85,6 +85,13 @@ class AutoLearner(Learner):
         if not self.refit.identified:
             return None
         return self.parts.bank.step_response(self.parts.plant.coefficients, RESPONSE_STEPS)
+
+    def _start(self) -> None:
+        assert isinstance(self._config.controller, AutoOptions)
+        self.parts = Parts(self._config, self._config.controller)
+        self.refit = Refit(self.parts)
+        self.rows = np.zeros((BLOCK, self.parts.bank.size + self._outputs))
+        self.filled = 0
 
     def _follow_plan(self, nudge: list[float], probing: float) -> list[float]:
         parts, policy = self.parts, self.parts.planner.policy

@@ -79,7 +79,8 @@ class PlantModel(Stateful):
 
     @property
     def contradicts_signs(self) -> bool:
-        return bool(np.any(self.final_effects * self._signs < 0))
+        response = self.bank.step_response(self.coefficients, 2 * EARLY)
+        return bool(np.any(response[-1] * self._signs < 0))
 
     def rise_time(self) -> float:
         """Return the steps in which the slowest input shows half of its early effect.

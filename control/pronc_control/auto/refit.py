@@ -19,8 +19,6 @@ CAUTION = 1.5
 """The weight in the plan of the plant model's own uncertainty."""
 COSTLESS = 64
 """For this many live steps, until costs are known, the setpoints stand in for them."""
-DEFERENCE = 1500
-"""For this many live steps, a log that says the baseline pushes the wrong way is not believed."""
 NOTICE = 1.5
 """A cost this many times the mean excess has noticed the probe."""
 PERSISTENCE = 0.2
@@ -41,7 +39,7 @@ class Refit(Stateful):
 
     STATE = (
         *("cursor", "stagger", "cycles", "live_steps", "caution", "setpoint", "identified"),
-        *("calm", "logged", "driving", "rescuing"),
+        *("calm", "driving", "rescuing"),
     )
 
     def __init__(self, parts: Parts) -> None:
@@ -53,7 +51,7 @@ class Refit(Stateful):
         self.stagger = 1.0
         self.caution = np.zeros((0, 0))
         self.setpoint = np.full(bank.outputs, np.nan)
-        self.logged = self.driving = False
+        self.driving = False
         self.identified = False
         """Whether the inputs' effect is established."""
         self.calm = 0.0
@@ -90,7 +88,6 @@ class Refit(Stateful):
     def work(self, sample: Sample) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
         self.live_steps += sample.driver != "log"
-        self.logged |= sample.driver == "log"
         if self.cursor < len(self._jobs):
             self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
             self._jobs[self.cursor](self)
@@ -120,8 +117,6 @@ class Refit(Stateful):
         plant.review()
         parts.twin.adopt(plant.coefficients)
         self.identified = is_established(plant.evidence, planning=parts.supervisor.authority > 0)
-        if self.logged and self.live_steps < DEFERENCE and plant.contradicts_signs:
-            self.identified = False
 
     def _gather_cost(self) -> None:
         if self._parts.cost.ready:

@@ -184,17 +184,17 @@ def test_a_log_halves_the_cost_of_starting():
     assert run(warm, Tank(), 500)[2].sum() < 0.5 * run(learning(), Tank(), 500)[2].sum()
 
 
-def test_a_log_that_contradicts_the_baseline_earns_no_authority():
+def test_a_log_that_contradicts_the_baseline_is_ignored():
     misled = learning()
     warm_start(misled.failsafe, misled.config, bump_test(-1))
-    assert report(misled).authority == 0
+    np.testing.assert_array_equal(run(misled, Tank(), 300), run(learning(), Tank(), 300))
 
 
-def test_a_log_with_the_wrong_sign_does_no_lasting_harm():
-    misled = learning()
+def test_with_no_baseline_a_log_with_the_wrong_sign_does_no_lasting_harm():
+    misled, fresh = learning(kp=None), learning(kp=None)
     warm_start(misled.failsafe, misled.config, bump_test(-1))
-    late, fresh = (run(each, Tank(), 3000)[2, 2400:].mean() for each in (misled, learning()))
-    assert late < 1.3 * fresh
+    late = [run(each, Tank(), 3000)[2, 2400:].mean() for each in (misled, fresh)]
+    assert late[0] < 1.3 * late[1]
 
 
 def test_plants_that_start_together_soon_refit_on_different_steps():
