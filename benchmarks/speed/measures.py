@@ -119,7 +119,7 @@ async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
 
 
 async def small_fleet(floor: Server, server: Server) -> Figures:
-    return await fleet(floor, server, 600)
+    return await fleet(floor, server, 300)
 
 
 async def _poll(server: Server, path: str, period: float) -> None:

@@ -75,16 +75,19 @@ class ControlService:
         _check_count("steps", len(steps), MAX_STEPS_PER_MESSAGE)
         reply.SetInParent()
         sessions, outcomes, turn_ends = [], [], started + TURN_SECONDS
+        # A session is looked up once. Or a step could succeed after the one before it had failed,
+        # and it would be too late to report that one again.
+        copies: dict[str, Session | RefusedError] = {}
         for step in steps:  # not `in_turns`: starting its generator would cost a lone step dearly
             if time.monotonic() > turn_ends:
                 turn_ends = await next_turn()
             outcome, name = reply.outcomes.add(), step.session
             try:
                 grant.require("control", name)
-                session = fleet.resident.get(name)
-                if session is None or session.writer != writer:
-                    session = await fleet.load(name)
-                    _require_writer(session, writer)
+                session = copies[name] = copies.get(name) or await self._copy_of(name, writer)
+                if isinstance(session, RefusedError):
+                    raise session
+                _require_writer(session, writer)
                 # Even a refusal waits for the commit: it may come from an outdated copy.
                 sessions.append(session)
                 outcomes.append(outcome)
@@ -103,7 +106,18 @@ class ControlService:
                 metrics.STEP_DURATION.observe(latency)
                 session.latency = 0.9 * (session.latency or latency) + 0.1 * latency
 
+    async def _copy_of(self, name: str, writer: str) -> Session | RefusedError:
+        session = self._fleet.resident.get(name)
+        if session is None or session.writer != writer:
+            try:
+                session = await self._fleet.load(name)
+            except Exception as error:
+                return as_refusal(error)
+        return session
+
     def _step(self, session: Session, step: wire.Step, now: float) -> tuple[int, Decision]:
+        if session.fault:
+            raise session.fault
         try:
             return session.step(step, now)
         except (RefusedError, InvalidInputError):

@@ -2,6 +2,9 @@
 
 import math
 import queue
+import sqlite3
+import time
+from contextlib import closing
 
 import grpc
 import pytest
@@ -107,6 +110,28 @@ def test_a_reported_step_overrides_the_stored_action(shared_server, stream, chan
     stored = [(row.step, row.u[0], row.source) for row in history(channel, name)]
     assert stored == [(0, 11, 5), (1, 12, 5), (2, 12, 1)]
     assert "pronc_late_actions_total 0" not in shared_server.get("/metrics")
+
+
+def test_no_step_overtakes_one_that_the_store_failed_to_take(tmp_path):
+    reports = [{"session": "oven", "y": [44.0], "number": n, "taken": fallback(11)} for n in (0, 1)]
+    with Server(tmp_path) as server, grpc.insecure_channel(server.address) as first:
+        stream = Stream(first, "oven", writer="me")
+        stream.open()
+        stream.step(number=0)
+        server.kill()
+        with (
+            grpc.insecure_channel(server.start().address) as channel,
+            closing(sqlite3.connect(server.store)) as rival,
+        ):
+            grpc.channel_ready_future(channel).result(60)
+            stream = Stream(channel, "oven", writer="me")
+            rival.execute("BEGIN IMMEDIATE")
+            stream.send(steps={"steps": reports})
+            time.sleep(7)  # SQLite waits 5 s for the lock, so a second try would get it
+            rival.rollback()
+            next(stream.responses)
+            stream.ask(steps={"steps": reports})
+            assert [row.u[0] for row in history(channel, "oven")] == [11, 11]
 
 
 @pytest.mark.parametrize(
