@@ -34,11 +34,13 @@ class Failsafe(Stateful):
         """Steps that the learner has missed since its last sample."""
         self.failures = 0
         self.failure = ""
+        self.behind = True
+        """Whether `catch_up` may have anything to do."""
 
     @_strictly
     def observe(self, sample: Sample) -> None:
-        if self.age >= CHECKPOINT_STEPS:
-            self.good, self.age, self.relapses = self.learner.state(), 0, 0
+        self._catch_up()
+        self.behind = True
         sample.skipped = min(sample.skipped + self.unseen, NEVER)
         self.unseen = 0
         self.age += 1
@@ -63,12 +65,26 @@ class Failsafe(Stateful):
             return None
         return u, proposal.deferral
 
+    @_strictly
+    def catch_up(self) -> None:
+        """Between steps, do what would otherwise hold up the next one."""
+        self._catch_up()
+
     def revert(self, state: State | None) -> None:
         """Put the learner back in an earlier state, or in its first."""
         self.learner = self._build()
         if state is not None:
             self.learner.restore(state)
         self.good, self.age, self.unseen = state, 0, NEVER
+
+    def _catch_up(self) -> None:
+        self.behind = False
+        try:
+            self.learner.catch_up()
+        except Exception as error:
+            self._recover(error)
+        if self.age >= CHECKPOINT_STEPS:
+            self.good, self.age, self.relapses = self.learner.state(), 0, 0
 
     def _recover(self, error: Exception) -> None:
         self.failures += 1

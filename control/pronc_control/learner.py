@@ -1,8 +1,8 @@
 """The contract between the service and every learning algorithm.
 
-A learner has two calls. `observe` takes what really happened and is the only one that changes
-anything; `propose` answers with an action. Shadow mode, manual mode and a warm start from a log
-are all the first call without the second. Limits, modes and faults are `Controller`'s concern.
+A learner has two calls. `observe` takes what really happened, and learns from it; `propose` answers
+with an action, and changes nothing. Shadow mode, manual mode and a warm start from a log are all
+the first call without the second. Limits, modes and faults are `Controller`'s concern.
 """
 
 from abc import ABC, abstractmethod
@@ -12,6 +12,8 @@ from typing import ClassVar, Literal, NamedTuple
 from pronc_control.arrays import Array
 from pronc_control.settings import Settings
 from pronc_control.state import Stateful
+
+Driver = Literal["learner", "other", "log"]
 
 
 @dataclass(slots=True)
@@ -30,7 +32,7 @@ class Sample:
     """The cost of `applied`, charged at the previous sample's outputs or at these."""
     curvature: float = 0.0
     """A lower bound on that cost's curvature; zero when unknown."""
-    driver: Literal["learner", "other", "log"] = "learner"
+    driver: Driver = "learner"
     """Who chose `applied`: this learner (before the guards), something else, or a log's author."""
     skipped: int = 0
     """Steps that passed unseen before this one. If any did, `applied` and `cost` explain nothing
@@ -75,7 +77,7 @@ class LearnerOptions(Settings):
 class Learner(Stateful, ABC):
     """The same config and samples give the same proposals, bit for bit, also across a restore.
 
-    `observe` and `propose` run with numpy's overflow, division and invalid-value errors raised.
+    `observe`, `propose` and `catch_up` run with numpy's floating-point errors raised.
     """
 
     VERSION: ClassVar[int] = 1
@@ -90,6 +92,12 @@ class Learner(Stateful, ABC):
         """Return the action for the last sample, whose `y` was complete. Change nothing.
 
         `probing`, from 0 to 1, scales the exploration: 0 when frozen or close to an alarm limit.
+        """
+
+    def catch_up(self) -> None:
+        """Do any slow work that `observe` put off until after the proposal.
+
+        The next `observe` starts with this, so calling it sooner changes no action.
         """
 
     @abstractmethod

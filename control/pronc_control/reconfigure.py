@@ -27,6 +27,8 @@ def conflicts(old: Config, new: Config) -> Iterator[str]:
 
 def reconfigure(controller: Controller, config: Config) -> Controller:
     """Return a controller that goes on from this one under a config with no `conflicts`."""
+    if controller.failsafe:
+        controller.failsafe.catch_up()
     successor = Controller(config, build_learner)
     successor.restore(controller.state())
     for j, (old, new) in enumerate(zip(controller.config.outputs, config.outputs, strict=True)):

@@ -88,8 +88,10 @@ class Sensors(Stateful):
         """Whether the believed outputs are too close to a limit, or past it, for probing."""
         for j, value in enumerate(self.last):
             below, above = value - self._low[j], self._high[j] - value
-            room, limit = (below, self._low[j]) if below < above else (above, self._high[j])
             margin = NEAR * self._band[j]
+            if below > margin and above > margin:
+                continue
+            room, limit = (below, self._low[j]) if below < above else (above, self._high[j])
             if not math.isnan(setpoint[j]):
                 margin = min(margin, abs(limit - setpoint[j]) / 2)
             if room < (margin if margin < math.inf else 2 * self.jump[j]):

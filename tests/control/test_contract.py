@@ -55,6 +55,17 @@ def test_a_restore_at_any_step_gives_the_same_actions(kind, tuning):
     assert steady.failsafe.failures == 0
 
 
+def test_when_a_learner_catches_up_changes_no_action(kind):
+    late, early, oven = heater_controller(kind), heater_controller(kind), Oven()
+    for step in range(700):
+        reading = Reading([math.nan if step % 90 == 89 else oven.y], oven.cost)
+        decision = late.step(reading)
+        assert early.step(reading) == decision, step
+        for _ in range(step % 3):
+            early.failsafe.catch_up()
+        oven.apply(decision.u[0])
+
+
 def test_proposing_and_reporting_change_nothing(kind):
     controller, oven = heater_controller(kind), Oven()
     learner = controller.failsafe.learner

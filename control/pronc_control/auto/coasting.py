@@ -95,9 +95,8 @@ class Coasting(Stateful):
             self.outlook = plant.coefficients + self.outlook @ step
         half = (self.high - self.low) / 2 + plant.noise_size
         middle = np.concatenate([(self.low + self.high) / 2, self.rest])
-        effort = (
-            self.price * self.push / positive(2 * self.square)
-        )  # the parabola nearest the price
+        # The parabola that comes nearest to the price, over the pushes that were made.
+        effort = self.price * self.push / positive(2 * self.square)
         quadratic.aim(middle, np.concatenate([FIRMNESS * usual / half**2, effort]))
 
     def suffices(self, history: History) -> bool:

@@ -147,14 +147,11 @@ class CostShape(Stateful):
         self.scale = positive(np.where(spread > 1e-12 * np.abs(self.centre), spread, 0.0))
         ordered = np.sort(self._standardise(signals)[: self.steered], axis=1)
         knots = ordered[:, (self._quantiles * ordered.shape[1]).astype(int)].T
-        wanted = (np.vstack([anchors, edges]) - self.centre[: self.steered]) / self.scale[
-            : self.steered
-        ]
+        centre, scale = self.centre[: self.steered], self.scale[: self.steered]
+        wanted = (np.vstack([anchors, edges]) - centre) / scale
         seen = (ordered[:, 0] < wanted) & (wanted < ordered[:, -1])
         anchor = np.where(seen[0], wanted[0], ordered[:, ordered.shape[1] // 2])
-        self.extent = (
-            self.centre[: self.steered] + self.scale[: self.steered] * ordered[:, [0, -1]].T
-        )
+        self.extent = centre + scale * ordered[:, [0, -1]].T
         half = len(knots) // 2
         if half > 1:
             knots[1:3] = np.where(seen[1:], wanted[1:], knots[1:3])

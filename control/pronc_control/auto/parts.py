@@ -1,4 +1,4 @@
-"""Everything that the default controller remembers."""
+"""The parts of the default controller, and how each follows from the config."""
 
 import numpy as np
 
@@ -54,5 +54,5 @@ class Parts(Stateful):
         self.loop = Loop(self.bank, self.baseline)
         self.twin = Twin(config, self.bank)
         self.ledger = Ledger()
-        self.supervisor = Supervisor()
+        self.supervisor = Supervisor(aided=self.baseline.has_feedback)
         self.leash = Leash(config.inputs, self.baseline)

@@ -6,40 +6,35 @@ from functools import partial
 
 import numpy as np
 
+from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.evidence import is_established, warranted_authority
+from pronc_control.auto.objective import Objective
 from pronc_control.auto.parts import Parts
 from pronc_control.auto.planner import DOUBLINGS
 from pronc_control.auto.probe import FELT
-from pronc_control.learner import Sample
+from pronc_control.learner import Driver
 from pronc_control.state import Stateful
 
 LONGEST_CYCLE = 128
 CAUTION = 1.5
 """The weight in the plan of the plant model's own uncertainty."""
-COSTLESS = 64
-"""For this many live steps, until costs are known, the setpoints stand in for them."""
 NOTICE = 1.5
 """A cost this many times the mean excess has noticed the probe."""
 PERSISTENCE = 0.2
 """An error in a slow filter's coefficient lasts, so caution grows as this power of its memory."""
-YOUNG = 600
-"""Wear is a matter of the long run. Its charge rises to the full over this many steps."""
 HARMLESS = 0.5
 """A probe this share of the baseline's own swing is smaller than what it is already answering."""
-OPPOSITION = 25.0
-"""A young model finds gains in setting inputs against each other, which are mostly its errors.
-Doing so over their whole range is charged this many times the usual excess cost."""
 PULL = 0.03
 """The fence withstands the price of this share of each input's range."""
 
 
 class Refit(Stateful):
-    """Plant model, cost model, quadratic, plan and probe, in that order, over and over."""
+    """Plant model, cost model, objective, plan and probe, in that order, over and over."""
 
     STATE = (
         *("cursor", "stagger", "cycles", "live_steps", "caution", "setpoint", "identified"),
-        *("calm", "driving", "rescuing"),
+        *("calm", "driving", "objective"),
     )
 
     def __init__(self, parts: Parts) -> None:
@@ -56,8 +51,7 @@ class Refit(Stateful):
         """Whether the inputs' effect is established."""
         self.calm = 0.0
         """The excess cost, but slow to rise, so that probing cannot pass off its own as usual."""
-        self.rescuing = False
-        """Whether the plant, with no baseline to help it, has been beyond an alarm limit."""
+        self.objective = Objective(parts)
         # Unbound, so that no reference cycle keeps an evicted session in memory.
         self._jobs: list[Callable[[Refit], None]] = [
             *(partial(Refit._fit_plant, output=output) for output in range(bank.outputs)),
@@ -67,7 +61,7 @@ class Refit(Stateful):
             Refit._gather_rival,
             Refit._solve_cost,
             Refit._measure_cost,
-            Refit._choose_quadratic,
+            Refit._choose_objective,
             Refit._begin_plan,
             *[Refit._double] * (DOUBLINGS // 2),
             Refit._finish_plan,
@@ -85,11 +79,11 @@ class Refit(Stateful):
             return 0.0
         return warranted_authority(parts.plant.evidence, aided=parts.baseline.has_feedback)
 
-    def work(self, sample: Sample) -> None:
+    def work(self, setpoint: Array, driver: Driver) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
-        self.live_steps += sample.driver != "log"
+        self.live_steps += driver != "log"
         if self.cursor < len(self._jobs):
-            self.setpoint, self.driving = sample.setpoint.copy(), sample.driver == "learner"
+            self.setpoint, self.driving = setpoint, driver == "learner"
             self._jobs[self.cursor](self)
         self.cursor += 1
         age = min(self._parts.plant.count, self.live_steps or math.inf)
@@ -135,48 +129,14 @@ class Refit(Stateful):
         if self._parts.cost.ready:
             self._parts.cost.measure(np.isfinite(self.setpoint) * 1.0)
 
-    def _choose_quadratic(self) -> None:
-        parts = self._parts
-        if parts.cost.excess:
-            parts.quadratic.match(parts.cost, self.setpoint, parts.fence)
-            self._restrain_spare_inputs()
-            parts.coasting.review(parts.plant, parts.cost, parts.quadratic)
-        else:
-            self._assume_quadratic()
-
-    def _restrain_spare_inputs(self) -> None:
-        """Charge for the combinations of inputs that have no lasting effect on any output."""
-        parts = self._parts
-        if parts.bank.inputs > parts.bank.outputs:
-            spare = np.linalg.svd(parts.plant.final_effects * parts.span)[2][parts.bank.outputs :]
-            spare /= parts.span
-            youth = min(1.0, YOUNG / parts.plant.count)
-            parts.quadratic.restrain(OPPOSITION * youth * spare.T @ spare)
-
-    def _assume_quadratic(self) -> None:
-        """No cost has told us anything, but the config still says something of what is wanted."""
-        parts, history, outputs = self._parts, self._parts.history, self._parts.bank.outputs
-        has_setpoint, centre = np.isfinite(self.setpoint), history.priced.copy()
-        tolerance = 5 * parts.plant.noise_size
-        if not parts.baseline.has_feedback and parts.fence.breached(history.y.tolist()):
-            self.rescuing = True
-        if self.rescuing:
-            aim = parts.fence.well_inside(np.where(has_setpoint, self.setpoint, history.y))
-            centre[:outputs] = aim - history.target
-            parts.quadratic.assume(centre, 1 / (tolerance + np.abs(aim - history.y)) ** 2)
-        elif has_setpoint.any() and not parts.cost.shape.rows and self.live_steps < COSTLESS:
-            centre[:outputs] *= ~has_setpoint
-            parts.quadratic.assume(centre, has_setpoint / tolerance**2)
-        else:
-            parts.quadratic.clear()
+    def _choose_objective(self) -> None:
+        self.objective.choose(self.setpoint, self.live_steps)
 
     def _begin_plan(self) -> None:
         parts = self._parts
         if parts.quadratic.excess:
-            weight = 2**parts.supervisor.wariness * min(1.0, parts.plant.count / YOUNG)
-            wear = parts.wear.charges(weight, parts.quadratic, parts.loop.tightness)
             caution = self.caution * self._lasting * self._lasting[:, None]
-            parts.planner.begin(parts.plant, parts.quadratic, caution, wear)
+            parts.planner.begin(parts.plant, parts.quadratic, caution, self.objective.wear())
         self.caution = np.zeros((0, 0))
 
     def _double(self) -> None:

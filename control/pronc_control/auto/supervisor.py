@@ -7,7 +7,7 @@ TESTED_RAMP, UNTESTED_RAMP = 96, 480
 RECORD_RAMP = 1500
 """The same past what the evidence warrants, for a plan that has a record of saving."""
 DELAYS = 10
-"""A tested ramp lasts at least this many times the wait for a test's result."""
+"""Unaided, a tested ramp lasts at least this many times the wait for a test's result."""
 UNTRIED = 0.4
 """The most authority that a plan can earn from a log, or while something else drives."""
 RUNAWAY = 2.0
@@ -31,7 +31,9 @@ REASONS = {
 class Supervisor(Stateful):
     STATE = ("authority", "loss", "turmoil", "last", "rest", "wariness", "taut", "proven")
 
-    def __init__(self) -> None:
+    def __init__(self, *, aided: bool) -> None:
+        """Unless `aided` by a feedback baseline, a plan with less authority is no safer."""
+        self._aided = aided
         self.authority = 0.0
         self.loss = 0.0
         """A CUSUM of the cost above the baseline's."""
@@ -42,6 +44,7 @@ class Supervisor(Stateful):
         self.taut = False
         """Whether the plan has lately used all the authority that it has."""
         self.proven = False
+        """Whether the plan has a record of saving."""
         self.rest = 0
         """Steps left before the next try."""
         self.wariness = 0.0
@@ -56,7 +59,7 @@ class Supervisor(Stateful):
     def advance(self, steps: int, warrant: float, delay: float, *, driving: bool) -> None:
         """Let time pass. Authority grows up to what the evidence warrants, and ebbs with none."""
         self.rest = max(self.rest - steps, 0)
-        tested = max(TESTED_RAMP, DELAYS * delay)
+        tested = TESTED_RAMP if self._aided else max(TESTED_RAMP, DELAYS * delay)
         ramp = tested if self.taut or not self.authority else UNTESTED_RAMP
         change = steps / ramp if warrant and not self.rest else -steps / TESTED_RAMP
         earned = steps / RECORD_RAMP if self.taut and self.proven else 0.0
@@ -66,7 +69,7 @@ class Supervisor(Stateful):
 
     def watch(self, cost: float, usual: float, steps: int) -> None:
         """Check a ramp against what the baseline really cost, in case the model is wrong."""
-        if 0 < self.authority < 1 and self.taut and cost > RUNAWAY * usual:
+        if self._aided and 0 < self.authority < 1 and self.taut and cost > RUNAWAY * usual:
             setback = 2.5 if cost > self.last else 1.0
             self.authority = max(self.authority - setback * steps / TESTED_RAMP, 1e-3)
         self.last = cost
@@ -84,7 +87,8 @@ class Supervisor(Stateful):
 
     def doubt(self) -> None:
         """The plant is not what it was, so the plan must prove itself again."""
-        self.authority = min(self.authority, UNTRIED)
+        if self._aided:
+            self.authority = min(self.authority, UNTRIED)
 
     def judge(self, cost: float, baseline: float, excess: float, steps: int) -> None:
         """Compare a step's excess cost with the baseline's, given the mean excess cost."""
@@ -105,4 +109,4 @@ class Supervisor(Stateful):
     def _hand_back(self) -> None:
         self.rest = min(round(FIRST_REST * 2**self.wariness), LONGEST_REST)
         self.wariness = min(self.wariness + 1, 7.0)
-        self.authority = self.loss = 0.0
+        self.authority, self.loss, self.proven = 0.0, 0.0, False

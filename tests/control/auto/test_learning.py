@@ -202,7 +202,7 @@ def test_plants_that_start_together_soon_refit_on_different_steps():
     for seed in range(6):
         controller = learning()
         run(controller, Tank(rng=np.random.default_rng(seed)), 400)
-        cursors.add(controller.failsafe.learner.refit.cursor)
+        cursors.add(controller.failsafe.learner.hindsight.refit.cursor)
     assert len(cursors) > 3
 
 
