@@ -5,20 +5,22 @@ import gc
 import resource
 import sys
 import tempfile
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.rig import Server
 from benchmarks.speed import measures
 
-MEASURES = (
-    "one_stream",
-    "throughput",
-    "controllers",
-    "python_client",
-    "fleet",
-    "small_fleet",
-    "soak",
-)
+MEASURES: dict[str, Callable[[Server, Server], Awaitable[measures.Figures]]] = {
+    "one_stream": measures.one_stream,
+    "throughput": measures.throughput,
+    "controllers": measures.controllers,
+    "sizes": measures.sizes,
+    "python_client": measures.python_client,
+    **{f"fleet_{count}": partial(measures.fleet, count=count) for count in (500, 700, 1000)},
+    "soak": measures.soak,
+}
 
 
 async def main(names: list[str]) -> None:
@@ -27,7 +29,7 @@ async def main(names: list[str]) -> None:
             floor = Server(Path(scratch))
             floor.command = [sys.executable, "-m", "benchmarks.speed.echo", floor.address]
             with floor, Server(Path(scratch)) as server:
-                figures = await getattr(measures, name)(floor, server)
+                figures = await MEASURES[name](floor, server)
         print(name)
         for label, value in figures.items():
             print(f"  {label:32} {value:10.5g}", flush=True)
@@ -35,7 +37,7 @@ async def main(names: list[str]) -> None:
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(MEASURES):
-        sys.exit(f"unknown measures {sorted(unknown)}: choose from {MEASURES}")
+        sys.exit(f"unknown measures {sorted(unknown)}: choose from {[*MEASURES]}")
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     gc.freeze()

@@ -3,6 +3,7 @@
 import asyncio
 import statistics
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +12,15 @@ import pronc
 from benchmarks.rig import Server
 from benchmarks.speed.copies import multiply
 from benchmarks.speed.load import Plant, prepare, streams
+from benchmarks.speed.timed import Timed
 from benchmarks.tanks import Tanks, tanks_config
-from pronc_control.config import MAX_INPUTS, Config
-from pronc_control.controller import Controller
-from pronc_control.kinds import build_learner
-from pronc_control.steps import Reading
+from pronc_control.config import MAX_INPUTS
 from pronc_server.journal import TIMED_CHECKPOINT_ENTRIES
 from pronc_server.snapshot import encode
 
 Figures = dict[str, float]
 
+KINDS = ("combine", "auto")
 WARM_STEPS = 400
 PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 2.0, "/api/session?session=fleet-0&span=2000": 1.0}
 """Seconds between polls: those of the page's two views, and a third of the shipped Prometheus's."""
@@ -76,8 +76,8 @@ async def _flat_out(server: Server, groups: list[list[Plant]]) -> tuple[float, f
         return steps / (time.perf_counter() - started), 1e6 * (cpu_seconds(server) - cpu) / steps
 
 
-async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
-    """1,000 sessions at 1 Hz while watched; then their recovery from `kill -9`."""
+async def fleet(_floor: Server, server: Server, count: int) -> Figures:
+    """Sessions at 1 Hz while watched; then their recovery from `kill -9`."""
     empty = resident_mb(server)
     originals = TIMED_CHECKPOINT_ENTRIES
     plants = await prepare(server.address, "fleet", originals, WARM_STEPS, period=1.0)
@@ -118,10 +118,6 @@ async def fleet(_floor: Server, server: Server, count: int = 1000) -> Figures:
     }
 
 
-async def small_fleet(floor: Server, server: Server) -> Figures:
-    return await fleet(floor, server, 300)
-
-
 async def _poll(server: Server, path: str, period: float) -> None:
     while True:
         await asyncio.to_thread(server.get, path)
@@ -156,21 +152,25 @@ async def python_client(_floor: Server, server: Server) -> Figures:
     return _quantiles(await asyncio.to_thread(run))
 
 
-async def controllers(_floor: Server, _server: Server) -> Figures:
-    """CPU time of a step in process: learner, refits, modes and guards."""
+async def controllers(floor: Server, _server: Server) -> Figures:
+    """CPU time of a step in process, in turns with the floor's, so that all meet the same noise."""
+    plants = [[Plant(f"off-{seed}", seed)] for seed in range(100)]
+    runs = {kind: Timed(kind, 2) for kind in KINDS}
+    found: dict[str, list[float]] = {}
+    for _ in range(7):
+        found.setdefault("floor CPU us", []).append((await _flat_out(floor, plants))[1])
+        for kind, run in runs.items():
+            found.setdefault(f"{kind} us", []).append(1e6 * statistics.mean(run.steps(4000)))
+    return {name: statistics.median(values) for name, values in found.items()}
+
+
+async def sizes(_floor: Server, _server: Server) -> Figures:
+    """The same time for larger plants, up to the limit."""
     figures = {}
-    for kind in ("combine", "auto"):
-        for size in (2, 8, MAX_INPUTS):
-            config = Config.parse(tanks_config(size, controller={"kind": kind}))
-            controller, tanks, spent = Controller(config, build_learner), Tanks(0, size), []
-            for _ in range(6000):
-                reading = Reading(tanks.y, np.nan if tanks.cost is None else tanks.cost)
-                started = time.thread_time()
-                u = controller.step(reading).u
-                spent.append(time.thread_time() - started)
-                tanks.apply(u)
-            label = f"{kind} {size} x {size}"
-            figures[f"{label} mean us"] = 1e6 * statistics.mean(spent[2000:])
-            figures[f"{label} worst us"] = 1e6 * max(spent[2000:])
-            figures[f"{label} snapshot KB"] = len(encode(controller.state())) / 1e3
+    for kind, size in product(KINDS, (2, 8, MAX_INPUTS)):
+        run, label = Timed(kind, size), f"{kind} {size} x {size}"
+        spent = run.steps(4000)
+        figures[f"{label} mean us"] = 1e6 * statistics.mean(spent)
+        figures[f"{label} worst us"] = 1e6 * max(spent)
+        figures[f"{label} snapshot KB"] = len(encode(run.controller.state())) / 1e3
     return figures

@@ -1,6 +1,5 @@
 """`pronc serve` and `pronc store`."""
 
-import asyncio
 from pathlib import Path
 from typing import Annotated
 
@@ -63,7 +62,7 @@ def serve(
     )
     configure_logging()
     try:
-        asyncio.run(server.serve(options, announce))
+        server.serve(options, announce)
     except StartupError as error:
         raise Error(str(error)) from None
 

@@ -8,8 +8,6 @@ import gc
 import sys
 from collections.abc import Sized
 
-GROWTH = 1.1
-
 
 class Collector:
     """Takes over from Python's schedule, for the whole process."""
@@ -19,18 +17,20 @@ class Collector:
         gc.freeze()  # full collections then skip the imported libraries
         self._sessions = sessions
         self._most_sessions = 0
-        self._least_blocks = sys.getallocatedblocks()
+        self._needed_blocks = self._blocks = sys.getallocatedblocks()
 
     async def collect_young(self) -> None:
         """Call this often: its time grows with the objects made since the last call."""
         gc.collect(0)
 
     async def collect_all_if_due(self) -> None:
-        """It is due once the heap has grown by a tenth, or over half of the sessions have left."""
+        """It is due once the heap has doubled, new sessions aside, or over half of them left."""
         blocks, sessions = sys.getallocatedblocks(), len(self._sessions)
-        if blocks > GROWTH * self._least_blocks or 2 * sessions < self._most_sessions:
+        if sessions > self._most_sessions:
+            self._needed_blocks += blocks - self._blocks
+            self._most_sessions = sessions
+        if blocks > 2 * self._needed_blocks or 2 * sessions < self._most_sessions:
             gc.collect()
-            self._least_blocks, self._most_sessions = sys.getallocatedblocks(), sessions
-        else:
-            self._least_blocks = min(self._least_blocks, blocks)
-            self._most_sessions = max(self._most_sessions, sessions)
+            self._needed_blocks = blocks = sys.getallocatedblocks()
+            self._most_sessions = sessions
+        self._blocks, self._needed_blocks = blocks, min(self._needed_blocks, blocks)

@@ -19,6 +19,7 @@ from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
 from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc
 from pronc_server import metrics, upkeep
 from pronc_server.access import Access
+from pronc_server.backlog import Backlog
 from pronc_server.control_service import ControlService
 from pronc_server.fleet import Fleet
 from pronc_server.garbage import Collector
@@ -49,20 +50,28 @@ class Endpoints(NamedTuple):
     http: str
 
 
-async def serve(options: ServerOptions, announce: Callable[[Endpoints], None]) -> None:
+def serve(options: ServerOptions, announce: Callable[[Endpoints], None]) -> None:
     """Run until SIGTERM or SIGINT."""
+    backlog = Backlog()
+    with asyncio.Runner(loop_factory=partial(asyncio.SelectorEventLoop, backlog)) as runner:
+        runner.run(_serve(options, backlog, announce))
+
+
+async def _serve(
+    options: ServerOptions, backlog: Backlog, announce: Callable[[Endpoints], None]
+) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     sys.setswitchinterval(0.0005)  # how long a reader's thread can keep a step waiting
-    async with _running(options) as endpoints:
+    async with _running(options, backlog) as endpoints:
         announce(endpoints)
         await stop.wait()
         log.info("stopping")
 
 
 @asynccontextmanager
-async def _running(options: ServerOptions) -> AsyncIterator[Endpoints]:
+async def _running(options: ServerOptions, backlog: Backlog) -> AsyncIterator[Endpoints]:
     """Serve for the length of the block. Raises `StartupError`."""
     listen, http = Address.parse(options.listen, "--listen"), Address.parse(options.http, "--http")
     for address in (listen, http):
@@ -75,7 +84,7 @@ async def _running(options: ServerOptions) -> AsyncIterator[Endpoints]:
     async with AsyncExitStack() as stack:
         store = _open_store(options.store)
         stack.callback(store.close)
-        fleet = Fleet(store, options.max_sessions)
+        fleet = Fleet(store, backlog, options.max_sessions)
         metrics.RESIDENT.set_function(lambda: len(fleet.resident))
         stack.push_async_callback(upkeep.checkpoint_all, fleet)
         for seconds, chore in _chores(fleet, access, options):
@@ -90,13 +99,13 @@ def _chores(
     fleet: Fleet, access: Access, options: ServerOptions
 ) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
     # With no other replica to show it, a stored status matters only after a crash.
-    sweep_seconds = 2.0 if fleet.store.shared else min(options.idle_seconds, 15.0)
+    sweep_seconds = 1.5 if fleet.store.shared else min(options.idle_seconds / 2, 15.0)
     collector = Collector(fleet.resident)
     chores: list[tuple[float, Callable[[], Awaitable[None]]]] = [
         (0.05, collector.collect_young),
         (0.5, collector.collect_all_if_due),
         (0.5, fleet.store.tidy),
-        (sweep_seconds, partial(upkeep.sweep, fleet, options.idle_seconds)),
+        (sweep_seconds / 4, partial(upkeep.sweep, fleet, options.idle_seconds, sweep_seconds)),
         (1.0, access.reload),
     ]
     if options.retention_days is not None:

@@ -33,9 +33,13 @@ async def repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
         await asyncio.sleep(seconds)
 
 
-async def sweep(fleet: Fleet, idle_seconds: float) -> None:
-    """Store each changed status, for other replicas to show, and drop idle sessions from memory."""
-    for group in _groups(fleet):
+async def sweep(fleet: Fleet, idle_seconds: float, spread: float) -> None:
+    """Store each changed status, for other replicas to show, and drop idle sessions from memory.
+
+    The work is spread over `spread` seconds.
+    """
+    groups = _groups(fleet)
+    for group in groups:
         changed = []
         for session in group:
             if session.unpublished:
@@ -45,7 +49,7 @@ async def sweep(fleet: Fleet, idle_seconds: float) -> None:
                 fleet.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the session was idle"))
         if changed:
             await fleet.committer.commit(changed)
-        await asyncio.sleep(0.005)
+        await asyncio.sleep(spread / len(groups))
 
 
 async def prune(fleet: Fleet, key: int, before: float) -> int:

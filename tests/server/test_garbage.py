@@ -44,9 +44,19 @@ def test_an_old_cycle_waits_until_the_heap_has_grown(collector):
     old = weakref.ref(knots.pop())
     tick(collector)
     assert old() is not None
-    knots += [Knot() for _ in range(sys.getallocatedblocks() // 5)]
+    knots += [Knot() for _ in range(sys.getallocatedblocks())]
     tick(collector)
     assert old() is None
+
+
+def test_new_sessions_set_off_no_full_collection(collector, sessions):
+    knots = [Knot()]
+    tick(collector)
+    old = weakref.ref(knots.pop())
+    sessions += [Knot() for _ in range(sys.getallocatedblocks())]
+    tick(collector)
+    tick(collector)
+    assert old() is not None
 
 
 def test_sessions_that_have_left_go_though_the_heap_has_not_grown(collector, sessions):

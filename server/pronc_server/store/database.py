@@ -15,7 +15,7 @@ class Database(ABC):
     """One connection, for one thread at a time. Every failure is a `StoreError`."""
 
     DIALECT: ClassVar[Mapping[str, str]]
-    """The SQL for `key`, `bytes` and `clustered` in a table, `lock` after a query, and `insert`."""
+    """The pieces of SQL in which the databases differ, by name."""
 
     @abstractmethod
     def execute(self, sql: str, *values: object) -> list[Row]:

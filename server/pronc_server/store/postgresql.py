@@ -29,6 +29,7 @@ class PostgreSQL(Database):
         "clustered": "",
         "insert": "INSERT",
         "lock": "FOR UPDATE",
+        "json_rows": "json_agg(json_build_array({}))::text",
     }
 
     def __init__(self, url: str) -> None:

@@ -1,18 +1,29 @@
 """Every query that leaves the store as it is. None needs a lease."""
 
+import json
+
 from pronc_server.store.database import Database
 from pronc_server.store.records import Block, Entry, Event, Lease, Listing, RestorePoint
 
 LAST_STEP = 2**62
+LISTINGS_AT_ONCE = 200
 
 _LISTING = """
     SELECT id, epoch, name, status,
-        (SELECT step FROM journal WHERE session = id ORDER BY entry DESC LIMIT 1)
+        (SELECT step FROM journal WHERE session = id ORDER BY entry DESC LIMIT 1) AS last_step
     FROM sessions"""
 
 
 def listings(database: Database) -> list[Listing]:
-    return [Listing(Lease(*row[:2]), *row[2:]) for row in database.execute(_LISTING)]
+    """A page comes as one JSON value, as each row would take the GIL from the steps again."""
+    gather = database.DIALECT["json_rows"].format("id, epoch, name, status, last_step")
+    query = f"SELECT {gather} FROM ({_LISTING} WHERE id > ? ORDER BY id LIMIT ?) AS page"
+    found: list[Listing] = []
+    after = 0
+    while page := json.loads(database.execute(query, after, LISTINGS_AT_ONCE)[0][0] or "[]"):
+        found += [Listing(Lease(*row[:2]), *row[2:]) for row in page]
+        after = max(page)[0]
+    return found
 
 
 def listing(database: Database, name: str) -> Listing | None:

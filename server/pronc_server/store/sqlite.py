@@ -10,7 +10,7 @@ from pronc_server.store.database import Database, Row
 from pronc_server.store.records import StoreError
 
 CROWD = 8
-INBOX_ROWS = 2048
+INBOX_ROWS = 1024
 
 
 class SQLite(Database):
@@ -20,6 +20,7 @@ class SQLite(Database):
         "clustered": "WITHOUT ROWID",
         "insert": "INSERT OR FAIL",  # a plain one copies each page, so as to undo itself alone
         "lock": "",
+        "json_rows": "json_group_array(json_array({}))",
     }
 
     def __init__(self, path: Path) -> None:
@@ -33,7 +34,7 @@ class SQLite(Database):
         self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
         self.execute("PRAGMA secure_delete = FAST")
         self.execute("PRAGMA cache_size = -16000")
-        self.execute(f"PRAGMA journal_size_limit = {64 * 2**20}")
+        self.execute(f"PRAGMA journal_size_limit = {160 * 2**20}")
 
     def execute(self, sql: str, *values: object) -> list[Row]:
         try:

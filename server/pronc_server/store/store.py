@@ -18,7 +18,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS = 3
-MOST_WAL_PAGES = 8192
+MOST_WAL_PAGES = 32_768
 
 
 def is_url(location: str) -> bool:

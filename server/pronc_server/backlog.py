@@ -1,0 +1,39 @@
+"""Lets learners catch up while no step is waiting.
+
+A session's next step forces its work, so each has a whole period in which to find a quiet moment.
+That keeps refits out of the round trip, and evens out the bursts of a fleet that started together.
+"""
+
+from collections import OrderedDict
+from collections.abc import Iterable
+from selectors import DefaultSelector, SelectorKey
+
+from pronc_server.session import Session
+
+
+class Backlog(DefaultSelector):
+    """The event loop's selector, as only that knows when the loop would sleep.
+
+    A task that took its turn in every round would not do: gRPC hands over one event in each.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sessions: OrderedDict[Session, None] = OrderedDict()
+
+    def add(self, sessions: Iterable[Session]) -> None:
+        for session in sessions:
+            if session.failsafe.behind:
+                self._sessions[session] = None
+
+    def drop(self, session: Session) -> None:
+        self._sessions.pop(session, None)
+
+    def select(self, timeout: float | None = None) -> list[tuple[SelectorKey, int]]:
+        if timeout == 0 or not self._sessions:
+            return super().select(timeout)
+        ready = super().select(0)
+        if not ready:
+            session, _ = self._sessions.popitem(last=False)
+            session.failsafe.catch_up()
+        return ready

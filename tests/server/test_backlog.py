@@ -1,0 +1,72 @@
+"""Learners catch up on the server's event loop, but only when it has nothing else to do."""
+
+import asyncio
+import socket
+from functools import partial
+
+import pytest
+
+from pronc_api.v1.control_pb2 import Step
+from pronc_control.config import Config
+from pronc_server.backlog import Backlog
+from pronc_server.session import Session
+from tests.heater import heater_config
+
+
+@pytest.fixture
+def backlog():
+    return Backlog()
+
+
+@pytest.fixture
+def run(backlog):
+    with asyncio.Runner(loop_factory=partial(asyncio.SelectorEventLoop, backlog)) as runner:
+        yield runner.run
+
+
+def stepped():
+    session = Session("oven", Config.parse(heater_config("auto")))
+    session.step(Step(y=[45.0]), now=0.0)
+    return session
+
+
+def has_caught_up(session):
+    return session.failsafe.learner.hindsight.lesson is None
+
+
+def test_an_idle_loop_lets_every_learner_catch_up_unless_its_session_was_dropped(backlog, run):
+    sessions = [stepped() for _ in range(3)]
+    backlog.add(sessions)
+    backlog.drop(sessions[1])
+    run(asyncio.sleep(0.5))
+    assert [*map(has_caught_up, sessions)] == [True, False, True]
+
+
+def test_what_is_waiting_on_a_socket_goes_first(backlog, run):
+    async def read_bytes_one_by_one():
+        loop, seen = asyncio.get_running_loop(), []
+        finished = loop.create_future()
+
+        def read():
+            seen.append(has_caught_up(session))
+            if reader.recv(1) == b"!":
+                finished.set_result(seen)
+
+        writer.send(b".........!")
+        loop.add_reader(reader, read)
+        backlog.add([session])
+        return await finished
+
+    session, (reader, writer) = stepped(), socket.socketpair()
+    with reader, writer:
+        assert run(read_bytes_one_by_one()) == [False] * 10
+
+
+def test_a_failure_while_catching_up_stays_with_its_session(backlog, run):
+    broken, sound = stepped(), stepped()
+    broken.failsafe.learner.catch_up = lambda: 1 / 0
+    backlog.add([broken, sound])
+    run(asyncio.sleep(0.5))
+    assert has_caught_up(sound)
+    _, decision = broken.step(Step(y=[45.0]), now=1.0)
+    assert "numerical failure" in decision.reason
