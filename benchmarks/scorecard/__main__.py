@@ -1,9 +1,5 @@
 """Print the scorecard as Markdown: `python -m benchmarks.scorecard [SECTION ...]`."""
 
-import os
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
 import argparse
 import tempfile
 from collections.abc import Callable, Iterator

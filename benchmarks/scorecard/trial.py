@@ -60,10 +60,9 @@ def drive(
     controller: Controller,
     seed: int,
     meter: Meter | None = None,
-    watch: Callable[[int], None] | None = None,
     steps: int | None = None,
 ) -> Trace:
-    """Run a plant to its end, or for `steps`. `watch` is called after each step."""
+    """Run a plant to its end, or for `steps`."""
     ys: list[Array] = []
     us: list[Sequence[float]] = []
     costs = []
@@ -76,6 +75,4 @@ def drive(
         costs.append(plant.cost(t, y, u))
         y = plant.step(u)
         reported = meter(t, ys[-1], u, y) if meter else costs[-1]
-        if watch:
-            watch(t)
     return Trace(np.array(ys), np.array(us), np.array(costs))

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,14 +51,14 @@ def bridge(
                 logging.info("The session was in mode %s; --resume would keep that.", session.mode)
                 session.set_mode("shadow")
             running = Bridge(config, device, session)
-            for number in (
-                signal.SIGINT,
-                signal.SIGTERM,
-                getattr(signal, "SIGHUP", signal.SIGTERM),
-            ):
-                if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                    signal.signal(number, lambda *_: running.stop())
+            _on_stop_signals(running.stop)
             running.run()
+
+
+def _on_stop_signals(stop: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda *_: stop())
 
 
 def _show(lines: list["Line"]) -> None:

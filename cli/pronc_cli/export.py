@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import TextIO
 
+from pronc.spreadsheet import as_text
 from pronc_api.convert import MODES, SOURCES
 from pronc_api.v1.sessions_pb2 import HistoryRow
 from pronc_control.config import Config, Signal
@@ -26,8 +27,7 @@ def write_csv(file: TextIO, config: Config, rows: Iterable[HistoryRow]) -> None:
 
 
 def _heading(signal: Signal, suffix: str = "") -> str:
-    text = signal.name + suffix + (f" ({signal.unit})" if signal.unit else "")
-    return f"'{text}" if text[0] in "=+-@" else text  # or a spreadsheet would run it as a formula
+    return as_text(signal.name + suffix + (f" ({signal.unit})" if signal.unit else ""))
 
 
 def _date(seconds: float) -> str:

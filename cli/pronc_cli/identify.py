@@ -78,9 +78,8 @@ def _show(summary: "Summary") -> None:
             table.add_row(*summary.cells(pair))
         console.line()
         # A pipe has no width, and folded cells would be harder to read there than long lines.
-        (console if console.is_terminal else Console(markup=False, emoji=False, width=400)).print(
-            table
-        )
+        wide = console if console.is_terminal else Console(markup=False, emoji=False, width=400)
+        wide.print(table)
         console.print("\nFree-run fit on the last 30%:")
         for name in summary.result.fit:
             console.print(f"  {name}: {summary.fit_of(name)}")

@@ -77,6 +77,7 @@ def copy(
     from pronc_server.store.records import StoreError
 
     try:
-        print(f"Copied {len(copy_store(source, target))} sessions.")
+        count = len(copy_store(source, target))
     except StoreError as error:
         raise Error(f"cannot copy {source}: {error}") from None
+    print(f"Copied {count} {'session' if count == 1 else 'sessions'}.")

@@ -30,10 +30,10 @@ def _confirm(question: str, yes: bool) -> None:
 
 @app.command("list")
 @connected
-def list_sessions(service: Service, json: Json = False) -> None:
+def list_sessions(service: Service, as_json: Json = False) -> None:
     """List the sessions."""
     reply = service.ListSessions(wire.ListSessionsRequest())
-    if json:
+    if as_json:
         print(MessageToJson(reply, always_print_fields_with_no_presence=True))
     else:
         session_views.print_list(reply)
@@ -41,10 +41,10 @@ def list_sessions(service: Service, json: Json = False) -> None:
 
 @app.command()
 @connected
-def show(service: Service, name: Name, json: Json = False) -> None:
+def show(service: Service, name: Name, as_json: Json = False) -> None:
     """Show a session's standing, signals, snapshots and latest events."""
     reply = service.GetSession(wire.GetSessionRequest(session=name))
-    if json:
+    if as_json:
         print(MessageToJson(reply, always_print_fields_with_no_presence=True))
     else:
         session_views.print_session(reply)

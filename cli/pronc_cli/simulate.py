@@ -1,8 +1,8 @@
 """`pronc simulate`: one simulated plant as a remote client."""
 
+import json
 import math
 from contextlib import nullcontext, suppress
-from json import dumps
 from typing import Annotated, Any
 
 import typer
@@ -62,7 +62,7 @@ def simulate(
     ] = None,
     token: Token = None,
     ca: Ca = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Drive a simulated plant through a server, and compare its cost with fixed policies'."""
     from rich.console import Console
@@ -97,7 +97,7 @@ def simulate(
                 if progress.disable and done % 20_000 == 0:
                     console.print(f"{name}: {done:,} steps", markup=False)
     summary = simulation.summary()
-    print(dumps(summary) if json else _describe(summary))
+    print(json.dumps(summary) if as_json else _describe(summary))
 
 
 def _describe(summary: dict[str, Any]) -> str:

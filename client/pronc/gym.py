@@ -29,10 +29,8 @@ def config_for(env: "Env[Any, Any]") -> dict[str, Any]:
     The inputs are u1, u2, ... and the outputs y1, y2, ..., both flattened. An input's safe value
     is the one nearest to zero.
     """
-    actions, observations = (
-        _box(env.action_space, "action"),
-        _box(env.observation_space, "observation"),
-    )
+    actions = _box(env.action_space, "action")
+    observations = _box(env.observation_space, "observation")
     if not actions.is_bounded():
         raise InvalidArgumentError(
             f"action_space: {actions} has no finite limits, which every input needs. "

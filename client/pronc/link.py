@@ -44,7 +44,6 @@ class Link:
 
     async def greet(self, seconds: float) -> None:
         """Wait for a server to answer at the address."""
-
         health: Any = health_pb2_grpc.HealthStub(self._channel)  # its type stubs lack the methods
 
         async def check() -> None:

@@ -60,11 +60,8 @@ class Writer:
         if self._unanswered == reading:
             return  # a retry: the server may have it already, and must see the same step
         self.abandon()
-        self._unanswered, self.step = (
-            reading,
-            Step(session=self.name, number=self.backlog.next_step),
-        )
-        self.step.time = time.time()
+        self._unanswered = reading
+        self.step = Step(session=self.name, number=self.backlog.next_step, time=time.time())
         self.step.MergeFrom(reading)
 
     def abandon(self) -> None:

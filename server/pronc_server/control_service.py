@@ -98,7 +98,7 @@ class ControlService:
                 if isinstance(error, BehindError):
                     outcome.next_step = error.next_step
         await fleet.committer.commit(sessions)
-        fleet.backlog.add(sessions)
+        fleet.idle_work.add(sessions)
         latency = time.monotonic() - started
         for session, outcome in zip(sessions, outcomes, strict=True):
             if session.fault:

@@ -10,8 +10,8 @@ from grpc import StatusCode
 from pronc_control.config import Config, check_name
 from pronc_control.steps import Reading
 from pronc_server import recovery
-from pronc_server.backlog import Backlog
 from pronc_server.committer import Committer
+from pronc_server.idle import IdleWork
 from pronc_server.refusal import RefusedError, no_such_session
 from pronc_server.session import Session
 from pronc_server.status import Status
@@ -27,11 +27,11 @@ CONCURRENT_RECOVERIES = 4
 class Fleet:
     """The store is the truth. A session in memory is a cache of it, valid while its lease lasts."""
 
-    def __init__(self, store: Store, backlog: Backlog, max_sessions: int) -> None:
+    def __init__(self, store: Store, idle_work: IdleWork, max_sessions: int) -> None:
         self.store = store
         self.resident: dict[str, Session] = {}
         self.committer = Committer(store, self.discard)
-        self.backlog = backlog
+        self.idle_work = idle_work
         self._max_sessions = max_sessions
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._recoveries = asyncio.Semaphore(CONCURRENT_RECOVERIES)
@@ -74,7 +74,7 @@ class Fleet:
     def discard(self, session: Session, why: RefusedError) -> None:
         """Drop a copy from memory. The next request for the session recovers it from the store."""
         session.fault = why
-        self.backlog.drop(session)
+        self.idle_work.drop(session)
         if self.resident.get(session.name) is session:
             del self.resident[session.name]
 

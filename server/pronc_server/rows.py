@@ -18,9 +18,8 @@ from pronc_control.arrays import Array
 from pronc_control.config import Config, Mode
 from pronc_control.steps import Decision, Reading
 
-STEP, TIME, KIND, SKIPPED, DIGEST, MODE, SOURCE, COST, CURVATURE, OVERRIDDEN, HAS_APPLIED = range(
-    11
-)
+_HEAD = range(11)
+STEP, TIME, KIND, SKIPPED, DIGEST, MODE, SOURCE, COST, CURVATURE, OVERRIDDEN, HAS_APPLIED = _HEAD
 """The columns that every row starts with. Modes and sources are their numbers on the wire."""
 
 
@@ -38,7 +37,7 @@ class Layout:
 
     def __init__(self, config: Config) -> None:
         inputs, outputs, context = len(config.inputs), len(config.outputs), len(config.context)
-        widths = [HAS_APPLIED + 1, outputs, outputs, context, inputs, inputs, MAX_COMPARATORS, 3]
+        widths = [len(_HEAD), outputs, outputs, context, inputs, inputs, MAX_COMPARATORS, 3]
         spans = [slice(*ends) for ends in pairwise(accumulate(widths))]
         self.y, self.setpoint, self.context, self.applied, self.u = spans[:5]
         self.regrets, self.estimate = spans[5:]

@@ -19,10 +19,10 @@ from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
 from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc
 from pronc_server import metrics, upkeep
 from pronc_server.access import Access
-from pronc_server.backlog import Backlog
 from pronc_server.control_service import ControlService
 from pronc_server.fleet import Fleet
 from pronc_server.garbage import Collector
+from pronc_server.idle import IdleWork
 from pronc_server.options import Address, ServerOptions, StartupError
 from pronc_server.reflection import ReflectionService
 from pronc_server.session_service import SessionService
@@ -52,26 +52,26 @@ class Endpoints(NamedTuple):
 
 def serve(options: ServerOptions, announce: Callable[[Endpoints], None]) -> None:
     """Run until SIGTERM or SIGINT."""
-    backlog = Backlog()
-    with asyncio.Runner(loop_factory=partial(asyncio.SelectorEventLoop, backlog)) as runner:
-        runner.run(_serve(options, backlog, announce))
+    idle_work = IdleWork()
+    with asyncio.Runner(loop_factory=partial(asyncio.SelectorEventLoop, idle_work)) as runner:
+        runner.run(_serve(options, idle_work, announce))
 
 
 async def _serve(
-    options: ServerOptions, backlog: Backlog, announce: Callable[[Endpoints], None]
+    options: ServerOptions, idle_work: IdleWork, announce: Callable[[Endpoints], None]
 ) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     sys.setswitchinterval(0.0005)  # how long a reader's thread can keep a step waiting
-    async with _running(options, backlog) as endpoints:
+    async with _running(options, idle_work) as endpoints:
         announce(endpoints)
         await stop.wait()
         log.info("stopping")
 
 
 @asynccontextmanager
-async def _running(options: ServerOptions, backlog: Backlog) -> AsyncIterator[Endpoints]:
+async def _running(options: ServerOptions, idle_work: IdleWork) -> AsyncIterator[Endpoints]:
     """Serve for the length of the block. Raises `StartupError`."""
     listen, http = Address.parse(options.listen, "--listen"), Address.parse(options.http, "--http")
     for address in (listen, http):
@@ -84,7 +84,7 @@ async def _running(options: ServerOptions, backlog: Backlog) -> AsyncIterator[En
     async with AsyncExitStack() as stack:
         store = _open_store(options.store)
         stack.callback(store.close)
-        fleet = Fleet(store, backlog, options.max_sessions)
+        fleet = Fleet(store, idle_work, options.max_sessions)
         metrics.RESIDENT.set_function(lambda: len(fleet.resident))
         stack.push_async_callback(upkeep.checkpoint_all, fleet)
         for seconds, chore in _chores(fleet, access, options):

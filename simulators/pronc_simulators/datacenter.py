@@ -10,6 +10,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from pronc_control.arrays import Array
@@ -59,20 +60,11 @@ class DataCenter(Plant):
         self.temperature = start
 
     def config(self) -> dict[str, Any]:
-        low, high = ALARMS
+        heating = {"name": "heating", "unit": "degC/min", "low": -LIMIT, "high": LIMIT}
+        temperature = {"name": "temperature", "unit": "degC", "low": ALARMS[0], "high": ALARMS[1]}
         config: dict[str, Any] = {
-            "inputs": [
-                {"name": "heating", "unit": "degC/min", "low": -LIMIT, "high": LIMIT, "safe": 0.0}
-            ],
-            "outputs": [
-                {
-                    "name": "temperature",
-                    "unit": "degC",
-                    "setpoint": TARGET,
-                    "low": low,
-                    "high": high,
-                }
-            ],
+            "inputs": [heating | {"safe": 0.0}],
+            "outputs": [temperature | {"setpoint": TARGET}],
         }
         if self.has_context:
             config["context"] = [{"name": "outdoor", "unit": "degC"}, {"name": "load"}]
@@ -128,6 +120,6 @@ class DataCenter(Plant):
         return np.asarray(lfilter([size * math.sqrt(1 - keep**2)], [1.0, -keep], shocks), float)
 
 
-def _wave(minute: np.ndarray[Any, Any], period: int, peak: int) -> Array:
+def _wave(minute: NDArray[np.int64], period: int, peak: int) -> Array:
     wave: Array = np.cos(2 * np.pi * (minute - peak) / period)
     return wave

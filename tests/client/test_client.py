@@ -157,7 +157,11 @@ def test_a_closed_client_says_so(shared_server, name):
         session.step([45])
 
 
-def test_importing_the_client_loads_nothing_heavy():
-    heavy = "{'pandas', 'scipy', 'plotly', 'aiohttp', 'rich', 'pymodbus', 'pronc_server'}"
-    program = f"import sys, pronc; print({heavy} & sys.modules.keys())"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+@pytest.mark.parametrize(
+    ("modules", "unwanted"),
+    [("pronc, pronc.gym", {"scipy", "rich", "pronc_server"}), ("pronc_cli.main", set())],
+)
+def test_importing_loads_nothing_heavy_or_optional(modules, unwanted):
+    program = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"pandas", "plotly", "aiohttp", "pymodbus", "gymnasium", *unwanted} & set(loaded)

@@ -152,7 +152,7 @@ def test_a_copied_store_goes_on_where_the_original_stopped(server, tmp_path, pos
         history = exported(server)
         assert "another pronc server" in subprocess.run(copy, capture_output=True, text=True).stderr
         server.kill()
-    assert subprocess.check_output(copy, text=True) == "Copied 1 sessions.\n"
+    assert subprocess.check_output(copy, text=True) == "Copied 1 session.\n"
     assert "nothing copied" in subprocess.run(copy, capture_output=True, text=True).stderr
     with Server(tmp_path, store=url) as replica, pronc.connect(replica.address) as client:
         assert exported(replica) == history

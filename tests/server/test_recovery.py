@@ -9,8 +9,8 @@ import pytest
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.config import Config
 from pronc_server import recovery
-from pronc_server.backlog import Backlog
 from pronc_server.fleet import Fleet
+from pronc_server.idle import IdleWork
 from pronc_server.store.store import Store
 from tests.heater import heater_config
 
@@ -21,7 +21,7 @@ def relive(tmp_path):
 
     async def run(steps, settings):
         with closing(Store(str(tmp_path / "sessions.db"))) as store:
-            fleet = Fleet(store, Backlog(), max_sessions=1)
+            fleet = Fleet(store, IdleWork(), max_sessions=1)
             session, _ = await fleet.open("oven", Config.parse(heater_config(**settings)), "me", [])
             actions = [session.step(step, now)[1].u for now, step in enumerate(steps)]
             await fleet.committer.commit([session])

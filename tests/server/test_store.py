@@ -66,6 +66,15 @@ def test_large_and_small_commits_make_one_journal(database):
     assert [entry.number for entry in reads.journal(database, leases[1].key)] == [*range(count)]
 
 
+def test_a_listing_of_several_pages_has_each_session_once(database, monkeypatch):
+    monkeypatch.setattr(reads, "LISTINGS_AT_ONCE", 2)
+    assert reads.listings(database) == []
+    names = [f'{HOSTILE} "{number}" \\' for number in range(5)]
+    leases = [create(database, name) for name in names]
+    writes.commit(database, [write(leases[3], [0, 1])])
+    assert sorted(reads.listings(database)) == [reads.listing(database, name) for name in names]
+
+
 def test_a_name_is_created_once_and_an_unknown_one_cannot_be_claimed(database):
     assert create(database) is not None
     assert create(database) is None

@@ -1,7 +1,7 @@
 """From log files to a summary, and from a summary to a folder of files."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -105,8 +105,8 @@ def choose_folder(wanted: Path | None) -> Path:
         return not any((folder / name).exists() for name in (REPORT, CONFIG, HISTORY))
 
     if wanted is None:
-        folders = (Path("identified" + f"-{number}" * (number > 1)) for number in count(1))
-        return next(filter(is_free, folders))
+        names = chain(["identified"], (f"identified-{number}" for number in count(2)))
+        return next(filter(is_free, map(Path, names)))
     if wanted.is_file() or not is_free(wanted):
         raise InvalidInputError(
             f"--out: {wanted} is a file or has results already. Name a new folder"

@@ -69,33 +69,21 @@ def _signals(summary: Summary) -> go.Figure:
         row_heights=[2 if name in record.outputs else 1 for name in summary.units],
     )
     unit, time = _time_axis(len(record), record.period)
-    for row, values in enumerate(np.hstack([record.y, record.u, record.context]).T, 1):
-        is_output, shown = row <= len(record.outputs), _extremes(values)
-        line = {"color": MEASURED if is_output else INPUT, "shape": "linear" if is_output else "hv"}
-        figure.add_scatter(
-            x=time[shown],
-            y=values[shown],
-            line=line,
-            name="logged",
-            showlegend=row == 1,
-            row=row,
-            col=1,
-        )
-        if is_output and result.pairs:
+
+    def draw(row: int, name: str, values: Array, **line: str) -> None:
+        shown, place = _extremes(values), {"row": row, "col": 1, "showlegend": row == 1}
+        figure.add_scatter(x=time[shown], y=values[shown], line=line, name=name, **place)
+
+    for row, values in enumerate(record.y.T, 1):
+        draw(row, "logged", values, color=MEASURED)
+        if result.pairs:
             # An unstable model must not flatten the plot of what was measured.
             reach = np.ptp(np.nan_to_num(values, nan=np.nanmean(values)))
             run = result.predicted[:, row - 1]
             run = np.where(abs(run - np.nanmean(values)) < 2 * reach, run, np.nan)
-            shown, line = _extremes(run), {"color": MODEL}
-            figure.add_scatter(
-                x=time[shown],
-                y=run[shown],
-                line=line,
-                name="model",
-                showlegend=row == 1,
-                row=row,
-                col=1,
-            )
+            draw(row, "model", run, color=MODEL)
+    for row, values in enumerate(np.hstack([record.u, record.context]).T, len(record.outputs) + 1):
+        draw(row, "logged", values, color=INPUT, shape="hv")
     if result.pairs:
         figure.add_vrect(time[result.split], time[-1], fillcolor=MODEL, opacity=0.07, line_width=0)
     figure.update_xaxes(title_text=f"time ({unit})", row=len(titles))

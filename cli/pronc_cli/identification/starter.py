@@ -44,13 +44,8 @@ def starter_config(summary: Summary, setpoints: Array, history: str | None) -> s
 
 
 def _signal(table: str, name: str, summary: Summary) -> list[str]:
-    unit = summary.units[name]
-    return [
-        "",
-        f"[[{table}]]",
-        f"name = {_quoted(name)}",
-        *[f"unit = {_quoted(unit)}"] * bool(unit),
-    ]
+    lines, unit = ["", f"[[{table}]]", f"name = {_quoted(name)}"], summary.units[name]
+    return [*lines, f"unit = {_quoted(unit)}"] if unit else lines
 
 
 def _baseline(summary: Summary) -> list[str]:

@@ -51,7 +51,7 @@ class Summary:
         if not pair.supported:
             return (pair.input, pair.output, "", "", "", "", pair.doubt)
         over, under = self.units[pair.output], self.units[pair.input]
-        unit = f" {over}" * bool(over) + f" per {under}" * bool(under)
+        unit = (f" {over}" if over else "") + (f" per {under}" if under else "")
         low, high = pair.gain_range
         times = duration(pair.lag), duration(pair.dead_time)
         gain, spread = f"{pair.gain:.3g}{unit}", f"{low:.3g} to {high:.3g}"

@@ -16,7 +16,7 @@ class Weighted(Settings):
     weight: float = Field(1.0, gt=0)
 
 
-class Error(Weighted):
+class Deviation(Weighted):
     """The distance of a signal from `target`, or else from its setpoint."""
 
     kind: Literal["squared", "absolute"]
@@ -81,7 +81,7 @@ class Meter(Weighted, Register):
         return wrapped if 0 <= wrapped < wrap / 10 else math.nan
 
 
-Term = Annotated[Error | Band | Energy | Meter, Field(discriminator="kind")]
+Term = Annotated[Deviation | Band | Energy | Meter, Field(discriminator="kind")]
 
 
 class Cost:

@@ -58,17 +58,14 @@ class Device:
 
     def write(self, register: Register, words: list[int]) -> None:
         """Write all of a value's words in one request, so that the device never sees half of it."""
+        client, address = self._client, register.address
         with self._connection():
             if register.is_bit:
-                reply = self._client.write_coil(
-                    register.address, bool(words[0]), device_id=self._unit
-                )
+                reply = client.write_coil(address, bool(words[0]), device_id=self._unit)
             elif len(words) == 1:
-                reply = self._client.write_register(
-                    register.address, words[0], device_id=self._unit
-                )
+                reply = client.write_register(address, words[0], device_id=self._unit)
             else:
-                reply = self._client.write_registers(register.address, words, device_id=self._unit)
+                reply = client.write_registers(address, words, device_id=self._unit)
         self._check(reply, f"write {register}")
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from pronc.bridge.cost import Cost
 from pronc.bridge.device import Device, DeviceError
 from pronc.bridge.scan import scan
 from pronc.bridge.wiring import BridgeConfig
+from pronc.values import Action
 from pronc_control.guard import Guard
 
 ATTEMPTS_TO_LEAVE = 3
@@ -75,15 +76,18 @@ class Bridge:
             seen.faults["timing"] = "the readings grew stale during a step, so nothing was written"
         elif seen.answered:
             try:
-                # The switch is read again, as it may have been thrown while the server thought.
-                if action.mode == "shadow" or seen.manual or self._switched_to_manual():
-                    self._actuators.stand_back()
-                else:
-                    self._commanded = action.u.tolist()
-                    self._actuators.command(self._commanded)
+                self._write(action, manual=seen.manual)
             except DeviceError as error:
                 seen.faults["writing"] = str(error)
         self._commentary.note(seen, action, cost, periods)
+
+    def _write(self, action: Action, *, manual: bool) -> None:
+        # The switch is read again, as it may have been thrown while the server thought.
+        if action.mode == "shadow" or manual or self._switched_to_manual():
+            self._actuators.stand_back()
+        else:
+            self._commanded = action.u.tolist()
+            self._actuators.command(self._commanded)
 
     def _leave_safe(self) -> None:
         """Move to the safe values, a step each period where `max_rate` asks it, and let go."""

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from pronc.bridge.cost import Band, Energy, Error, Meter, Term
+from pronc.bridge.cost import Band, Deviation, Energy, Meter, Term
 from pronc.bridge.registers import Register
 from pronc_control.config import Config, Name
 from pronc_control.settings import Settings
@@ -105,9 +105,11 @@ class BridgeConfig(Config):
                 yield f"cost[{index}].signal: {term.signal!r} is not one of {names}"
             if isinstance(term, Energy) and isinstance(term.price, str) and term.price not in names:
                 yield f"cost[{index}].price: {term.price!r} is not a number or one of {names}"
-            if isinstance(term, Error) and term.target is None and term.signal not in targeted:
+            if isinstance(term, Deviation) and term.target is None and term.signal not in targeted:
                 yield f"cost[{index}]: needs a target, because {term.signal!r} has no setpoint"
-        priced = any(isinstance(t, Error | Band) and t.signal in outputs for t in self.bridge.cost)
+        priced = any(
+            isinstance(t, Deviation | Band) and t.signal in outputs for t in self.bridge.cost
+        )
         limited = any(s.low is not None or s.high is not None for s in self.outputs)
         if not (priced or limited):
             yield (

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pronc.logs.series import Series, read_series
+from pronc.logs.files import read_series
+from pronc.logs.series import Series
 from pronc.logs.spelling import Spelling
 from pronc.logs.table import MAX_ROWS
 from pronc_control.arrays import Array

@@ -100,9 +100,8 @@ class Clock:
 
     def _seconds_per_count(self, counts: Array) -> float:
         column = self._columns[0]
-        if (
-            unit := column.unit.lower() or re.split(r"[\W_]+", column.name.lower())[-1]
-        ) in SECONDS_IN:
+        unit = column.unit.lower() or re.split(r"[\W_]+", column.name.lower())[-1]
+        if unit in SECONDS_IN:
             return SECONDS_IN[unit]
         size = np.nanmax(counts, initial=0.0)
         if "date" in column.name.lower() and 30_000 < np.nanmin(counts, initial=size) <= size < 7e4:

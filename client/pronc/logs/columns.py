@@ -22,14 +22,14 @@ def find_column(table: Table, wanted: str) -> Column | None:
 
 
 def no_such_column(tables: list[Table], wanted: str) -> InvalidInputError:
-    listings = [
-        f"{table.path} has "
-        + ", ".join(f"{c.index + 1} {c.name!r}" for c in table.columns if c.name)
-        if any(column.name for column in table.columns)
-        else f"{table.path} has no header, so its columns go by number, 1 to {len(table.columns)}"
-        for table in tables
-    ]
-    return InvalidInputError(f"there is no column {wanted!r}: {'; '.join(listings)}")
+    listings = "; ".join(map(_list_columns, tables))
+    return InvalidInputError(f"there is no column {wanted!r}: {listings}")
+
+
+def _list_columns(table: Table) -> str:
+    if named := [f"{column.index + 1} {column.name!r}" for column in table.columns if column.name]:
+        return f"{table.path} has {', '.join(named)}"
+    return f"{table.path} has no header, so its columns go by number, 1 to {len(table.columns)}"
 
 
 def _by_label(table: Table, wanted: str) -> Column | None:

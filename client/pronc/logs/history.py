@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pronc.logs.align import read_logs
+from pronc.spreadsheet import as_text
 from pronc.values import Reading
 from pronc_control.arrays import Array
 from pronc_control.config import Config
@@ -53,13 +54,12 @@ def read_history(path: Path, config: Config, pricing: Pricing | None = None) -> 
     # A logged cost is for a step of the log's own length.
     if COST in (*outputs, *inputs, *context) or abs(log.own_period / log.period - 1) > 0.1:
         costs = np.full_like(costs, math.nan)
+    signals = [*outputs, *inputs, *context]
     readings = [Reading(y[0], setpoint=setpoints[0], context=seen[0])]
     for t in range(1, len(y)):
         cost = float(costs[t - 1, 0])
         if pricing:
-            values = dict(
-                zip([*outputs, *inputs, *context], [*y[t], *u[t - 1], *seen[t]], strict=True)
-            )
+            values = dict(zip(signals, [*y[t], *u[t - 1], *seen[t]], strict=True))
             cost = pricing(values, dict(zip(outputs, setpoints[t], strict=True)))
         readings.append(Reading(y[t], cost, setpoints[t], applied=u[t - 1], context=seen[t]))
     return readings
@@ -67,9 +67,8 @@ def read_history(path: Path, config: Config, pricing: Pricing | None = None) -> 
 
 def write_history(path: Path, period: float, columns: Mapping[str, Array]) -> None:
     """Write columns, by heading, as a file that `read_history` reads."""
-    headings = [f"'{name}" if name[0] in "=+-@" else name for name in columns]  # never a formula
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["time (s)", *headings])
+        writer.writerow(["time (s)", *map(as_text, columns)])
         for step, row in enumerate(zip(*columns.values(), strict=True)):
             writer.writerow(f"{value:.10g}" for value in (step * period, *row))

@@ -1,8 +1,7 @@
-"""Each wanted signal as its readings and their times, gathered from one file or several."""
+"""A table's columns as signals: readings, and their times in order."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -32,59 +31,14 @@ class Series:
     """NaN where a cell held something other than a number. An empty cell is no reading at all."""
 
 
-def read_series(
-    paths: Sequence[Path],
-    required: Sequence[str],
-    optional: Sequence[str],
-    spelling: Spelling,
-    period: float | None,
-    notes: list[str],
-) -> dict[str, Series]:
-    """Return the signals by the names asked for, and add to `notes` what was left out."""
-    tables = [Table(path) for path in dict.fromkeys(paths)]
-    found = [_find_columns(table, required, optional) for table in tables]
-    if absent := [name for name in required if not any(name in columns for columns in found)]:
-        raise no_such_column(tables, absent[0])
-    pieces: dict[str, list[Series]] = {}
-    for table, columns in zip(tables, found, strict=True):
-        if not columns:
-            raise InvalidInputError(f"{table.path}: has none of the columns {list(required)}")
-        row_spacing = period if len(tables) == 1 else None
-        for name, series in _read_table(table, columns, spelling, row_spacing, notes).items():
-            if np.isfinite(series.value).any():
-                pieces.setdefault(name, []).append(series)
-            elif name in required:
-                raise InvalidInputError(f"{table.path}: {series.name!r} holds no numbers")
-    zones = {series.zoned: series.path for parts in pieces.values() for series in parts}
-    if len(zones) > 1:
-        raise InvalidInputError(
-            f"the times in {zones[True]} have a time zone and those in {zones[False]} have none, "
-            "so they cannot be aligned. Export both in the same way"
-        )
-    return {name: _join(name, parts) for name, parts in pieces.items()}
-
-
-def _find_columns(
-    table: Table, required: Sequence[str], optional: Sequence[str]
-) -> dict[str, Column]:
-    columns: dict[str, Column] = {}
-    for name in dict.fromkeys([*required, *optional]):
-        if column := find_column(table, name):
-            twin = next((key for key, c in columns.items() if c.index == column.index), None)
-            if twin is None:
-                columns[name] = column
-            elif name in required:
-                raise InvalidInputError(f"{table.path}: {twin!r} and {name!r} are the same column")
-    return columns
-
-
-def _read_table(
+def read_table(
     table: Table,
     columns: dict[str, Column],
     spelling: Spelling,
     row_spacing: float | None,
     notes: list[str],
 ) -> dict[str, Series]:
+    """`row_spacing` is in seconds, for a table with no time column."""
     time_columns = _time_columns(table, columns, spelling, row_spacing)
     clock = Clock(table, time_columns) if time_columns else None
     numeric = [*columns.values(), *(time_columns if clock and clock.counts else [])]
@@ -199,19 +153,3 @@ def _rows_in_order(
             f"{lines[timed[amiss[0] + 1]]}). Rows are sorted, and each time keeps its first row."
         )
     return timed[first]
-
-
-def _join(wanted: str, parts: list[Series]) -> Series:
-    """Join one signal's files end to end. Where they overlap they must agree."""
-    whole, *later = sorted(parts, key=lambda series: series.time[0])
-    for part in later:
-        shared = part.time <= whole.time[-1]
-        before = np.interp(part.time[shared], whole.time, whole.value)
-        if part.unit != whole.unit or not np.allclose(before, part.value[shared], equal_nan=True):
-            raise InvalidInputError(
-                f"{wanted!r} is in both {whole.path} and {part.path}, with different units or "
-                f"different values at the same times. Choose one, as in {part.path.stem}:{wanted}"
-            )
-        time = np.concatenate([whole.time, part.time[~shared]])
-        whole = replace(whole, time=time, value=np.concatenate([whole.value, part.value[~shared]]))
-    return whole

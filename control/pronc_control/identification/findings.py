@@ -108,9 +108,8 @@ def integrates(record: Record, output: int) -> bool:
     if len(rows) < 10 * rows.shape[1]:
         return False
     rows -= rows.mean(axis=0)
-    return _unexplained(rows[:, 0], rows[:, 1:]) < (1 - INTEGRATING) * float(
-        np.sum(rows[:, 0] ** 2)
-    )
+    rates, inputs = rows[:, 0], rows[:, 1:]
+    return _unexplained(rates, inputs) < (1 - INTEGRATING) * float(rates @ rates)
 
 
 def not_settled(inputs: tuple[str, ...], output: str) -> Finding:

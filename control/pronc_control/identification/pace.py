@@ -55,10 +55,8 @@ class PacedModel:
         coarse = coarse[coarse.busiest(MOST_STEPS)]
         self._model = Model(coarse, output)
         steps = min(2 * len(coarse), LONGEST_RESPONSE)
-        responses, plausible = (
-            self._model.step_response(steps),
-            self._model.plausible_responses(steps),
-        )
+        responses = self._model.step_response(steps)
+        plausible = self._model.plausible_responses(steps)
         self.effects = [
             Effect.of(response, plausible[:, :, i]) for i, response in enumerate(responses.T)
         ]

@@ -112,8 +112,7 @@ class LagRegression(Stateful):
             return
         mean, total = rows.mean(axis=0), self.count + len(rows)
         centred, shift = rows - mean, mean - self.mean
-        self.scatter += centred.T @ centred + np.outer(shift, shift) * (
-            self.count * len(rows) / total
-        )
+        between = np.outer(shift, shift) * (self.count * len(rows) / total)
+        self.scatter += centred.T @ centred + between
         self.mean += shift * (len(rows) / total)
         self.count = total

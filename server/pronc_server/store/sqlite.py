@@ -10,7 +10,8 @@ from pronc_server.store.database import Database, Row
 from pronc_server.store.records import StoreError
 
 CROWD = 8
-INBOX_ROWS = 1024
+"""A commit of this many entries goes through the inbox."""
+INBOX_ROWS = 2048
 
 
 class SQLite(Database):
@@ -34,7 +35,7 @@ class SQLite(Database):
         self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
         self.execute("PRAGMA secure_delete = FAST")
         self.execute("PRAGMA cache_size = -16000")
-        self.execute(f"PRAGMA journal_size_limit = {160 * 2**20}")
+        self.execute(f"PRAGMA journal_size_limit = {160 * 2**20}")  # over `MOST_WAL_PAGES`
 
     def execute(self, sql: str, *values: object) -> list[Row]:
         try:

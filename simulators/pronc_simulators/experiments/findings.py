@@ -7,6 +7,7 @@ from pronc_simulators.experiments.plan import GRID
 from pronc_simulators.experiments.runs import KEY
 
 PLANT = ["experiment", "panel", "seed"]
+COMPARATORS = {"static": "best_fixed", "dynamic": "best_per_stage"}
 EXPONENTS = {"bgd": (3 / 4, 3 / 4), "combine": (3 / 4, 3 / 4), "select": (5 / 6, 5 / 6)}
 """The power of T in each kind's static and dynamic bound, for a path length that does not grow."""
 SMOOTH_QUADRATIC = (1 / 2, np.nan)
@@ -56,15 +57,14 @@ def against_grid(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for panel, plants in costs.groupby("panel", sort=False):
         savings = 1 - plants
+        of_grid = savings.sum() / savings["best of the grid"].sum()
+        of_best = savings.div(savings["best_fixed"], axis=0).median()
         rows += [
             {
                 "disturbance": panel,
                 "contender": name,
-                "share of the grid's saving": savings[name].sum()
-                / savings["best of the grid"].sum(),
-                "share of the best fixed DRP's saving, median plant": (
-                    savings[name] / savings["best_fixed"]
-                ).median(),
+                "share of the grid's saving": of_grid[name],
+                "share of the best fixed DRP's saving, median plant": of_best[name],
                 "cost / no control, median plant": plants[name].median(),
                 "the same, worst plant": plants[name].max(),
             }
@@ -85,9 +85,7 @@ def regrets(runs: pd.DataFrame, comparator: str) -> pd.DataFrame:
 def slopes(runs: pd.DataFrame) -> pd.DataFrame:
     """Fit log regret to log T, over the horizons at which the regret is positive."""
     rows: dict[str, dict[str, object]] = {}
-    for which, (name, comparator) in enumerate(
-        (("static", "best_fixed"), ("dynamic", "best_per_stage"))
-    ):
+    for which, (name, comparator) in enumerate(COMPARATORS.items()):
         for contender, regret in regrets(runs, comparator).items():
             row = rows.setdefault(str(contender), {"contender": contender})
             positive = regret[regret > 0]

@@ -21,7 +21,8 @@ INTRODUCTION = """
 <p>Costs are divided by the baseline's on the same plant and disturbances, so below 1 is a saving.
 Lines are means over seeds, and bars and ± are standard deviations. On the LDS each seed is another
 random plant, and the baseline is no control. A kind has the practical tuning unless it says
-"theory". <code>auto</code> is never told the plant. Click a name in a legend to hide it.</p>
+"theory". <code>auto</code> is never told the plant. A DRP is a disturbance-response policy.
+Click a name in a legend to hide it.</p>
 """
 
 

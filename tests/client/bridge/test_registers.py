@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pymodbus.client import ModbusTcpClient
 
@@ -27,6 +27,7 @@ def test_scale_and_offset_give_engineering_units():
     assert register.encode(25.2) == [652]
 
 
+@settings(derandomize=True, database=None)
 @given(st.floats(0.26, 9.74), st.sampled_from([1.0, -1.0, 0.5, 0.3]))
 def test_rounding_never_takes_a_command_out_of_its_range(value, scale):
     register = Register(address=0, type="int16", scale=scale)
@@ -34,12 +35,12 @@ def test_rounding_never_takes_a_command_out_of_its_range(value, scale):
 
 
 @pytest.mark.parametrize(
-    ("settings", "value"),
+    ("fields", "value"),
     [({}, -1), ({}, 65_536), ({"type": "float32"}, 1e39), ({"table": "coil"}, 2)],
 )
-def test_a_value_that_does_not_fit_is_refused_and_never_wraps(settings, value):
+def test_a_value_that_does_not_fit_is_refused_and_never_wraps(fields, value):
     with pytest.raises(ValueError, match="does not fit"):
-        Register(address=0, **settings).encode(value)
+        Register(address=0, **fields).encode(value)
 
 
 def test_a_reading_is_valid_only_if_finite_and_in_range():

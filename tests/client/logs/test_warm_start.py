@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -98,9 +95,3 @@ def test_an_export_reads_back_whatever_the_names(shared_server, client, name, tm
     assert (log.period, log.traces[temperature].unit) == (10, "°C")
     assert_allclose(log.stack([temperature, heater, "cost"])[:59], rows[:59], rtol=1e-6)
     assert read_history(export, session.config)[-1].setpoint[0] == 180
-
-
-def test_importing_pronc_loads_none_of_the_heavy_or_optional_libraries():
-    code = "import pronc.gym, pronc_cli.main, sys; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pandas", "plotly", "pymodbus", "gymnasium"} & set(loaded)

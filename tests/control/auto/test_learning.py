@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from pronc_control.auto.supervisor import Supervisor
 from pronc_control.steps import Reading
 from pronc_control.warm_start import warm_start
 from tests.control.auto.bench import (
@@ -204,6 +205,15 @@ def test_plants_that_start_together_soon_refit_on_different_steps():
         run(controller, Tank(rng=np.random.default_rng(seed)), 400)
         cursors.add(controller.failsafe.learner.hindsight.refit.cursor)
     assert len(cursors) > 3
+
+
+def test_a_record_of_saving_does_not_outlast_a_hand_back():
+    supervisor = Supervisor(aided=True)
+    supervisor.authority = 0.5
+    supervisor.judge(cost=0.0, baseline=100.0, excess=1.0, steps=16)
+    assert supervisor.proven
+    supervisor.alarm(blamed=True)
+    assert (supervisor.phase, supervisor.proven) == ("resting", False)
 
 
 def test_probes_start_small_after_a_long_time_in_manual():

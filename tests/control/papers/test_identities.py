@@ -253,9 +253,8 @@ def test_the_identification_error_falls_as_the_root_of_the_samples():
     true = np.array([C @ np.linalg.matrix_power(A, i) @ B for i in range(20)])
     rng, regression, x = np.random.default_rng(0), LagRegression(2, 2, 20, 0), np.zeros(3)
     samples, errors = [500, 2000, 8000, 32_000], []
-    for t, (u, xi) in enumerate(
-        zip(rng.normal(size=(32_000, 2)), rng.normal(size=(32_000, 3)), strict=True)
-    ):
+    inputs, disturbances = rng.normal(size=(32_000, 2)), rng.normal(size=(32_000, 3))
+    for t, (u, xi) in enumerate(zip(inputs, disturbances, strict=True)):
         x = A @ x + B @ u + xi
         regression.record(u, C @ x, learn=True)
         if t + 1 in samples:

@@ -11,7 +11,7 @@ from selectors import DefaultSelector, SelectorKey
 from pronc_server.session import Session
 
 
-class Backlog(DefaultSelector):
+class IdleWork(DefaultSelector):
     """The event loop's selector, as only that knows when the loop would sleep.
 
     A task that took its turn in every round would not do: gRPC hands over one event in each.

@@ -8,19 +8,19 @@ import pytest
 
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.config import Config
-from pronc_server.backlog import Backlog
+from pronc_server.idle import IdleWork
 from pronc_server.session import Session
 from tests.heater import heater_config
 
 
 @pytest.fixture
-def backlog():
-    return Backlog()
+def idle_work():
+    return IdleWork()
 
 
 @pytest.fixture
-def run(backlog):
-    with asyncio.Runner(loop_factory=partial(asyncio.SelectorEventLoop, backlog)) as runner:
+def run(idle_work):
+    with asyncio.Runner(loop_factory=partial(asyncio.SelectorEventLoop, idle_work)) as runner:
         yield runner.run
 
 
@@ -34,15 +34,15 @@ def has_caught_up(session):
     return session.failsafe.learner.hindsight.lesson is None
 
 
-def test_an_idle_loop_lets_every_learner_catch_up_unless_its_session_was_dropped(backlog, run):
+def test_an_idle_loop_lets_every_learner_catch_up_unless_its_session_was_dropped(idle_work, run):
     sessions = [stepped() for _ in range(3)]
-    backlog.add(sessions)
-    backlog.drop(sessions[1])
+    idle_work.add(sessions)
+    idle_work.drop(sessions[1])
     run(asyncio.sleep(0.5))
     assert [*map(has_caught_up, sessions)] == [True, False, True]
 
 
-def test_what_is_waiting_on_a_socket_goes_first(backlog, run):
+def test_what_is_waiting_on_a_socket_goes_first(idle_work, run):
     async def read_bytes_one_by_one():
         loop, seen = asyncio.get_running_loop(), []
         finished = loop.create_future()
@@ -54,7 +54,7 @@ def test_what_is_waiting_on_a_socket_goes_first(backlog, run):
 
         writer.send(b".........!")
         loop.add_reader(reader, read)
-        backlog.add([session])
+        idle_work.add([session])
         return await finished
 
     session, (reader, writer) = stepped(), socket.socketpair()
@@ -62,10 +62,10 @@ def test_what_is_waiting_on_a_socket_goes_first(backlog, run):
         assert run(read_bytes_one_by_one()) == [False] * 10
 
 
-def test_a_failure_while_catching_up_stays_with_its_session(backlog, run):
+def test_a_failure_while_catching_up_stays_with_its_session(idle_work, run):
     broken, sound = stepped(), stepped()
     broken.failsafe.learner.catch_up = lambda: 1 / 0
-    backlog.add([broken, sound])
+    idle_work.add([broken, sound])
     run(asyncio.sleep(0.5))
     assert has_caught_up(sound)
     _, decision = broken.step(Step(y=[45.0]), now=1.0)
