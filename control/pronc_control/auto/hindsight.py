@@ -1,4 +1,4 @@
-"""What is learned from a step once its action has been given, which no plant should wait for."""
+"""What is learned from each step. Most of it can wait until the action has been given."""
 
 import math
 from typing import NamedTuple
@@ -49,6 +49,14 @@ class Hindsight(Stateful):
     def restore(self, state: State) -> None:
         super().restore(state)
         self.lesson = self.lesson and Lesson(*self.lesson)
+
+    def take(self, lesson: Lesson) -> None:
+        """Learn the lesson now if that could change this step's action, and otherwise later."""
+        self.lesson = lesson
+        judges = lesson.compared and self._parts.twin.ends_block_next
+        teaches = lesson.learn and lesson.row is not None
+        if judges or (teaches and (self.filled == BLOCK - 1 or self.refit.is_pressing)):
+            self.catch_up()
 
     def catch_up(self) -> None:
         parts, lesson, self.lesson = self._parts, self.lesson, None

@@ -17,7 +17,7 @@ RESPONSE_STEPS = 256
 
 
 class AutoLearner(Learner):
-    """`observe` only keeps up with the plant. What a step teaches shows from the next action on."""
+    """Keeps up with the plant, and acts on the plan. `Hindsight` does the learning."""
 
     VERSION = 3
     STATE = ("parts", "hindsight", "reading_log")
@@ -47,8 +47,8 @@ class AutoLearner(Learner):
             parts.twin.rejoin(parts.baseline)
         if sample.learn:
             parts.probe.advance()
-        self.hindsight.lesson = Lesson(
-            row, before, sample.cost, sample.setpoint, sample.driver, compared, sample.learn
+        self.hindsight.take(
+            Lesson(row, before, sample.cost, sample.setpoint, sample.driver, compared, sample.learn)
         )
 
     def catch_up(self) -> None:
@@ -58,7 +58,7 @@ class AutoLearner(Learner):
         parts, authority = self.parts, self.parts.supervisor.authority
         if parts.supervisor.rest:
             return Proposal(np.array(parts.baseline.action()), REASONS["resting"])
-        dither, nudge = parts.probe.now
+        dither, nudge = parts.probe.now()
         if not authority:
             action = [u + probing * d for u, d in zip(parts.baseline.action(), dither, strict=True)]
         elif parts.coasting.engaged and parts.coasting.suffices(parts.history):
@@ -123,6 +123,6 @@ class AutoLearner(Learner):
         elif authority:  # as the leash's anchor, it must not be dragged along by the plan
             baseline.advance(baseline.action())
         else:
-            dither, _ = self.parts.probe.now
+            dither, _ = self.parts.probe.now()
             baseline.advance([u - d for u, d in zip(applied, dither, strict=True)])
         baseline.see(y, self.parts.history.target)

@@ -34,7 +34,7 @@ LEAST_SHARE, EAGERNESS = 0.04, 1.5
 
 
 class Probe(Stateful):
-    STATE = ("rng", "shapes", "cursor", "reach", "grew", "size", "nudge", "signals", "now")
+    STATE = ("rng", "shapes", "cursor", "reach", "grew", "size", "nudge", "signals")
 
     def __init__(self, config: Config, share: float, bank: FilterBank) -> None:
         self._share, self._bank = share, bank
@@ -51,15 +51,17 @@ class Probe(Stateful):
         self.nudge = np.zeros(bank.inputs)
         """Their joint size when added to a planned move, which the plan then works off."""
         self.signals = np.zeros((doublets.PERIOD, 2, bank.inputs))
-        self.now: list[list[float]] = self.signals[0].tolist()
-        """What this step adds to the baseline's action, and what it adds to a planned move."""
+
+    def now(self) -> list[list[float]]:
+        """Return what to add to the baseline's action, and what to add to a planned move."""
+        signals: list[list[float]] = self.signals[self.cursor].tolist()
+        return signals
 
     def advance(self) -> None:
         self.cursor = (self.cursor + 1) % doublets.PERIOD
         if self.cursor == 0:
             self.shapes = doublets.draw(self.rng, self._bank.inputs)
             self._mix()
-        self.now = self.signals[self.cursor].tolist()
 
     def feel(self, evidence: Array, harmless: Array, *, noticed: bool) -> None:
         """Reach further unless the cost has noticed, and at least as far as is `harmless`."""

@@ -79,6 +79,11 @@ class Refit(Stateful):
             return 0.0
         return warranted_authority(parts.plant.evidence, aided=parts.baseline.has_feedback)
 
+    @property
+    def is_pressing(self) -> bool:
+        """Whether the next job changes anything that an action is made from."""
+        return self.cursor < len(self._jobs) and self._jobs[self.cursor] in _PRESSING
+
     def work(self, setpoint: Array, driver: Driver) -> None:
         """Do this step's job. Cycles lengthen as the models settle."""
         self.live_steps += driver != "log"
@@ -176,3 +181,12 @@ class Refit(Stateful):
         swing = cost.shape.scale[parts.bank.outputs : cost.shape.steered]
         harmless = HARMLESS * swing * (compared and cost.ready and self.cycles < 3)
         parts.probe.feel(parts.plant.evidence, harmless, noticed=noticed)
+
+
+_PRESSING = {
+    Refit._review_plant,
+    Refit._measure_cost,
+    Refit._choose_objective,
+    Refit._finish_plan,
+    Refit._resize_probe,
+}

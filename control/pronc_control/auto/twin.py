@@ -41,6 +41,10 @@ class Twin(Stateful):
     def y_offset(self) -> Array:
         return self.rows[self.filled - 1, self._signals : self._signals + self._bank.outputs]
 
+    @property
+    def ends_block_next(self) -> bool:
+        return self.filled == BLOCK - 1
+
     def adopt(self, coefficients: Array) -> None:
         bank = self._bank
         self.dynamics = np.vstack(
