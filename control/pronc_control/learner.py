@@ -95,9 +95,9 @@ class Learner(Stateful, ABC):
         """
 
     def catch_up(self) -> None:
-        """Do any slow work that `observe` put off until after the proposal.
+        """Do any work that `observe` put off because this step's proposal does not depend on it.
 
-        The next `observe` starts with this, so calling it sooner changes no action.
+        The next `observe` starts with this, so when it is called changes no action.
         """
 
     @abstractmethod

@@ -99,13 +99,14 @@ def _chores(
     fleet: Fleet, access: Access, options: ServerOptions
 ) -> list[tuple[float, Callable[[], Awaitable[None]]]]:
     # With no other replica to show it, a stored status matters only after a crash.
-    sweep_seconds = 1.5 if fleet.store.shared else min(options.idle_seconds / 2, 15.0)
+    sweep_seconds = 2.0 if fleet.store.shared else min(options.idle_seconds, 15.0)
+    sweep = partial(upkeep.sweep, fleet, options.idle_seconds, spread=sweep_seconds / 2)
     collector = Collector(fleet.resident)
     chores: list[tuple[float, Callable[[], Awaitable[None]]]] = [
         (0.05, collector.collect_young),
         (0.5, collector.collect_all_if_due),
         (0.5, fleet.store.tidy),
-        (sweep_seconds / 4, partial(upkeep.sweep, fleet, options.idle_seconds, sweep_seconds)),
+        (sweep_seconds / 2, sweep),
         (1.0, access.reload),
     ]
     if options.retention_days is not None:

@@ -33,7 +33,7 @@ class Lesson(NamedTuple):
 
 
 class Hindsight(Stateful):
-    """A step does at most one heavy thing: compare a block, absorb one, or a job of the refit."""
+    """A step that ends a block compares or absorbs it. Any other does a job of the refit."""
 
     STATE = ("lesson", "refit", "rows", "filled")
 
