@@ -98,12 +98,12 @@ class ControlService:
                 if isinstance(error, BehindError):
                     outcome.next_step = error.next_step
         await fleet.committer.commit(sessions)
-        fleet.idle_work.add(sessions)
         latency = time.monotonic() - started
         for session, outcome in zip(sessions, outcomes, strict=True):
             if session.fault:
                 _refuse(outcome.error, session.fault)
             elif outcome.HasField("action"):
+                fleet.idle_work.add(session)
                 metrics.STEP_DURATION.observe(latency)
                 session.latency = 0.9 * (session.latency or latency) + 0.1 * latency
 

@@ -1,11 +1,10 @@
 """Lets learners catch up while no step is waiting.
 
 A session's next step forces its work, so each has a whole period in which to find a quiet moment.
-That keeps refits out of the round trip, and evens out the bursts of a fleet that started together.
+That keeps most of the refitting out of the round trip.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterable
 from selectors import DefaultSelector, SelectorKey
 
 from pronc_server.session import Session
@@ -21,10 +20,9 @@ class IdleWork(DefaultSelector):
         super().__init__()
         self._sessions: OrderedDict[Session, None] = OrderedDict()
 
-    def add(self, sessions: Iterable[Session]) -> None:
-        for session in sessions:
-            if session.failsafe.behind:
-                self._sessions[session] = None
+    def add(self, session: Session) -> None:
+        if session.failsafe.behind:
+            self._sessions[session] = None
 
     def drop(self, session: Session) -> None:
         self._sessions.pop(session, None)

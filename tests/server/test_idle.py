@@ -36,7 +36,8 @@ def has_caught_up(session):
 
 def test_an_idle_loop_lets_every_learner_catch_up_unless_its_session_was_dropped(idle_work, run):
     sessions = [stepped() for _ in range(3)]
-    idle_work.add(sessions)
+    for session in sessions:
+        idle_work.add(session)
     idle_work.drop(sessions[1])
     run(asyncio.sleep(0.5))
     assert [*map(has_caught_up, sessions)] == [True, False, True]
@@ -54,7 +55,7 @@ def test_what_is_waiting_on_a_socket_goes_first(idle_work, run):
 
         writer.send(b".........!")
         loop.add_reader(reader, read)
-        idle_work.add([session])
+        idle_work.add(session)
         return await finished
 
     session, (reader, writer) = stepped(), socket.socketpair()
@@ -65,7 +66,8 @@ def test_what_is_waiting_on_a_socket_goes_first(idle_work, run):
 def test_a_failure_while_catching_up_stays_with_its_session(idle_work, run):
     broken, sound = stepped(), stepped()
     broken.failsafe.learner.catch_up = lambda: 1 / 0
-    idle_work.add([broken, sound])
+    idle_work.add(broken)
+    idle_work.add(sound)
     run(asyncio.sleep(0.5))
     assert has_caught_up(sound)
     _, decision = broken.step(Step(y=[45.0]), now=1.0)

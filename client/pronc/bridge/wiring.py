@@ -95,7 +95,6 @@ class BridgeConfig(Config):
 
     def _unsound_cost(self) -> Iterator[str]:
         names = [signal.name for signal in self.signals]
-        outputs = {signal.name: signal for signal in self.outputs}
         targeted = {s.name for s in self.outputs if s.setpoint is not None}
         targeted |= self.bridge.setpoints.keys()
         for index, term in enumerate(self.bridge.cost):
@@ -107,9 +106,8 @@ class BridgeConfig(Config):
                 yield f"cost[{index}].price: {term.price!r} is not a number or one of {names}"
             if isinstance(term, Deviation) and term.target is None and term.signal not in targeted:
                 yield f"cost[{index}]: needs a target, because {term.signal!r} has no setpoint"
-        priced = any(
-            isinstance(t, Deviation | Band) and t.signal in outputs for t in self.bridge.cost
-        )
+        watched = {t.signal for t in self.bridge.cost if isinstance(t, Deviation | Band)}
+        priced = any(signal.name in watched for signal in self.outputs)
         limited = any(s.low is not None or s.high is not None for s in self.outputs)
         if not (priced or limited):
             yield (

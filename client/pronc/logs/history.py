@@ -51,10 +51,10 @@ def read_history(path: Path, config: Config, pricing: Pricing | None = None) -> 
         log.stack(names)[-MAX_HISTORY:] for names in (outputs, inputs, context, targets, [COST])
     )
     setpoints = np.where(np.isnan(setpoints), config.setpoint, setpoints)
-    # A logged cost is for a step of the log's own length.
-    if COST in (*outputs, *inputs, *context) or abs(log.own_period / log.period - 1) > 0.1:
-        costs = np.full_like(costs, math.nan)
     signals = [*outputs, *inputs, *context]
+    # A logged cost is for a step of the log's own length.
+    if COST in signals or abs(log.own_period / log.period - 1) > 0.1:
+        costs = np.full_like(costs, math.nan)
     readings = [Reading(y[0], setpoint=setpoints[0], context=seen[0])]
     for t in range(1, len(y)):
         cost = float(costs[t - 1, 0])

@@ -190,3 +190,4 @@ _PRESSING = {
     Refit._finish_plan,
     Refit._resize_probe,
 }
+"""Only these may write to anything that `propose` or `report` reads."""

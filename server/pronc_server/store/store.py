@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 READERS = 3
 MOST_WAL_PAGES = 32_768
-"""Starting the log again holds the steps up for three flushes of the disk, so it is rare."""
+"""Starting the log again holds the steps up for a few flushes of the disk, so it is rare."""
 
 
 def is_url(location: str) -> bool:
