@@ -2,7 +2,7 @@
 
 import json
 
-from pronc_server.store.database import Database
+from pronc_server.store.database import Database, Row
 from pronc_server.store.records import Block, Entry, Event, Lease, Listing, RestorePoint
 
 LAST_STEP = 2**62
@@ -21,14 +21,14 @@ def listings(database: Database) -> list[Listing]:
     found: list[Listing] = []
     after = 0
     while page := json.loads(database.execute(query, after, LISTINGS_AT_ONCE)[0][0] or "[]"):
-        found += [Listing(Lease(*row[:2]), *row[2:]) for row in page]
+        found += map(_listed, page)
         after = max(page)[0]
     return found
 
 
 def listing(database: Database, name: str) -> Listing | None:
     rows = database.execute(f"{_LISTING} WHERE name = ?", name)
-    return Listing(Lease(*rows[0][:2]), *rows[0][2:]) if rows else None
+    return _listed(rows[0]) if rows else None
 
 
 def count(database: Database) -> int:
@@ -111,3 +111,7 @@ def restore_point(database: Database, key: int, step: int) -> RestorePoint | Non
         min(step, LAST_STEP),
     )
     return RestorePoint(*rows[0]) if rows else None
+
+
+def _listed(row: Row) -> Listing:
+    return Listing(Lease(*row[:2]), *row[2:])

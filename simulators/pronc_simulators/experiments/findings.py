@@ -78,7 +78,7 @@ def regrets(runs: pd.DataFrame, comparator: str) -> pd.DataFrame:
     last = finals(runs[runs.experiment == "regret"])
     costs = last.pivot_table("relative", ["step", "seed"], "contender", sort=False)
     excess = costs.sub(costs[comparator], axis=0).groupby("step").mean()
-    learners = excess.drop(columns=["baseline", "best_fixed", "best_per_stage"])
+    learners = excess.drop(columns=["baseline", *COMPARATORS.values()])
     return learners.mul(learners.index.to_numpy(), axis=0)
 
 

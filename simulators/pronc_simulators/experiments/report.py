@@ -51,7 +51,7 @@ def exhibits(name: str, runs: pd.DataFrame) -> Iterator[go.Figure | pd.DataFrame
     contenders = set(runs.contender)
     if name == "time":
         yield figures.running_times(runs)
-    elif name == "regret" and {"best_fixed", "best_per_stage"} <= contenders:
+    elif name == "regret" and contenders.issuperset(findings.COMPARATORS.values()):
         yield figures.regret_slopes(runs)
         yield findings.slopes(runs)
     elif name == "tuning" and any(contender.startswith(GRID) for contender in contenders):
