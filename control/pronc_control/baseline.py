@@ -11,7 +11,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.config import Config, PISettings, StateFeedbackSettings
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 
 class Baseline(Stateful):
@@ -20,7 +20,7 @@ class Baseline(Stateful):
     It works on plain floats, which are quicker than arrays at these sizes.
     """
 
-    STATE = ("integral", "push", "started")
+    STATE = stored("integral", "push", "started")
 
     def __init__(self, config: Config) -> None:
         inputs = [signal.name for signal in config.inputs]

@@ -18,7 +18,7 @@ from pronc_control.guard import NEVER, Guard
 from pronc_control.learner import Learner, Sample
 from pronc_control.sensors import Sensors, believable
 from pronc_control.settings import InvalidInputError
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 from pronc_control.steps import Decision, Reading, Source, check_length
 from pronc_control.transfer import Transfer
 
@@ -33,7 +33,7 @@ GAP_PERIODS = 1.5
 class Controller(Stateful):
     """Turns readings into actions. `Controller(config, build_learner)` is the whole service."""
 
-    STATE = (
+    STATE = stored(
         *("mode", "manual", "setpoint", "time", "costless", "commanded", "source", "tenure"),
         *("driver", "alone", "rejoined", "guard", "baseline", "sensors", "transfer", "failsafe"),
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from pronc_control.guard import NEVER
 from pronc_control.learner import Learner, Sample
-from pronc_control.state import State, Stateful
+from pronc_control.state import State, Stateful, stored
 
 CHECKPOINT_STEPS = 256
 REST_STEPS = 5
@@ -20,7 +20,7 @@ _strictly = np.errstate(over="raise", divide="raise", invalid="raise")
 class Failsafe(Stateful):
     """After a failure the learner returns to its last good state, and rests for a few steps."""
 
-    STATE = ("learner", "good", "age", "resting", "relapses", "unseen", "failures", "failure")
+    STATE = stored("learner", "good", "age", "resting", "relapses", "unseen", "failures", "failure")
 
     def __init__(self, build: Callable[[], Learner]) -> None:
         self._build = build

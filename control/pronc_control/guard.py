@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from pronc_control.config import Input
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 NEVER = 2**40
 """A count of steps longer than any run."""
@@ -15,7 +15,7 @@ WILD_SPANS = 10
 class Guard(Stateful):
     """Measures from the last applied value, and ranks: range, max_rate, hold_steps, deadband."""
 
-    STATE = ("applied", "held")
+    STATE = stored("applied", "held")
 
     def __init__(self, inputs: Sequence[Input]) -> None:
         self._limits = [

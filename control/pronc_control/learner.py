@@ -6,10 +6,13 @@ the first call without the second. Limits, modes and faults are `Controller`'s c
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
+import numpy as np
+
 from pronc_control.arrays import Array
+from pronc_control.forecast import Forecast
 from pronc_control.settings import Settings
 from pronc_control.state import Stateful
 
@@ -39,6 +42,15 @@ class Sample:
     about `y`. The first sample, and the first after a log, come after a long gap."""
     learn: bool = True
     """When false, keep up with the plant's recent history but leave models and policy alone."""
+    keep_low: Array = field(default_factory=lambda: np.empty(0))
+    keep_high: Array = field(default_factory=lambda: np.empty(0))
+    """The outputs' operating ranges now; infinite where there is no bound."""
+    baseline: Array = field(default_factory=lambda: np.empty(0))
+    """What the baseline would do now. Always finite."""
+    forecast: Forecast = field(default_factory=Forecast)
+    """What is left of the standing forecasts. Its tables are shared, so never write to them."""
+    time: float = float("nan")
+    """Seconds on the plant's clock."""
 
 
 class Proposal(NamedTuple):
@@ -65,6 +77,24 @@ class Report(NamedTuple):
     """The learner's share of the action, from 0 to 1."""
     regret: Estimate | None = None
     """Cumulative cost minus the baseline's, while the models can support the figure."""
+
+
+class Plan(NamedTuple):
+    """What a learner means to do, in engineering units, with a row for each step of its horizon.
+
+    Row k of `u` is applied k steps from now. Row k of the others is for the step after that.
+    """
+
+    u: Array
+    y: Array
+    deviation: Array
+    """The standard deviation of each predicted output."""
+    keep_low: Array
+    keep_high: Array
+    setpoint: Array
+    context: Array
+    binding: str
+    """What limits the plan now, such as "inlet is held at its upper limit"."""
 
 
 class LearnerOptions(Settings):
@@ -99,6 +129,10 @@ class Learner(Stateful, ABC):
 
         The next `observe` starts with this, so when it is called changes no action.
         """
+
+    def plan(self) -> Plan | None:
+        """Return the plan behind the last proposal, if this kind makes one. Change nothing."""
+        return None
 
     @abstractmethod
     def report(self) -> Report:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.config import Output
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 from pronc_control.steps import Reading
 
 LARGEST = 1e100
@@ -33,7 +33,7 @@ class Sensors(Stateful):
     real, the next reading says so and is believed.
     """
 
-    STATE = ("last", "jump", "seen", "gap", "inside", "fault", "alarm")
+    STATE = stored("last", "jump", "seen", "gap", "inside", "fault", "alarm")
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._names = [signal.name for signal in outputs]

@@ -1,5 +1,6 @@
 """State as named arrays and plain values, which is all that a snapshot ever holds."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,15 @@ State = dict[str, Any]
 _PLAIN = frozenset({float, int, bool, str})
 
 
+def stored(*names: str, **held_as: str) -> Mapping[str, str]:
+    """Declare the names under which a `Stateful` is stored, and the attribute that holds each.
+
+    The names are part of the store's format, and a test pins them. An attribute that is called
+    something else is given as `stored_name="attribute"`, so renaming one changes no format.
+    """
+    return {name: name for name in names} | held_as
+
+
 class Stateful:
     """An object whose whole memory is the attributes named in `STATE`.
 
@@ -18,15 +28,15 @@ class Stateful:
     restoring into an object built from a changed config keeps the learning and takes the change.
     """
 
-    STATE: ClassVar[tuple[str, ...]] = ()
+    STATE: ClassVar[Mapping[str, str]] = stored()
 
     def state(self) -> State:
         """Return a copy that later steps leave untouched."""
-        return {name: _save(getattr(self, name)) for name in self.STATE}
+        return {name: _save(getattr(self, held)) for name, held in self.STATE.items()}
 
     def restore(self, state: State) -> None:
-        for name in self.STATE:
-            setattr(self, name, _load(getattr(self, name), state[name]))
+        for name, held in self.STATE.items():
+            setattr(self, held, _load(getattr(self, held), state[name]))
 
 
 def _save(value: Any) -> Any:

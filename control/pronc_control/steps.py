@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from pronc_control.config import Config, Signal
+from pronc_control.forecast import Forecast
 from pronc_control.settings import InvalidInputError
 
 MAX_HISTORY = 5000
@@ -29,6 +30,13 @@ class Reading(NamedTuple):
     """Seconds on the plant's clock."""
     overridden: bool = False
     """Whether something else drove the plant in place of the previous action."""
+    keep_low: Sequence[float] = ()
+    keep_high: Sequence[float] = ()
+    """New operating ranges. A missing end stays as it was, and an infinite one is no bound."""
+    baseline: Sequence[float] = ()
+    """What an external baseline would do at this step."""
+    forecast: Forecast | None = None
+    """Each table given replaces the one that stood."""
 
     def check(self, config: Config) -> None:
         """Raise `InvalidInputError` unless this can be a reading of the configured plant."""

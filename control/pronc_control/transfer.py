@@ -1,6 +1,6 @@
 """Bumpless transfer: a new mode or source starts from the last applied value."""
 
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 FADE = 0.7
 FADE_STEPS = 20
@@ -13,7 +13,7 @@ class Transfer(Stateful):
     step on, which an unstable plant needs.
     """
 
-    STATE = ("due", "offset", "age")
+    STATE = stored("due", "offset", "age")
 
     def __init__(self) -> None:
         self.due = False

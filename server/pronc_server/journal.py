@@ -3,7 +3,7 @@
 import logging
 import time
 
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 from pronc_server.rows import STEP, Layout
 from pronc_server.store.records import Block, Entry, Event, RestorePoint
 
@@ -20,7 +20,7 @@ TROUBLE = {"fault", "alarm", "gap"}
 
 
 class Journal(Stateful):
-    STATE = ("first_entry", "last_restore_point")
+    STATE = stored("first_entry", "last_restore_point")
 
     def __init__(self, name: str, layout: Layout) -> None:
         self._name = name

@@ -9,7 +9,7 @@ from pronc_api.limits import MAX_COMPARATORS
 from pronc_control.config import check_name
 from pronc_control.sensors import LARGEST
 from pronc_control.settings import InvalidInputError
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 from pronc_server.refusal import RefusedError
 
 RECENT_STEPS = 100
@@ -18,7 +18,7 @@ RECENT_STEPS = 100
 class Ledger(Stateful):
     """Regret against a comparator sums over the steps that report both its cost and the plant's."""
 
-    STATE = ("count", "mean", "recent", "comparators", "regrets")
+    STATE = stored("count", "mean", "recent", "comparators", "regrets")
 
     def __init__(self) -> None:
         self.count = 0

@@ -18,7 +18,7 @@ from pronc_control.guard import NEVER
 from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import conflicts, reconfigure
 from pronc_control.settings import InvalidInputError
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 from pronc_control.steps import Decision, check_length
 from pronc_server import metrics, snapshot
 from pronc_server.condition import condition_of, events
@@ -33,7 +33,7 @@ NO_ESTIMATE = (math.nan,) * 3
 
 
 class Session(Stateful):
-    STATE = ("writer", "next_step", "controller", "ledger", "journal")
+    STATE = stored("writer", "next_step", "controller", "ledger", "journal")
 
     def __init__(self, name: str, config: Config) -> None:
         self.name = name

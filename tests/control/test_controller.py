@@ -11,6 +11,7 @@ from pronc_control.controller import BLIND_PROBING, Controller
 from pronc_control.failsafe import MOST_RELAPSES, REST_STEPS
 from pronc_control.learner import Learner, Proposal, Report
 from pronc_control.settings import InvalidInputError
+from pronc_control.state import stored
 from pronc_control.steps import Decision, Reading
 from tests.heater import KINDS, Oven, heater_config, heater_controller, powers, run
 
@@ -232,7 +233,7 @@ def test_time_spent_off_is_a_gap_to_the_learner():
 
 def test_a_good_state_that_keeps_failing_is_given_up():
     class Poisoned(Spy):
-        STATE = ("poison",)
+        STATE = stored("poison")
         poison = 0.0
 
         def propose(self, probing):

@@ -6,7 +6,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.algebra import inverse
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.moments import Moments
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 CHANGE_EVIDENCE = 12.0
 """The lead, in log-likelihood, at which recent data overrule the past."""
@@ -18,7 +18,7 @@ GAIN_RIDGE = 4.0
 class Challenger(Stateful):
     """The coefficients that the recent rows alone would prefer, and how well they have done."""
 
-    STATE = ("coefficients", "lead")
+    STATE = stored("coefficients", "lead")
 
     def __init__(self, bank: FilterBank) -> None:
         self._size = bank.size

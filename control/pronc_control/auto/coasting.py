@@ -15,7 +15,7 @@ from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.history import History
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.auto.quadratic import Quadratic
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 ENGAGE, RELEASE = 0.7, 0.5
 """Shares of the excess cost that go on pushing away from rest."""
@@ -38,9 +38,9 @@ NOISE_POINTS, NOISE_WEIGHTS = np.sqrt(3) * np.array([-1, 0, 1]), np.array([1, 4,
 
 
 class Coasting(Stateful):
-    STATE = (
-        *("engaged", "prices", "price", "effort", "weight", "push", "square"),
-        *("edges", "low", "high", "outlook"),
+    STATE = stored(
+        *("engaged", "prices", "price", "effort", "weight", "push", "square", "edges", "low"),
+        *("high", "outlook"),
     )
 
     def __init__(self, bank: FilterBank, rest: Array) -> None:

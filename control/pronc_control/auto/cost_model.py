@@ -8,7 +8,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.cost_samples import ALIGNMENTS, BLOCK, CostSamples
 from pronc_control.auto.cost_shape import CostShape
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 CHANCE = 25
 """A fit to pure noise explains less than this many samples' worth of variance."""
@@ -26,7 +26,7 @@ CHANGE_BLOCKS = 4
 class CostModel(Stateful):
     """No level of the cost is used, only differences, so its offset and unit do not matter."""
 
-    STATE = (
+    STATE = stored(
         *("samples", "shape", "draft", "alignment", "draft_alignment", "rival", "misfit"),
         *("surprises", "cheapest", "excess", "usual_excess", "familiar"),
     )

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 BLOCK, BLOCKS = 16, 36
 ALIGNMENTS = 3
@@ -27,7 +27,7 @@ class CostSamples(Stateful):
     they alone show the cost's shape far from the optimum.
     """
 
-    STATE = ("blocks", "ages", "trust", "stored", "pending", "filled")
+    STATE = stored("blocks", "ages", "trust", "stored", "pending", "filled")
 
     def __init__(self, outputs: int, others: int) -> None:
         self._outputs = outputs

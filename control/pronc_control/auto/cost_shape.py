@@ -13,7 +13,7 @@ from scipy.optimize import nnls
 
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY, cholesky, positive
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 FEW_SIGNALS = 8
 """With more outputs and inputs than this, curves get fewer hinges and no cross terms."""
@@ -23,9 +23,9 @@ LINE_RIDGE, PARABOLA_RIDGE, HINGE_RIDGE, CROSS_RIDGE = 1.0, 0.3, 10.0, 100.0
 class CostShape(Stateful):
     """Signals come as columns of (errors, inputs, context); the first two kinds are `steered`."""
 
-    STATE = (
-        *("centre", "scale", "extent", "knots", "weights", "unexplained", "steadiness"),
-        *("within", "between", "rows"),
+    STATE = stored(
+        *("centre", "scale", "extent", "knots", "weights", "unexplained", "steadiness", "within"),
+        *("between", "rows"),
     )
 
     def __init__(self, outputs: int, inputs: int, context: int) -> None:

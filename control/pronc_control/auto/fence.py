@@ -9,7 +9,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.algebra import inverse
 from pronc_control.auto.policy import FORECAST, Policy
 from pronc_control.config import Output
-from pronc_control.state import State, Stateful
+from pronc_control.state import State, Stateful, stored
 
 BAND_MARGIN, NOISE_MARGIN = 0.05, 2.0
 """The fence stands inside a limit by this share of the band, plus this many one-step errors."""
@@ -21,7 +21,7 @@ SPACING = np.diff(FORECAST, prepend=0)[:, None]
 
 
 class Fence(Stateful):
-    STATE = ("margin", "charge")
+    STATE = stored("margin", "charge")
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._limits = [

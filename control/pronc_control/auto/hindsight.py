@@ -9,7 +9,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.parts import Parts
 from pronc_control.auto.refit import Refit
 from pronc_control.learner import Driver
-from pronc_control.state import State, Stateful
+from pronc_control.state import State, Stateful, stored
 
 BLOCK = 16
 """The plant model takes its rows this many at a time."""
@@ -35,7 +35,7 @@ class Lesson(NamedTuple):
 class Hindsight(Stateful):
     """A step that ends a block compares or absorbs it. Any other does a job of the refit."""
 
-    STATE = ("lesson", "refit", "rows", "filled")
+    STATE = stored("lesson", "refit", "rows", "filled")
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts

@@ -7,7 +7,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.auto.filters import FilterBank
 from pronc_control.learner import Sample
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 LONGEST_COAST = 8
 """The longest gap that is bridged by the model's predictions. After more, the past is dropped."""
@@ -22,9 +22,9 @@ class History(Stateful):
     that step nor the next, whose change starts from a guess, is offered for learning.
     """
 
-    STATE = (
-        *("filtered", "levels", "priced", "target", "offset", "target_change", "slope"),
-        *("ramping", "unsure", "blind"),
+    STATE = stored(
+        *("filtered", "levels", "priced", "target", "offset", "target_change", "slope", "ramping"),
+        *("unsure", "blind"),
     )
 
     def __init__(self, bank: FilterBank) -> None:

@@ -12,6 +12,7 @@ from pronc_control.auto.parts import Parts
 from pronc_control.auto.supervisor import REASONS
 from pronc_control.config import Config
 from pronc_control.learner import Learner, Proposal, Report, Sample
+from pronc_control.state import stored
 
 RESPONSE_STEPS = 256
 
@@ -20,7 +21,7 @@ class AutoLearner(Learner):
     """Keeps up with the plant, and acts on the plan. `Hindsight` does the learning."""
 
     VERSION = 3
-    STATE = ("parts", "hindsight", "reading_log")
+    STATE = stored("parts", "hindsight", "reading_log")
 
     def __init__(self, config: Config) -> None:
         self._config = config

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from pronc_control.baseline import Baseline
 from pronc_control.config import Input
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 SHORTEST = 0.002
 """A share of the input's range."""
@@ -20,7 +20,7 @@ AGREEMENT = 2.0
 class Leash(Stateful):
     """It grows geometrically with authority, from the longest probe's size to the whole range."""
 
-    STATE = ("first",)
+    STATE = stored("first")
 
     def __init__(self, inputs: Sequence[Input], baseline: Baseline) -> None:
         self._spans = [signal.span for signal in inputs]

@@ -9,7 +9,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto import doublets
 from pronc_control.auto.filters import FilterBank
 from pronc_control.baseline import Baseline
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 Z = np.exp(1j * doublets.FREQUENCIES).ravel()
 SLUGGISH, TIGHT = 1.35, 1.7
@@ -24,7 +24,7 @@ def _transfer(bank: FilterBank) -> NDArray[np.complex128]:
 class Loop(Stateful):
     """With the model A y = B u and the baseline u = d - C y, the loop is (A + B C) y = B d."""
 
-    STATE = ("tightness",)
+    STATE = stored("tightness")
 
     def __init__(self, bank: FilterBank, baseline: Baseline) -> None:
         self._outputs = bank.outputs

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 MEMORY = 3000
 """In steps of ordinary activity."""
@@ -15,7 +15,7 @@ RECENT_MEMORY = 120
 class Moments(Stateful):
     """A row starts in `recent`, and passes little by little into the past. `total` holds both."""
 
-    STATE = ("total", "count", "recent", "recent_count")
+    STATE = stored("total", "count", "recent", "recent_count")
 
     def __init__(self, width: int) -> None:
         self.total, self.recent = np.zeros((width, width)), np.zeros((width, width))

@@ -4,7 +4,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.auto.parts import Parts
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 COSTLESS = 64
 """For this many live steps, until costs are known, the setpoints stand in for them."""
@@ -16,7 +16,7 @@ Doing so over their whole range is charged this many times the usual excess cost
 
 
 class Objective(Stateful):
-    STATE = ("rescuing",)
+    STATE = stored("rescuing")
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts

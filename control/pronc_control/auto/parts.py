@@ -20,7 +20,7 @@ from pronc_control.auto.twin import Twin
 from pronc_control.auto.wear import Wear
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 LONGEST_HOLD = 16
 """The longest `hold_steps` that plans allow for."""
@@ -29,7 +29,7 @@ LONGEST_HOLD = 16
 class Parts(Stateful):
     """No part needs the config's ranges to read its own state, so a changed config keeps it."""
 
-    STATE = (
+    STATE = stored(
         *("history", "baseline", "plant", "cost", "quadratic", "wear", "planner", "fence"),
         *("coasting", "probe", "loop", "twin", "ledger", "supervisor", "leash"),
     )

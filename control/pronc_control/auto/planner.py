@@ -13,7 +13,7 @@ from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.auto.policy import FORECAST, Policy
 from pronc_control.auto.quadratic import Quadratic
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 DOUBLINGS = 8
 SHORTEST_HORIZON, LONGEST_HORIZON, STRETCH = 16, 100, 3
@@ -26,7 +26,7 @@ RAMP_PERSISTENCE = 0.9
 class Planner(Stateful):
     """`begin`, `double` DOUBLINGS times, `finish`. The old policy serves until then."""
 
-    STATE = (
+    STATE = stored(
         *("transition", "reach", "value", "stage", "push", "immediate", "units", "pending"),
         *("policy", "rise", "sensitivity", "plans"),
     )

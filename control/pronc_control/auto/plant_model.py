@@ -13,7 +13,7 @@ from pronc_control.auto.change import Challenger, gain_errors
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.moments import MEMORY, RECENT_MEMORY, Moments
 from pronc_control.auto.regression import Regression, all_shapes, unit_shapes
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 QUIET = 0.1
 """Steps whose inputs move less than this share of the usual count for less, and age less."""
@@ -34,9 +34,8 @@ GAIN_KEPT = 0.4
 class PlantModel(Stateful):
     """`absorb` rows of (regressors, changes of the outputs), then `fit` each output."""
 
-    STATE = (
-        *("moments", "regressions", "coefficients", "noise", "error_scale"),
-        *("challenger", "evidence"),
+    STATE = stored(
+        "moments", "regressions", "coefficients", "noise", "error_scale", "challenger", "evidence"
     )
 
     def __init__(self, bank: FilterBank, signs: Array | None = None) -> None:

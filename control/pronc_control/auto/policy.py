@@ -5,7 +5,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.history import History
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 FORECAST = (1, 2, 3, 5, 8, 12, 17, 24, 32)
 """The steps ahead at which outputs are checked against their alarm limits."""
@@ -13,7 +13,7 @@ ONE = np.ones(1)
 
 
 class Policy(Stateful):
-    STATE = ("law", "centre", "curvature", "leverage")
+    STATE = stored("law", "centre", "curvature", "leverage")
 
     def __init__(self, bank: FilterBank, size: int) -> None:
         self._inputs = bank.inputs

@@ -13,7 +13,7 @@ from pronc_control.auto.filters import FilterBank
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.auto.quadratic import Quadratic
 from pronc_control.config import Config
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 FIRST, FREE, MOST = 0.006, 0.015, 0.1
 """Shares of an input's range. Early on, the input's own price cannot refuse FREE."""
@@ -34,7 +34,7 @@ LEAST_SHARE, EAGERNESS = 0.04, 1.5
 
 
 class Probe(Stateful):
-    STATE = ("rng", "shapes", "cursor", "reach", "grew", "size", "nudge", "signals")
+    STATE = stored("rng", "shapes", "cursor", "reach", "grew", "size", "nudge", "signals")
 
     def __init__(self, config: Config, share: float, bank: FilterBank) -> None:
         self._share, self._bank = share, bank

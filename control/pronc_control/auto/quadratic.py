@@ -6,7 +6,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.cost_model import CostModel
 from pronc_control.auto.fence import Fence
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 OUTPUT_TRUST, INPUT_TRUST = 3.0, 6.0
 """Its minimum lies within this many standard deviations of where costs were seen."""
@@ -17,7 +17,7 @@ UNSEEN = 0.03
 class Quadratic(Stateful):
     """For priced signals s it is slope'(s - centre) + (s - centre)' curvature (s - centre) / 2."""
 
-    STATE = ("centre", "slope", "curvature", "excess", "usual_excess")
+    STATE = stored("centre", "slope", "curvature", "excess", "usual_excess")
 
     def __init__(self, outputs: int, signals: int) -> None:
         self._outputs = outputs

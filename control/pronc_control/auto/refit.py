@@ -14,7 +14,7 @@ from pronc_control.auto.parts import Parts
 from pronc_control.auto.planner import DOUBLINGS
 from pronc_control.auto.probe import FELT
 from pronc_control.learner import Driver
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 LONGEST_CYCLE = 128
 CAUTION = 1.5
@@ -32,7 +32,7 @@ PULL = 0.03
 class Refit(Stateful):
     """Plant model, cost model, objective, plan and probe, in that order, over and over."""
 
-    STATE = (
+    STATE = stored(
         *("cursor", "stagger", "cycles", "live_steps", "caution", "setpoint", "identified"),
         *("calm", "driving", "objective"),
     )

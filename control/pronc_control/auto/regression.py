@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import general_inverse
 from pronc_control.auto.filters import FilterBank
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 DECAYS = (0.8, 0.98)
 FIRST_VARIANCES = (0.004, 0.02, 0.02)
@@ -54,7 +54,7 @@ class Posterior(NamedTuple):
 class Regression(Stateful):
     """One output's prior, as a variance for each kind of shape at each regressor."""
 
-    STATE = ("variances",)
+    STATE = stored("variances")
 
     def __init__(self, bank: FilterBank, lasting: NDArray[np.bool_]) -> None:
         """`lasting` marks the regressors of inputs whose effect on this output is known to last."""

@@ -7,7 +7,7 @@ scorecard's development plants; it is an empirical interval, not a bound.
 """
 
 from pronc_control.learner import Estimate
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 LEAST_ERROR, EVIDENCE_ERROR = 0.1, 8.0
 """A saving may be wrong by a factor of 1 + LEAST_ERROR + EVIDENCE_ERROR / sqrt(evidence)."""
@@ -21,7 +21,7 @@ MATURE_RATIO = 1.5
 class Ledger(Stateful):
     """Sums the modelled cost above the twin's, and the two ends of its interval."""
 
-    STATE = ("value", "low", "high", "measured", "peak")
+    STATE = stored("value", "low", "high", "measured", "peak")
 
     def __init__(self) -> None:
         self.value = self.low = self.high = 0.0

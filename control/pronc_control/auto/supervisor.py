@@ -1,6 +1,6 @@
 """The supervisor: authority is earned by evidence, and lost by doing worse than the baseline."""
 
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 TESTED_RAMP, UNTESTED_RAMP = 96, 480
 """Steps from no authority to all of it, if the plan uses all that it has, and if it does not."""
@@ -29,7 +29,7 @@ REASONS = {
 
 
 class Supervisor(Stateful):
-    STATE = ("authority", "loss", "turmoil", "last", "rest", "wariness", "taut", "proven")
+    STATE = stored("authority", "loss", "turmoil", "last", "rest", "wariness", "taut", "proven")
 
     def __init__(self, *, aided: bool) -> None:
         """Unless `aided` by a feedback baseline, a plan with less authority is no safer."""

@@ -8,7 +8,7 @@ from pronc_control.auto.history import History
 from pronc_control.auto.plant_model import PlantModel
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 BLOCK = 16
 LEAK, OPEN_LOOP_LEAK = 0.994, 0.999
@@ -25,7 +25,7 @@ class Twin(Stateful):
     model maps changes to changes, so it also maps differences to differences.
     """
 
-    STATE = ("baseline", "dynamics", "difference", "rows", "filled")
+    STATE = stored("baseline", "dynamics", "difference", "rows", "filled")
 
     def __init__(self, config: Config, bank: FilterBank) -> None:
         self._bank = bank

@@ -8,7 +8,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.quadratic import Quadratic
 from pronc_control.config import Input
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 MEMORY = 500
 UPSET, UPSET_KEPT = 10.0, 0.8
@@ -35,7 +35,7 @@ class Wear(Stateful):
     The plan then minimises log(excess cost) + share * log(mean square move), a rule with no units.
     """
 
-    STATE = ("travel", "square", "baseline_travel", "cost", "worth", "steps")
+    STATE = stored("travel", "square", "baseline_travel", "cost", "worth", "steps")
 
     def __init__(self, inputs: Sequence[Input], share: float, hold: int, compared: bool) -> None:
         """Actuators stand for `hold` steps. `compared` is whether the baseline moves them."""

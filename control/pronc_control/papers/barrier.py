@@ -14,6 +14,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.papers.nature import History
 from pronc_control.papers.search import Round, Search
+from pronc_control.state import stored
 
 
 class Regularisation(NamedTuple):
@@ -31,7 +32,7 @@ class Regularisation(NamedTuple):
 
 
 class BarrierFTRL(Search):
-    STATE = ("point", "linear", "strength", "recent", "pending")
+    STATE = stored("point", "linear", "strength", "recent", "pending")
 
     def __init__(self, dimension: int, radius: float, regularisation: Regularisation) -> None:
         self.radius = radius

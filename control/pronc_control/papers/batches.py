@@ -9,7 +9,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.papers.model import Response
 from pronc_control.papers.search import Round
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 WILD = 100.0
 """A cost is cut off at this many times its stated bound."""
@@ -46,7 +46,7 @@ class RandomBatches(Batches):
     With a memory of 1, every step ends a batch.
     """
 
-    STATE = ("zeros",)
+    STATE = stored("zeros")
 
     def __init__(self, memory: int, cost_bound: float, cost_unit: float) -> None:
         self.memory = memory

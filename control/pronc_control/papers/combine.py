@@ -8,12 +8,13 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.papers.descent import Descent
 from pronc_control.papers.search import Round, Schedule, exponential_weights, project
+from pronc_control.state import stored
 
 
 class Combine(Descent):
     """The base learners share one perturbation, and so one gradient estimate."""
 
-    STATE = (*Descent.STATE, "points", "losses")
+    STATE = stored(*Descent.STATE, "points", "losses")
 
     def __init__(self, dimension: int, radius: float, schedule: Schedule) -> None:
         super().__init__(dimension, radius, schedule)

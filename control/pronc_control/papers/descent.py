@@ -1,15 +1,14 @@
 """Bandit gradient descent: the base algorithm of PRONC (Algorithm 1), and alone, kind `bgd`."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.papers.search import Round, Schedule, Search, project
+from pronc_control.state import stored
 
 
 class Descent(Search):
-    STATE: ClassVar[tuple[str, ...]] = ("point", "updates", "arm")
+    STATE = stored("point", "updates", "arm")
 
     def __init__(self, dimension: int, radius: float, schedule: Schedule) -> None:
         self.radius = radius

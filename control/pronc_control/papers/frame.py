@@ -1,14 +1,12 @@
 """From a decision w to a disturbance-response policy M (PRONC, Definition 2)."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.papers.model import Response
 from pronc_control.papers.nature import History, windows
 from pronc_control.papers.robust import cut_off
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 RIDGE = 0.1
 """Directions of Nature's y that carry less than this share of its power are not amplified."""
@@ -32,7 +30,7 @@ FLOOR_UNDER_FEEDBACK = 2.0
 class Frame(Stateful):
     """M = diag(left) W right, where W is w as a matrix. In the paper's frame, M = W."""
 
-    STATE: ClassVar[tuple[str, ...]] = ("left", "right", "excitation")
+    STATE = stored("left", "right", "excitation")
 
     def __init__(self, inputs: int, outputs: int, lags: int, excitation: float) -> None:
         self.left = np.ones((inputs, 1))
@@ -66,7 +64,7 @@ class WhitenedFrame(Frame):
     is active, it moves the outputs by as much as Nature does.
     """
 
-    STATE = (*Frame.STATE, "power", "spectrum", "weight", "unseen", "unused")
+    STATE = stored(*Frame.STATE, "power", "spectrum", "weight", "unseen", "unused")
 
     def __init__(self, spans: Array, outputs: int, lags: int, steps: int, feedback: bool) -> None:
         super().__init__(len(spans), outputs, lags, excitation=0.0)

@@ -9,7 +9,7 @@ from pronc_control.arrays import Array
 from pronc_control.papers.model import StateSpace
 from pronc_control.papers.options import PlantModel
 from pronc_control.papers.regression import LagRegression
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 
 class Evidence(NamedTuple):
@@ -53,7 +53,7 @@ class GivenModel(ModelSource):
 class GaussianProbes(ModelSource):
     """Algorithm 5: T0 Gaussian actions, then the least squares of (4.14)."""
 
-    STATE = ("regression",)
+    STATE = stored("regression")
     CLOSED_LOOP = True
     SIZE = 0.05
     """The probes' standard deviation as a share of the range: the paper's, for -10 to 10."""
@@ -81,7 +81,7 @@ class GrowingProbes(ModelSource):
     the applied action, so it learns the plant itself whoever drives it.
     """
 
-    STATE = ("regression", "sizes", "signs", "felt", "done")
+    STATE = stored("regression", "sizes", "signs", "felt", "done")
     SMALLEST = 3e-4
     LARGEST = 0.1
     """Probe sizes, as shares of the range."""

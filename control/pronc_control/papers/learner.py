@@ -20,7 +20,7 @@ from pronc_control.papers.model import Response, respond_alone, step_response
 from pronc_control.papers.nature import Nature
 from pronc_control.papers.search import Round, unit_vector
 from pronc_control.papers.tuning import Tuning
-from pronc_control.state import State
+from pronc_control.state import State, stored
 
 LARGEST_COST = 1e60
 """A cost, or a curvature, beyond this counts as missing."""
@@ -28,9 +28,9 @@ LARGEST_COST = 1e60
 
 class PaperLearner(Learner):
     VERSION = 2
-    STATE = (
-        *("rng", "loop", "source", "nature", "batches", "frame", "search", "direction"),
-        *("policy", "perturbation", "unperturbed", "perturbed", "age", "held", "complete"),
+    STATE = stored(
+        *("rng", "loop", "source", "nature", "batches", "frame", "search", "direction", "policy"),
+        *("perturbation", "unperturbed", "perturbed", "age", "held", "complete"),
     )
 
     def __init__(self, config: Config, tuning: Tuning) -> None:

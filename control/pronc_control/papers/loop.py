@@ -8,7 +8,7 @@ from pronc_control.config import Config, Output
 from pronc_control.learner import Sample
 from pronc_control.papers.model import Response, StateSpace, respond, stabilising_gain
 from pronc_control.papers.rescue import Rescue
-from pronc_control.state import State, Stateful
+from pronc_control.state import State, Stateful, stored
 
 LARGEST_ERROR = 1e30
 """A reading further than this from its target counts as missing."""
@@ -17,7 +17,7 @@ LARGEST_ERROR = 1e30
 class InnerLoop(Stateful):
     """The baseline; or with none, whatever the model says the plant needs to stay in bounds."""
 
-    STATE = ("baseline", "gain", "rescue", "trim", "errors", "action")
+    STATE = stored("baseline", "gain", "rescue", "trim", "errors", "action")
 
     def __init__(self, config: Config) -> None:
         self.baseline = Baseline(config)

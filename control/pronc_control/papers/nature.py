@@ -3,13 +3,13 @@
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.state import State, Stateful
+from pronc_control.state import State, Stateful, stored
 
 
 class History(Stateful):
     """A signal's last values in one flat array, newest first."""
 
-    STATE = ("flat",)
+    STATE = stored("flat")
 
     def __init__(self, steps: int, width: int) -> None:
         self.width = width
@@ -42,7 +42,7 @@ def side_by_side(operator: Array) -> Array:
 class Nature(Stateful):
     """y_nat_t = y_t - sum_{i=1..H} G[i] v_{t-i}: line 4 of Algorithm 4."""
 
-    STATE = ("actions", "outputs")
+    STATE = stored("actions", "outputs")
 
     def __init__(self, inputs: int, outputs: int, memory: int, lags: int) -> None:
         self.actions = History(memory, inputs)

@@ -10,7 +10,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.papers.model import StateSpace
 from pronc_control.papers.nature import History
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 BLOCK = 20
 """Rows are screened and summed this many at a time."""
@@ -29,7 +29,7 @@ class Fit(NamedTuple):
 
 
 class LagRegression(Stateful):
-    STATE = ("actions", "outputs", "known", "block", "filled", "count", "mean", "scatter")
+    STATE = stored("actions", "outputs", "known", "block", "filled", "count", "mean", "scatter")
 
     def __init__(self, inputs: int, outputs: int, input_lags: int, output_lags: int) -> None:
         self.lags = input_lags

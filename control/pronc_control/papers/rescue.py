@@ -12,11 +12,11 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.config import Output
 from pronc_control.papers.residuals import settling_steps
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 
 class Rescue(Stateful):
-    STATE = ("astray",)
+    STATE = stored("astray")
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._low = np.array([-math.inf if s.low is None else s.low for s in outputs])

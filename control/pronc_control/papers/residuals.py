@@ -16,6 +16,7 @@ from pronc_control.papers.model import Response
 from pronc_control.papers.nature import side_by_side, windows
 from pronc_control.papers.robust import CostPredictor, Spread, mean, median
 from pronc_control.papers.search import Burst, Round
+from pronc_control.state import stored
 
 SHORTEST, LONGEST = 4, 48
 """Bounds on the memory H that is read off the model."""
@@ -30,7 +31,9 @@ BURST = 2.0
 class ResidualBatches(Batches):
     """A batch waits H steps for the last decision to fade, then measures for as long again."""
 
-    STATE = ("log", "cursor", "age", "warming", "predictor", "noise", "trend", "magnitude", "level")
+    STATE = stored(
+        "log", "cursor", "age", "warming", "predictor", "noise", "trend", "magnitude", "level"
+    )
 
     def __init__(self, nominal: Array, outputs: int, steps: int, memory: int | None) -> None:
         inputs = len(nominal)

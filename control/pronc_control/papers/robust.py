@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.state import Stateful
+from pronc_control.state import Stateful, stored
 
 WILD = 20.0
 """A figure is cut off at this many times its usual size."""
@@ -37,7 +37,7 @@ def cut_off(rows: Array, usual: Array | float, times: float) -> Array:
 class Spread(Stateful):
     """The root mean square of a figure's recent values."""
 
-    STATE = ("size", "last", "count")
+    STATE = stored("size", "last", "count")
     MEMORY = 100
     MOST = 5.0
 
@@ -63,7 +63,7 @@ class Spread(Stateful):
 class CostPredictor(Stateful):
     """A regression of the cost on each signal and its square, which forgets quickly."""
 
-    STATE = ("gram", "moment", "origin", "error")
+    STATE = stored("gram", "moment", "origin", "error")
     KEEP = 0.7
     """The share of the regression that outlives a batch."""
 

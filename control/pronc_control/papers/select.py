@@ -14,6 +14,7 @@ from pronc_control.papers.search import (
     project,
     unit_vector,
 )
+from pronc_control.state import stored
 
 
 class Episodes(NamedTuple):
@@ -26,7 +27,7 @@ class Episodes(NamedTuple):
 
 
 class Select(Descent):
-    STATE = (*Descent.STATE, "losses", "episode_loss")
+    STATE = stored(*Descent.STATE, "losses", "episode_loss")
 
     def __init__(
         self, dimension: int, radius: float, schedule: Schedule, episodes: Episodes
