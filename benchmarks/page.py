@@ -13,6 +13,7 @@ from benchmarks.rig import Server, find_program
 from benchmarks.tanks import Tanks, tanks_config
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.config import Config
+from pronc_server.checkpoints import take_write
 from pronc_server.session import Session
 from pronc_server.store import schema, writes
 from pronc_server.store.sqlite import SQLite
@@ -43,13 +44,13 @@ def write_history(store: str, name: str, steps: Iterable[Step]) -> None:
     with closing(SQLite(Path(store))) as database:
         schema.prepare(database)
         session.attach("writer", session.config)
-        session.lease = writes.create(database, name, session.take_write())
+        session.lease = writes.create(database, name, take_write(session))
         for step in steps:
             session.step(step, time.time())
             if session.journal.checkpoint_due(session.lease.key, timed=False):
-                writes.commit(database, [session.take_write()])
-        session.wants_status = True
-        writes.commit(database, [session.take_write()])
+                writes.commit(database, [take_write(session)])
+        session.journal.wants_status = True
+        writes.commit(database, [take_write(session)])
 
 
 def _tank_steps() -> Iterator[Step]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from grpc import StatusCode
 
 from pronc_server import metrics
+from pronc_server.checkpoints import take_write
 from pronc_server.refusal import RefusedError, as_refusal
 from pronc_server.session import Session
 from pronc_server.store import writes
@@ -65,7 +66,7 @@ class Committer:
         for session in sessions:
             try:
                 if session.fault is None:
-                    batch[session] = session.take_write()
+                    batch[session] = take_write(session)
             except Exception as error:
                 self._discard(session, as_refusal(error))
         if not batch:

@@ -10,6 +10,7 @@ from grpc import StatusCode
 from pronc_control.config import Config, check_name
 from pronc_control.steps import Reading
 from pronc_server import recovery
+from pronc_server.checkpoints import take_write
 from pronc_server.committer import Committer
 from pronc_server.idle import IdleWork
 from pronc_server.refusal import RefusedError, no_such_session
@@ -131,7 +132,7 @@ class Fleet:
         await self.store.write(self._check_room)
         session = await recovery.start(name, config, log)
         session.attach(writer, config)
-        lease = await self.store.write(self._insert, name, session.take_write())
+        lease = await self.store.write(self._insert, name, take_write(session))
         if lease is None:
             return None
         session.lease = lease

@@ -1,10 +1,15 @@
 """What one session has yet to store, and when it is due a checkpoint."""
 
 import logging
+import math
 import time
+from collections.abc import Sequence
 
+from pronc_control.config import Config
+from pronc_control.controller import Controller
 from pronc_control.state import Stateful, stored
-from pronc_server.rows import STEP, Layout
+from pronc_control.steps import Decision, Reading
+from pronc_server.rows import DIGEST, STEP, Head, Layout
 from pronc_server.store.records import Block, Entry, Event, RestorePoint
 
 log = logging.getLogger("pronc_server.session")
@@ -22,9 +27,9 @@ TROUBLE = {"fault", "alarm", "gap"}
 class Journal(Stateful):
     STATE = stored("first_entry", "last_restore_point")
 
-    def __init__(self, name: str, layout: Layout) -> None:
+    def __init__(self, name: str, config: Config) -> None:
         self._name = name
-        self._layout = layout
+        self.layout = Layout(config)
         self.first_entry = 0
         self.last_restore_point = 0
         self.rows: list[bytes] = []
@@ -32,20 +37,57 @@ class Journal(Stateful):
         self.entries: list[Entry] = []
         self.events: list[Event] = []
         self.restore_points: list[RestorePoint] = []
+        self.last_row = b""
+        self.unpublished = False
+        """Whether the stored status is out of date."""
+        self.wants_status = self.wants_checkpoint = self.wants_durability = False
 
-    def append(self, step: int, row: bytes) -> None:
-        self.entries.append(Entry(self.first_entry + len(self.rows), step, row))
-        self.rows.append(row)
+    @property
+    def digest(self) -> int:
+        """That of the last step's content, by which a retry is known."""
+        return int(self.layout.unpack(self.last_row)[DIGEST])
 
-    def note(self, step: int, kind: str, text: str) -> None:
-        self.events.append(Event(step, time.time(), kind, text))
+    def record(
+        self,
+        head: Head,
+        reading: Reading,
+        decision: Decision,
+        controller: Controller,
+        regrets: Sequence[float],
+    ) -> None:
+        """Enter a step that the controller has just taken."""
+        regrets = (*regrets, math.nan, math.nan, math.nan)
+        row = self.layout.pack(head, reading, controller.setpoint, decision, regrets)
+        self._append(head.step, row)
+
+    def overrule(self, taken: Decision) -> None:
+        """Enter the last step again, with the action that the plant really got."""
+        row = self.layout.unpack(self.last_row)
+        self._append(int(row[STEP]), self.layout.overrule(row, taken))
+
+    def reconfigure(self, config: Config) -> None:
+        """Enter later steps under another config."""
+        self.layout = Layout(config)
+
+    def secure(self) -> None:
+        """Have the whole state stored, so that it survives a power cut, before the next answer."""
+        self.wants_checkpoint = self.wants_durability = True
+
+    def note(
+        self, step: int, kind: str, text: str, *, plant_time: float | None = None, by: str = ""
+    ) -> None:
+        """Enter an event. `by` is who asked for it, and the plant's time is now unless given."""
+        now = time.time()
+        when = now if plant_time is None or math.isnan(plant_time) else plant_time
+        self.events.append(Event(step, now, kind, text, when, by))
         level = logging.WARNING if kind in TROUBLE else logging.INFO
         log.log(level, "%s", text, extra={"session": self._name, "step": step, "event": kind})
 
     def checkpoint_due(self, key: int, *, timed: bool) -> bool:
         """Sessions that step together take turns, by their keys."""
         entries = TIMED_CHECKPOINT_ENTRIES if timed else CHECKPOINT_ENTRIES
-        return (self.first_entry + 97 * key) % entries + len(self.rows) >= entries
+        turn = (self.first_entry + 97 * key) % entries
+        return self.wants_checkpoint or turn + len(self.rows) >= entries
 
     def restore_point_due(self, step: int) -> bool:
         least, most = RESTORE_POINT_STEPS
@@ -59,10 +101,15 @@ class Journal(Stateful):
         """Turn the entries since the last checkpoint into a block of history."""
         if not self.rows:
             return None
-        table = self._layout.table(self.rows)
+        table = self.layout.table(self.rows)
         steps = int(table[0, STEP]), int(table[-1, STEP])
-        contents = self._layout.summarise(table), self._layout.compress(table)
+        contents = self.layout.summarise(table), self.layout.compress(table)
         block = Block(self.first_entry, *steps, stored_at, *contents)
         self.first_entry += len(self.rows)
         self.rows, self.entries = [], []
         return block
+
+    def _append(self, step: int, row: bytes) -> None:
+        self.entries.append(Entry(self.first_entry + len(self.rows), step, row))
+        self.rows.append(row)
+        self.last_row, self.unpublished = row, True

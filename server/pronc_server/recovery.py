@@ -8,8 +8,8 @@ from pronc_control.controller import GAP_PERIODS
 from pronc_control.steps import MAX_HISTORY, Decision, Reading
 from pronc_control.warm_start import study
 from pronc_server import history, snapshot
-from pronc_server.condition import condition_of
-from pronc_server.rows import COST, HAS_APPLIED, MODE, OVERRIDDEN, STEP, TIME
+from pronc_server.checkpoints import keep_restore_point
+from pronc_server.rows import COST, HAS_APPLIED, KIND, MODE, OVERRIDDEN, SKIPPED, STEP, TIME, Kind
 from pronc_server.session import Session
 from pronc_server.status import Status
 from pronc_server.store.records import Claim
@@ -20,7 +20,7 @@ from pronc_server.turns import in_turns
 async def start(name: str, config: Config, log: Sequence[Reading]) -> Session:
     session = Session(name, config)
     await _study(session, log)
-    session.keep_restore_point()
+    keep_restore_point(session)
     return session
 
 
@@ -33,17 +33,33 @@ async def recover(store: Store, name: str, claim: Claim) -> Session:
         stored["session"]["controller"]["failsafe"] = session.failsafe.state()
     session.restore(stored["session"])
     session.last = stored["last"] and Decision(*stored["last"])
-    session.last_row = bytes.fromhex(stored["last_row"])
+    session.journal.last_row = bytes.fromhex(stored["last_row"])
     status = Status.loads(claim.status)
     session.last_seen, session.latency = status.last_seen, status.latency
     if outdated:
         await _study(session, await recent_log(store, session))
         session.journal.note(session.next_step, "config", "a new learner learned from the history")
-        session.wants_checkpoint = True
+        session.journal.wants_checkpoint = True
     async for row in in_turns(claim.journal):
-        session.replay(row)
-    session.condition = condition_of(session.controller)
+        _replay(session, row)
+    session.settle()
     return session
+
+
+def _replay(session: Session, stored: bytes) -> None:
+    """Take a journal entry again, ending with the action that it records."""
+    journal, layout = session.journal, session.journal.layout
+    row = layout.unpack(stored)
+    decision = layout.decision(row)
+    if row[KIND] != Kind.OVERRULED:
+        taken = decision if row[KIND] == Kind.REPORTED else None
+        session.advance(int(row[STEP]), layout.reading(row), taken, int(row[SKIPPED]))
+    assert session.last is not None
+    if session.last[:2] != decision[:2]:  # or another build or CPU, or a learner starting over
+        session.overrule(decision)
+    session.ledger.regrets = row[layout.regrets]
+    journal.rows.append(stored)
+    journal.last_row = stored
 
 
 async def _study(session: Session, log: Sequence[Reading]) -> None:
@@ -53,7 +69,7 @@ async def _study(session: Session, log: Sequence[Reading]) -> None:
 
 async def recent_log(store: Store, session: Session) -> list[Reading]:
     """Return the latest steps before the session's next, as the plant reported them."""
-    layout, first = session.layout, max(session.next_step - MAX_HISTORY, 0)
+    layout, first = session.journal.layout, max(session.next_step - MAX_HISTORY, 0)
     log: list[Reading] = []
     before: list[float] | None = None
     async for page in history.pages(store, session.lease.key, layout, first):

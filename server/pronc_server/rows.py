@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Sequence
 from enum import IntEnum
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,17 @@ class Kind(IntEnum):
     """The row before this one again, with the action that the plant really got."""
 
 
+class Head(NamedTuple):
+    """How a step came to the server."""
+
+    step: int
+    kind: Kind
+    skipped: int
+    digest: int
+    mode: Mode
+    """The one that the step was really taken in."""
+
+
 class Layout:
     """Where one plant's signals lie in a row."""
 
@@ -48,7 +60,7 @@ class Layout:
 
     def pack(
         self,
-        head: tuple[int, Kind, int, int, Mode],
+        head: Head,
         reading: Reading,
         setpoint: Sequence[float],
         decision: Decision,

@@ -17,6 +17,7 @@ from pronc_server.access import Access, Grant, Role
 from pronc_server.calls import Context, abort, token_of
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import RefusedError
+from pronc_server.rollback import roll_back
 from pronc_server.rows import COST, MODE, SOURCE, STEP, TIME, Layout
 from pronc_server.status import Status
 from pronc_server.store import reads
@@ -50,7 +51,10 @@ class SessionService:
                 status=_status_to_wire(self._fleet.status(listing)),
                 config=convert.config_to_wire(await self._fleet.stored_config(listing)),
                 snapshots=[wire.Snapshot(step=step, time=when) for step, when in points.items()],
-                events=[wire.Event(**event._asdict()) for event in events],
+                events=[
+                    wire.Event(step=e.step, time=e.plant_time, kind=e.kind, text=e.text)
+                    for e in events
+                ],
             )
 
     async def ExportHistory(self, request: wire.ExportHistoryRequest, context: Context) -> None:
@@ -71,12 +75,8 @@ class SessionService:
         self, request: wire.RollbackRequest, context: Context
     ) -> wire.RollbackResponse:
         async with self._call(context, "control", request.session):
-            key = (await self._fleet.listing(request.session)).lease.key
-            point = await self._fleet.store.read(reads.restore_point, key, request.step)
-            if point is None:
-                raise InvalidInputError(f"step: there is no snapshot at or before {request.step}")
-            await self._fleet.change(request.session, lambda session: session.roll_back(point))
-            return wire.RollbackResponse(step=point.step)
+            step = await roll_back(self._fleet, request.session, request.step, by="")
+            return wire.RollbackResponse(step=step)
 
     async def Prune(self, request: wire.PruneRequest, context: Context) -> wire.PruneResponse:
         async with self._call(context, "control", request.session):

@@ -42,8 +42,8 @@ async def sweep(fleet: Fleet, idle_seconds: float, spread: float) -> None:
     for group in groups:
         changed = []
         for session in group:
-            if session.unpublished:
-                session.wants_status = True
+            if session.journal.unpublished:
+                session.journal.wants_status = True
                 changed.append(session)
             elif _is_idle(session, idle_seconds):
                 fleet.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the session was idle"))
@@ -71,7 +71,7 @@ async def checkpoint_all(fleet: Fleet) -> None:
     """Snapshot every session, so that the next server has nothing to replay."""
     for group in _groups(fleet):
         for session in group:
-            session.wants_checkpoint |= bool(session.journal.rows)
+            session.journal.wants_checkpoint |= bool(session.journal.rows)
         await fleet.committer.commit(group)
         await fleet.store.tidy()
 

@@ -48,11 +48,11 @@ def checkpoint(first, last, when):
 
 def test_a_claim_returns_the_snapshot_and_the_journal_in_order(database):
     lease = create(database, HOSTILE)
-    writes.commit(database, [write(lease, [0, 1], [Event(0, 1.5, "mode", HOSTILE)])])
+    writes.commit(database, [write(lease, [0, 1], [Event(0, 1.5, "mode", HOSTILE, 1.5, "")])])
     writes.commit(database, [write(lease, [2])])
     claim = writes.claim(database, HOSTILE)
     assert (claim.snapshot, claim.journal) == (b"first", [b"\0row0", b"\0row1", b"\0row2"])
-    assert reads.events(database, lease.key, limit=9) == [Event(0, 1.5, "mode", HOSTILE)]
+    assert reads.events(database, lease.key, limit=9) == [Event(0, 1.5, "mode", HOSTILE, 1.5, "")]
     assert reads.listing(database, HOSTILE).last_step == 2
 
 

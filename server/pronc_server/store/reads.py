@@ -79,7 +79,8 @@ def events(
 ) -> list[Event]:
     """Return the latest events from step `first` to `last`, oldest first."""
     query = (
-        "SELECT step, time, kind, text FROM events WHERE session = ? AND step BETWEEN ? AND ? "
+        "SELECT step, time, kind, text, time, '' FROM events "
+        "WHERE session = ? AND step BETWEEN ? AND ? "
         "ORDER BY step DESC, time DESC LIMIT ?"
     )
     return list(map(Event._make, reversed(database.execute(query, key, first, last, limit))))
@@ -90,7 +91,7 @@ def events_of_kind(
 ) -> list[Event]:
     """Return the latest events of one kind from step `first` to `last`, newest first."""
     query = (
-        "SELECT step, time, kind, text FROM events "
+        "SELECT step, time, kind, text, time, '' FROM events "
         "WHERE session = ? AND kind = ? AND step BETWEEN ? AND ? ORDER BY step DESC LIMIT ?"
     )
     return list(map(Event._make, database.execute(query, key, kind, first, last, limit)))

@@ -36,9 +36,14 @@ class Block(NamedTuple):
 class Event(NamedTuple):
     step: int
     time: float
+    """When it was stored, on the server's clock."""
     kind: str
     """One of: opened, left, config, mode, source, fault, alarm, gap, rollback."""
     text: str
+    plant_time: float
+    """When it happened."""
+    by: str
+    """Who asked for it, if anyone did."""
 
 
 class RestorePoint(NamedTuple):

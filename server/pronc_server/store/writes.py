@@ -108,7 +108,7 @@ def _apply(database: Database, writes: Sequence[Write]) -> None:
         for entry in write.entries:
             entries.append((key, *entry))
         for event in write.events:
-            events.append((key, *event))
+            events.append((key, *event[:4]))
     database.append(entries)
     database.insert("events", events)
 
