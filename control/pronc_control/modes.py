@@ -1,0 +1,93 @@
+"""The mode in force, and the one rule by which a request changes it.
+
+Requests come from an operator, from the plant's program and from its config file. One may arrive
+long after it was made, as when a link returns, and may arrive twice. So each says when it was
+made, on the server's clock, and:
+
+1. One that is no later than the last from the same origin is a repeat, or was overtaken.
+2. Otherwise a stop holds: whoever asked for something else since did not know of it.
+3. Any other holds only if it was made after the request in force.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from pronc_control.config import Config, Mode
+from pronc_control.settings import InvalidInputError
+from pronc_control.state import Stateful, stored
+from pronc_control.steps import check_length
+
+Origin = Literal["operator", "plant", "file"]
+
+
+class Modes(Stateful):
+    STATE = stored("mode", "manual", "made", "heard", "filed", "revision")
+
+    def __init__(self, config: Config) -> None:
+        self._inputs = config.inputs
+        self.mode: Mode = config.mode
+        self.manual: list[float] | None = None
+        """The operator's values, or None to stay where the actuators stand."""
+        self.made = 0.0
+        """When the latest request that held was made."""
+        self.heard: dict[str, float] = {}
+        """When each origin made its latest request."""
+        self.filed: Mode | None = config.mode
+        """What the config said when it was last opened, if that is known."""
+        self.revision = 0
+        """Counts the requests that have held."""
+
+    def check(self, mode: Mode, u: Sequence[float]) -> None:
+        """Raise `InvalidInputError` unless this can be requested."""
+        if not len(u):
+            return
+        if mode != "manual":
+            raise InvalidInputError(f"u: only manual mode takes values, not {mode}")
+        check_length("u", u, self._inputs)
+        for value, signal in zip(u, self._inputs, strict=True):
+            if not signal.low <= value <= signal.high:
+                limits = f"{signal.low:g} to {signal.high:g}"
+                raise InvalidInputError(f"u: {signal.name} = {value:g} is outside {limits}")
+
+    def request(
+        self,
+        mode: Mode,
+        u: Sequence[float] = (),
+        origin: Origin = "operator",
+        made: float | None = None,
+    ) -> bool:
+        """Apply the rule, and return whether the request holds. By default it is the latest."""
+        self.check(mode, u)
+        made = self.clock(0.0) if made is None else made
+        if self.has_heard(origin, made):
+            return False
+        self.heard[origin] = made
+        if mode != "off" and made <= self.made:
+            return False
+        self.mode, self.manual = mode, list(u) or None
+        self.made = max(self.made, made)
+        self.revision += 1
+        return True
+
+    def has_heard(self, origin: Origin, made: float) -> bool:
+        return made <= self.heard.get(origin, -math.inf)
+
+    def refile(self, mode: Mode) -> bool:
+        """Note what the config says now. Return whether that has changed, and so is a request."""
+        before, self.filed = self.filed, mode
+        return before not in (None, mode)
+
+    def clock(self, now: float) -> float:
+        """Return `now`, or if the clock was set back, a time just after every request so far."""
+        return max(now, math.nextafter(self.made, math.inf))
+
+    @contextmanager
+    def recalling(self, mode: Mode) -> Iterator[None]:
+        """Stand in the mode of a past step while it is taken in. That is no request."""
+        in_force, self.mode = self.mode, mode
+        try:
+            yield
+        finally:
+            self.mode = in_force
