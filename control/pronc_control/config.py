@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from operator import not_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -13,6 +14,7 @@ from pronc_control.settings import InvalidInputError, Settings
 MAX_INPUTS = 16
 MAX_OUTPUTS = 16
 MAX_CONTEXT = 8
+MAX_LEVELS = 64
 MAX_NAME_LENGTH = 64
 
 Mode = Literal["learning", "frozen", "shadow", "manual", "off"]
@@ -47,6 +49,9 @@ class Input(Signal):
     max_rate: float | None = Field(None, gt=0)
     deadband: float = Field(0.0, ge=0)
     hold_steps: int = Field(1, ge=0, le=1_000_000)
+    levels: tuple[float, ...] = Field((), max_length=MAX_LEVELS, exclude_if=not_)
+    min_on_steps: int = Field(0, ge=0, le=1_000_000, exclude_if=not_)
+    min_off_steps: int = Field(0, ge=0, le=1_000_000, exclude_if=not_)
 
     @property
     def operating_point(self) -> float:
@@ -93,6 +98,9 @@ class Output(Signal):
     setpoint: float | None = None
     low: float | None = None
     high: float | None = None
+    keep_low: float | None = None
+    keep_high: float | None = None
+    optional: bool = Field(False, exclude_if=not_)
 
     @field_validator("setpoint", mode="before")
     @classmethod
@@ -131,7 +139,35 @@ class StateFeedbackSettings(Settings):
     gain: tuple[tuple[float, ...], ...]
 
 
-BaselineSettings = ConstantSettings | PISettings | StateFeedbackSettings
+class Stage(Settings):
+    """`on` above `off` cools; below it, heats."""
+
+    on: float
+    off: float
+
+
+class ThermostatLoop(Settings):
+    """While stage n is the highest that runs, the input stands at `levels[n]`."""
+
+    input: Name
+    output: Name
+    stages: tuple[Stage, ...] = Field(min_length=1, max_length=MAX_LEVELS - 1)
+
+
+class ThermostatSettings(Settings):
+    kind: Literal["thermostat"]
+    loops: tuple[ThermostatLoop, ...] = Field(min_length=1, max_length=MAX_INPUTS)
+
+
+class ExternalSettings(Settings):
+    """The site's own controller, whose action comes with each step."""
+
+    kind: Literal["external"]
+
+
+BaselineSettings = (
+    ConstantSettings | PISettings | StateFeedbackSettings | ThermostatSettings | ExternalSettings
+)
 
 
 class Config(Settings):
@@ -142,6 +178,7 @@ class Config(Settings):
     ride_through: int = Field(5, ge=0, le=1_000_000)
     seed: int = Field(0, ge=0, lt=2**63)
     mode: Mode = "learning"
+    cost_unit: str = Field("", max_length=MAX_NAME_LENGTH, exclude_if=not_)
     controller: AutoOptions | PaperOptions = Field(AutoOptions(), discriminator="kind")
     inputs: tuple[Input, ...] = Field(max_length=MAX_INPUTS)
     outputs: tuple[Output, ...] = Field(max_length=MAX_OUTPUTS)
@@ -156,6 +193,15 @@ class Config(Settings):
     def setpoint(self) -> list[float]:
         """The outputs' targets, NaN where one has none."""
         return [math.nan if signal.setpoint is None else signal.setpoint for signal in self.outputs]
+
+    @property
+    def keep_low(self) -> list[float]:
+        """The lower ends of the operating ranges, infinite where there is no bound."""
+        return [-math.inf if s.keep_low is None else s.keep_low for s in self.outputs]
+
+    @property
+    def keep_high(self) -> list[float]:
+        return [math.inf if s.keep_high is None else s.keep_high for s in self.outputs]
 
     @field_validator("controller", mode="before")
     @classmethod

@@ -12,13 +12,14 @@ from typing import Literal
 import numpy as np
 
 from pronc_control.baseline import Baseline
+from pronc_control.conditions import Condition
 from pronc_control.config import Config, Mode
 from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER, Guard
-from pronc_control.learner import Learner, Sample
+from pronc_control.learner import Learner, Report, Sample
 from pronc_control.sensors import Sensors, believable
 from pronc_control.settings import InvalidInputError
-from pronc_control.state import Stateful, stored
+from pronc_control.state import State, Stateful, stored
 from pronc_control.steps import Decision, Reading, Source, check_length
 from pronc_control.transfer import Transfer
 
@@ -35,6 +36,7 @@ class Controller(Stateful):
 
     STATE = stored(
         *("mode", "manual", "setpoint", "time", "costless", "commanded", "source", "tenure"),
+        *("keep_low", "keep_high"),
         *("driver", "alone", "rejoined", "guard", "baseline", "sensors", "transfer", "failsafe"),
     )
 
@@ -49,6 +51,7 @@ class Controller(Stateful):
         self.manual: list[float] | None = None
         """The operator's values, or None to stay where the actuators stand."""
         self.setpoint = config.setpoint
+        self.keep_low, self.keep_high = config.keep_low, config.keep_high
         self.time = math.nan
         self.costless = 0
         self.commanded = list(self.guard.applied)
@@ -85,11 +88,46 @@ class Controller(Stateful):
         self.commanded, self.source = taken.u, taken.source
         self.driver = "unknown" if self.mode == "shadow" else "other"
 
-    def resume(self, last: Decision) -> None:
-        """Join a run under way, knowing only its last action, which may have been a move."""
-        self.guard.applied, self.guard.held = last.u, [0] * len(last.u)
-        self.baseline.follow(last.u)
-        self.commit(last)
+    def resume(
+        self,
+        last: Decision | None = None,
+        *,
+        setpoint: Sequence[float] = (),
+        keep_low: Sequence[float] = (),
+        keep_high: Sequence[float] = (),
+    ) -> None:
+        """Join a run under way, knowing only its targets and its last action."""
+        self.setpoint = list(setpoint) or self.setpoint
+        self.keep_low = list(keep_low) or self.keep_low
+        self.keep_high = list(keep_high) or self.keep_high
+        if last is not None:
+            self.guard.applied, self.guard.held = last.u, [0] * len(last.u)
+            self.baseline.follow(last.u)
+            self.commit(last)
+
+    def rejoin(self) -> None:
+        """Note that something else may have run the plant unseen, as when a client returns."""
+        self.rejoined = True
+
+    def take_over(self) -> None:
+        """Start the next action from the applied value, as when the client begins to act alone."""
+        self.transfer.due |= self.source is not None
+
+    def roll_back(self, learner: State | None) -> None:
+        """Put the learner in an earlier state, or in its first."""
+        assert self.failsafe is not None
+        self.failsafe.revert(learner)
+        self.take_over()
+
+    def report(self) -> Report:
+        """Describe who is in charge, and why."""
+        assert self.failsafe is not None
+        return self.failsafe.learner.report()
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """The conditions in force, gravest first. It is the same object until the set changes."""
+        return ()
 
     def set_mode(self, mode: Mode, u: Sequence[float] = ()) -> None:
         """Change the mode. `u` is for manual mode, where the default is to stand still."""

@@ -16,10 +16,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def parse(cls, table: object) -> Self:
-        """Validate a mapping, as read from TOML. Raises `InvalidInputError`."""
+    def parse(cls, table: object, *, stored: bool = False) -> Self:
+        """Validate a mapping, as read from TOML. Raises `InvalidInputError`.
+
+        A `stored` table was accepted once, so it is spared the rules that have come since.
+        """
         try:
-            return cls.model_validate(table)
+            return cls.model_validate(table, context={"stored": stored})
         except ValidationError as error:
             raise InvalidInputError("; ".join(map(_describe, error.errors()[:5]))) from None
 
