@@ -16,9 +16,10 @@ from typing import Any, Self, Unpack
 from pronc import errors
 from pronc.config_file import ConfigSource, load_config, read_warm_start
 from pronc.link import Link
+from pronc.signals import Values, vector
 from pronc.stepping import step_together
 from pronc.target import Target
-from pronc.values import Action, Details, Reading, Values, to_step, vector
+from pronc.values import Action, Details, Reading, to_step
 from pronc.writer import Writer
 from pronc_api import convert
 from pronc_api.limits import DEFAULT_ADDRESS, MAX_STEPS_PER_MESSAGE

@@ -11,7 +11,8 @@ from typing import Any, Self, TypeVar, Unpack
 from pronc import aio
 from pronc.config_file import ConfigSource
 from pronc.errors import Error
-from pronc.values import Action, Details, Reading, Values
+from pronc.signals import Values
+from pronc.values import Action, Details, Reading
 from pronc_api.limits import DEFAULT_ADDRESS
 from pronc_control.config import Config, Mode
 

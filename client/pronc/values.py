@@ -1,23 +1,21 @@
 """What a plant's program gives and gets at each step."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pronc.signals import Forecasts, Values, check_names, forecast, number, vector
 from pronc_api.convert import reading_to_wire
 from pronc_api.limits import MAX_COMPARATORS
 from pronc_api.v1.control_pb2 import Step
 from pronc_control import steps
-from pronc_control.config import Config, Mode, Signal, check_name
+from pronc_control.config import Config, Mode, check_name
 from pronc_control.settings import InvalidInputError
-from pronc_control.steps import Source
-
-Values = Sequence[float | None] | NDArray[Any] | Mapping[str, float | None]
-"""One value for each signal: in the config's order, or by name. NaN or None is "missing"."""
+from pronc_control.steps import Source, Turn
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +31,8 @@ class Action:
     mode: Mode
     proposal: NDArray[np.float64] | None = None
     """In shadow mode, what the learner would have done."""
+    turn: Turn = ""
+    """During a trial, whose turn it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,15 @@ class Reading:
     """The outputs whose readings the plant marks as bad. They count as missing."""
     overridden: bool = False
     """Whether something else, such as a local manual switch, drove the plant at the last step."""
+    keep_low: Values | None = None
+    keep_high: Values | None = None
+    """New operating ranges. A missing end stays as it was, and an infinite one is no bound."""
+    baseline: Values | None = None
+    """What an external baseline would do at this step."""
+    forecast: Forecasts | None = None
+    """Coming values of "context", "setpoint", "keep_low" or "keep_high", from the next step on."""
+    delegated: bool = False
+    """Whether the plant's own controller drove at the last step, by arrangement."""
 
 
 class Details(TypedDict, total=False):
@@ -72,61 +81,41 @@ class Details(TypedDict, total=False):
     comparator_costs: Mapping[str, float | None] | None
     flagged: Collection[str]
     overridden: bool
+    keep_low: Values | None
+    keep_high: Values | None
+    baseline: Values | None
+    forecast: Forecasts | None
+    delegated: bool
 
 
 def to_step(reading: Reading, config: Config) -> Step:
     """Check a reading against a config, and put it in the config's order."""
     y = vector("y", reading.y, config.outputs)
-    names = [signal.name for signal in config.outputs]
     if reading.flagged:
-        _check_names("flagged", reading.flagged, names)
+        names = [signal.name for signal in config.outputs]
+        check_names("flagged", reading.flagged, names)
         y = [math.nan if name in reading.flagged else v for name, v in zip(names, y, strict=True)]
-    curvature = _number("curvature", reading.curvature)
+    curvature = number("curvature", reading.curvature)
     plain = steps.Reading(
         y,
-        _number("cost", reading.cost),
+        number("cost", reading.cost),
         vector("applied", reading.applied, config.inputs),
         vector("setpoint", reading.setpoint, config.outputs),
         vector("context", reading.context, config.context),
         0.0 if math.isnan(curvature) else curvature,
-        _number("time", reading.time),
+        number("time", reading.time),
         bool(reading.overridden),
+        vector("keep_low", reading.keep_low, config.outputs),
+        vector("keep_high", reading.keep_high, config.outputs),
+        vector("baseline", reading.baseline, config.inputs),
+        None if reading.forecast is None else forecast(reading.forecast, config),
+        bool(reading.delegated),
     )
     plain.check(config)
     step = reading_to_wire(plain)
     for name, value in (reading.comparator_costs or {}).items():
-        cost = _number(f"comparator_costs[{name!r}]", value)
+        cost = number(f"comparator_costs[{name!r}]", value)
         if math.isinf(cost) or len(step.comparator_costs) == MAX_COMPARATORS:
             raise InvalidInputError(f"comparator_costs: at most {MAX_COMPARATORS}, none infinite")
         step.comparator_costs[check_name(str(name), "comparator_costs")] = cost
     return step
-
-
-def vector(field: str, values: Values | None, signals: Sequence[Signal]) -> list[float]:
-    """Return one float for each signal, or none at all if `values` is None."""
-    if values is None:
-        return []
-    if isinstance(values, Mapping):
-        names = [signal.name for signal in signals]
-        _check_names(field, values, names)
-        return [_number(f"{field}[{name!r}]", values.get(name)) for name in names]
-    try:
-        array = np.ma.filled(np.asanyarray(values, dtype=float), math.nan)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InvalidInputError(f"{field}: must be numbers: {error}") from None
-    numbers: list[float] = array.ravel().tolist()
-    steps.check_length(field, numbers, signals)
-    return numbers
-
-
-def _number(field: str, value: float | None) -> float:
-    try:
-        return math.nan if value is None else float(value)
-    except (TypeError, ValueError, OverflowError):
-        raise InvalidInputError(f"{field}: must be a number, not {value!r:.60}") from None
-
-
-def _check_names(field: str, given: Collection[str], names: list[str]) -> None:
-    for name in given:
-        if name not in names:
-            raise InvalidInputError(f"{field}: unknown name {name!r}; the names are {names}")

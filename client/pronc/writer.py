@@ -125,6 +125,6 @@ class Writer:
         self.backlog.add(self.step, decision, stored=stored)
 
     def _action(self, decision: Decision) -> Action:
-        u, source, reason, proposal = decision
+        u, source, reason, proposal, turn = decision
         shown = None if proposal is None else np.array(proposal)
-        return Action(np.array(u), source, reason, self.step.number, self.mirror.mode, shown)
+        return Action(np.array(u), source, reason, self.step.number, self.mirror.mode, shown, turn)

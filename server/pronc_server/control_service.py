@@ -181,6 +181,7 @@ def _write_action(action: wire.Action, session: Session, step: int, decision: De
     action.reason = decision.reason
     action.mode = convert.MODE_CODES[session.controller.mode]
     action.epoch = session.lease.epoch
+    action.turn = decision.turn
     if decision.proposal:
         action.proposal.extend(decision.proposal)
 

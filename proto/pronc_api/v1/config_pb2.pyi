@@ -76,6 +76,7 @@ class Config(google.protobuf.message.Message):
     OUTPUTS_FIELD_NUMBER: builtins.int
     CONTEXT_FIELD_NUMBER: builtins.int
     BASELINE_FIELD_NUMBER: builtins.int
+    COST_UNIT_FIELD_NUMBER: builtins.int
     period: builtins.float
     """Seconds between steps. With it, a pause in `Step.time` is seen as a gap."""
     deadline: builtins.float
@@ -84,7 +85,9 @@ class Config(google.protobuf.message.Message):
     """For how many steps the last action is held when a reading is missing, before going safe."""
     seed: builtins.int
     mode: Global___Mode.ValueType
-    """Applies only when the session is created, never on a resume."""
+    """The mode of a new session. On a resume it is a request if it differs from the last open's."""
+    cost_unit: builtins.str
+    """What the cost is counted in, for reports and labels."""
     @property
     def controller(self) -> google.protobuf.struct_pb2.Struct:
         """The learner: `kind` ("auto", "combine", ...) and that kind's options."""
@@ -112,9 +115,10 @@ class Config(google.protobuf.message.Message):
         outputs: collections.abc.Iterable[Global___Output] | None = ...,
         context: collections.abc.Iterable[Global___Context] | None = ...,
         baseline: Global___Baseline | None = ...,
+        cost_unit: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_deadline", b"_deadline", "_period", b"_period", "_ride_through", b"_ride_through", "_seed", b"_seed", "baseline", b"baseline", "controller", b"controller", "deadline", b"deadline", "period", b"period", "ride_through", b"ride_through", "seed", b"seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_deadline", b"_deadline", "_period", b"_period", "_ride_through", b"_ride_through", "_seed", b"_seed", "baseline", b"baseline", "context", b"context", "controller", b"controller", "deadline", b"deadline", "inputs", b"inputs", "mode", b"mode", "outputs", b"outputs", "period", b"period", "ride_through", b"ride_through", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_deadline", b"_deadline", "_period", b"_period", "_ride_through", b"_ride_through", "_seed", b"_seed", "baseline", b"baseline", "context", b"context", "controller", b"controller", "cost_unit", b"cost_unit", "deadline", b"deadline", "inputs", b"inputs", "mode", b"mode", "outputs", b"outputs", "period", b"period", "ride_through", b"ride_through", "seed", b"seed"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_deadline", b"_deadline"]) -> typing.Literal["deadline"] | None: ...
     @typing.overload
@@ -141,6 +145,9 @@ class Input(google.protobuf.message.Message):
     MAX_RATE_FIELD_NUMBER: builtins.int
     DEADBAND_FIELD_NUMBER: builtins.int
     HOLD_STEPS_FIELD_NUMBER: builtins.int
+    LEVELS_FIELD_NUMBER: builtins.int
+    MIN_ON_STEPS_FIELD_NUMBER: builtins.int
+    MIN_OFF_STEPS_FIELD_NUMBER: builtins.int
     name: builtins.str
     unit: builtins.str
     low: builtins.float
@@ -153,9 +160,16 @@ class Input(google.protobuf.message.Message):
     """The smallest move worth making."""
     hold_steps: builtins.int
     """The fewest steps from one move to the next."""
+    min_on_steps: builtins.int
+    """The fewest steps for which it stays on once started, and off once stopped."""
+    min_off_steps: builtins.int
     @property
     def safe(self) -> google.protobuf.struct_pb2.Value:
         """The fail position: a number, or the string "hold"."""
+
+    @property
+    def levels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The only values that it takes. Empty: any in its range."""
 
     def __init__(
         self,
@@ -169,9 +183,12 @@ class Input(google.protobuf.message.Message):
         max_rate: builtins.float | None = ...,
         deadband: builtins.float | None = ...,
         hold_steps: builtins.int | None = ...,
+        levels: collections.abc.Iterable[builtins.float] | None = ...,
+        min_on_steps: builtins.int | None = ...,
+        min_off_steps: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_deadband", b"_deadband", "_high", b"_high", "_hold_steps", b"_hold_steps", "_low", b"_low", "_max_rate", b"_max_rate", "_nominal", b"_nominal", "deadband", b"deadband", "high", b"high", "hold_steps", b"hold_steps", "low", b"low", "max_rate", b"max_rate", "nominal", b"nominal", "safe", b"safe"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_deadband", b"_deadband", "_high", b"_high", "_hold_steps", b"_hold_steps", "_low", b"_low", "_max_rate", b"_max_rate", "_nominal", b"_nominal", "deadband", b"deadband", "high", b"high", "hold_steps", b"hold_steps", "low", b"low", "max_rate", b"max_rate", "name", b"name", "nominal", b"nominal", "safe", b"safe", "unit", b"unit"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_deadband", b"_deadband", "_high", b"_high", "_hold_steps", b"_hold_steps", "_low", b"_low", "_max_rate", b"_max_rate", "_min_off_steps", b"_min_off_steps", "_min_on_steps", b"_min_on_steps", "_nominal", b"_nominal", "deadband", b"deadband", "high", b"high", "hold_steps", b"hold_steps", "low", b"low", "max_rate", b"max_rate", "min_off_steps", b"min_off_steps", "min_on_steps", b"min_on_steps", "nominal", b"nominal", "safe", b"safe"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_deadband", b"_deadband", "_high", b"_high", "_hold_steps", b"_hold_steps", "_low", b"_low", "_max_rate", b"_max_rate", "_min_off_steps", b"_min_off_steps", "_min_on_steps", b"_min_on_steps", "_nominal", b"_nominal", "deadband", b"deadband", "high", b"high", "hold_steps", b"hold_steps", "levels", b"levels", "low", b"low", "max_rate", b"max_rate", "min_off_steps", b"min_off_steps", "min_on_steps", b"min_on_steps", "name", b"name", "nominal", b"nominal", "safe", b"safe", "unit", b"unit"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_deadband", b"_deadband"]) -> typing.Literal["deadband"] | None: ...
     @typing.overload
@@ -182,6 +199,10 @@ class Input(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_low", b"_low"]) -> typing.Literal["low"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_max_rate", b"_max_rate"]) -> typing.Literal["max_rate"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_min_off_steps", b"_min_off_steps"]) -> typing.Literal["min_off_steps"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_min_on_steps", b"_min_on_steps"]) -> typing.Literal["min_on_steps"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_nominal", b"_nominal"]) -> typing.Literal["nominal"] | None: ...
 
@@ -198,12 +219,20 @@ class Output(google.protobuf.message.Message):
     SETPOINT_FIELD_NUMBER: builtins.int
     LOW_FIELD_NUMBER: builtins.int
     HIGH_FIELD_NUMBER: builtins.int
+    KEEP_LOW_FIELD_NUMBER: builtins.int
+    KEEP_HIGH_FIELD_NUMBER: builtins.int
+    OPTIONAL_FIELD_NUMBER: builtins.int
     name: builtins.str
     unit: builtins.str
     setpoint: builtins.float
     low: builtins.float
     """The alarm limits."""
     high: builtins.float
+    keep_low: builtins.float
+    """The operating range, inside the alarm limits. Unset: no bound."""
+    keep_high: builtins.float
+    optional: builtins.bool
+    """Whether the learner goes on without this sensor."""
     def __init__(
         self,
         *,
@@ -212,11 +241,18 @@ class Output(google.protobuf.message.Message):
         setpoint: builtins.float | None = ...,
         low: builtins.float | None = ...,
         high: builtins.float | None = ...,
+        keep_low: builtins.float | None = ...,
+        keep_high: builtins.float | None = ...,
+        optional: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_high", b"_high", "_low", b"_low", "_setpoint", b"_setpoint", "high", b"high", "low", b"low", "setpoint", b"setpoint"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_high", b"_high", "_low", b"_low", "_setpoint", b"_setpoint", "high", b"high", "low", b"low", "name", b"name", "setpoint", b"setpoint", "unit", b"unit"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_high", b"_high", "_keep_high", b"_keep_high", "_keep_low", b"_keep_low", "_low", b"_low", "_setpoint", b"_setpoint", "high", b"high", "keep_high", b"keep_high", "keep_low", b"keep_low", "low", b"low", "setpoint", b"setpoint"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_high", b"_high", "_keep_high", b"_keep_high", "_keep_low", b"_keep_low", "_low", b"_low", "_setpoint", b"_setpoint", "high", b"high", "keep_high", b"keep_high", "keep_low", b"keep_low", "low", b"low", "name", b"name", "optional", b"optional", "setpoint", b"setpoint", "unit", b"unit"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_high", b"_high"]) -> typing.Literal["high"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_keep_high", b"_keep_high"]) -> typing.Literal["keep_high"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_keep_low", b"_keep_low"]) -> typing.Literal["keep_low"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_low", b"_low"]) -> typing.Literal["low"] | None: ...
     @typing.overload
@@ -254,10 +290,10 @@ class Baseline(google.protobuf.message.Message):
     LOOPS_FIELD_NUMBER: builtins.int
     GAIN_FIELD_NUMBER: builtins.int
     kind: builtins.str
-    """"constant", "pi" or "state_feedback"."""
+    """"constant", "pi", "state_feedback", "thermostat", or "external": see `Step.baseline`."""
     @property
     def loops(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Loop]:
-        """For "pi"."""
+        """For "pi" and "thermostat"."""
 
     @property
     def gain(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[google.protobuf.struct_pb2.ListValue]:
@@ -276,7 +312,7 @@ Global___Baseline: typing_extensions.TypeAlias = Baseline
 
 @typing.final
 class Loop(google.protobuf.message.Message):
-    """u = nominal + kp (e + sum of earlier e / ti_steps), with e = setpoint - y."""
+    """For "pi", u = nominal + kp (e + sum of earlier e / ti_steps), with e = setpoint - y."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -284,11 +320,16 @@ class Loop(google.protobuf.message.Message):
     OUTPUT_FIELD_NUMBER: builtins.int
     KP_FIELD_NUMBER: builtins.int
     TI_STEPS_FIELD_NUMBER: builtins.int
+    STAGES_FIELD_NUMBER: builtins.int
     input: builtins.str
     output: builtins.str
     kp: builtins.float
     ti_steps: builtins.float
     """Unset: proportional only."""
+    @property
+    def stages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Stage]:
+        """For "thermostat": while stage n is the highest that runs, the input stands at `levels[n]`."""
+
     def __init__(
         self,
         *,
@@ -296,12 +337,38 @@ class Loop(google.protobuf.message.Message):
         output: builtins.str = ...,
         kp: builtins.float | None = ...,
         ti_steps: builtins.float | None = ...,
+        stages: collections.abc.Iterable[Global___Stage] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_kp", b"_kp", "_ti_steps", b"_ti_steps", "kp", b"kp", "ti_steps", b"ti_steps"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_kp", b"_kp", "_ti_steps", b"_ti_steps", "input", b"input", "kp", b"kp", "output", b"output", "ti_steps", b"ti_steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_kp", b"_kp", "_ti_steps", b"_ti_steps", "input", b"input", "kp", b"kp", "output", b"output", "stages", b"stages", "ti_steps", b"ti_steps"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_kp", b"_kp"]) -> typing.Literal["kp"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_ti_steps", b"_ti_steps"]) -> typing.Literal["ti_steps"] | None: ...
 
 Global___Loop: typing_extensions.TypeAlias = Loop
+
+@typing.final
+class Stage(google.protobuf.message.Message):
+    """The outputs at which a stage starts and stops. `on` above `off` cools; below it, heats."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ON_FIELD_NUMBER: builtins.int
+    OFF_FIELD_NUMBER: builtins.int
+    on: builtins.float
+    off: builtins.float
+    def __init__(
+        self,
+        *,
+        on: builtins.float | None = ...,
+        off: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_off", b"_off", "_on", b"_on", "off", b"off", "on", b"on"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_off", b"_off", "_on", b"_on", "off", b"off", "on", b"on"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_off", b"_off"]) -> typing.Literal["off"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_on", b"_on"]) -> typing.Literal["on"] | None: ...
+
+Global___Stage: typing_extensions.TypeAlias = Stage

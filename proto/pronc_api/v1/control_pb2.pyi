@@ -63,6 +63,7 @@ class ControlRequest(google.protobuf.message.Message):
     STEPS_FIELD_NUMBER: builtins.int
     CHANGE_MODE_FIELD_NUMBER: builtins.int
     LEAVE_FIELD_NUMBER: builtins.int
+    CONFIRM_FIELD_NUMBER: builtins.int
     writer: builtins.str
     """Names this client across its streams: choose it at random, once. A session obeys only the
     writer that last opened it. If empty, the stream itself is the writer, and a new stream must
@@ -76,6 +77,8 @@ class ControlRequest(google.protobuf.message.Message):
     def change_mode(self) -> Global___ChangeMode: ...
     @property
     def leave(self) -> Global___Leave: ...
+    @property
+    def confirm(self) -> Global___Confirm: ...
     def __init__(
         self,
         *,
@@ -84,10 +87,11 @@ class ControlRequest(google.protobuf.message.Message):
         steps: Global___Steps | None = ...,
         change_mode: Global___ChangeMode | None = ...,
         leave: Global___Leave | None = ...,
+        confirm: Global___Confirm | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["change_mode", b"change_mode", "leave", b"leave", "open", b"open", "request", b"request", "steps", b"steps"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["change_mode", b"change_mode", "leave", b"leave", "open", b"open", "request", b"request", "steps", b"steps", "writer", b"writer"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["open", "steps", "change_mode", "leave"] | None: ...
+    def HasField(self, field_name: typing.Literal["change_mode", b"change_mode", "confirm", b"confirm", "leave", b"leave", "open", b"open", "request", b"request", "steps", b"steps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["change_mode", b"change_mode", "confirm", b"confirm", "leave", b"leave", "open", b"open", "request", b"request", "steps", b"steps", "writer", b"writer"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["open", "steps", "change_mode", "leave", "confirm"] | None: ...
 
 Global___ControlRequest: typing_extensions.TypeAlias = ControlRequest
 
@@ -101,6 +105,9 @@ class ControlResponse(google.protobuf.message.Message):
     OPENED_FIELD_NUMBER: builtins.int
     OUTCOMES_FIELD_NUMBER: builtins.int
     DONE_FIELD_NUMBER: builtins.int
+    CLOCK_FIELD_NUMBER: builtins.int
+    clock: builtins.float
+    """The server's clock, in seconds since 1970. See `ChangeMode.made`."""
     @property
     def error(self) -> Global___Error: ...
     @property
@@ -109,7 +116,7 @@ class ControlResponse(google.protobuf.message.Message):
     def outcomes(self) -> Global___Outcomes: ...
     @property
     def done(self) -> Global___Done:
-        """Answers `change_mode` and `leave`."""
+        """Answers `change_mode`, `leave` and `confirm`."""
 
     def __init__(
         self,
@@ -118,9 +125,10 @@ class ControlResponse(google.protobuf.message.Message):
         opened: Global___Opened | None = ...,
         outcomes: Global___Outcomes | None = ...,
         done: Global___Done | None = ...,
+        clock: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["done", b"done", "error", b"error", "opened", b"opened", "outcomes", b"outcomes", "response", b"response"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["done", b"done", "error", b"error", "opened", b"opened", "outcomes", b"outcomes", "response", b"response"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["clock", b"clock", "done", b"done", "error", b"error", "opened", b"opened", "outcomes", b"outcomes", "response", b"response"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["response", b"response"]) -> typing.Literal["error", "opened", "outcomes", "done"] | None: ...
 
 Global___ControlResponse: typing_extensions.TypeAlias = ControlResponse
@@ -144,6 +152,7 @@ class Error(google.protobuf.message.Message):
      10 ABORTED              another writer has the session: stop, and do not open it again
      11 OUT_OF_RANGE         the server lacks earlier steps: report those from `next_step` on
      13 INTERNAL, 14 UNAVAILABLE  a passing trouble: send the same request again
+     15 DATA_LOSS            what is stored of the session is damaged
     """
     message: builtins.str
     def __init__(
@@ -165,17 +174,20 @@ class Open(google.protobuf.message.Message):
     SESSION_FIELD_NUMBER: builtins.int
     CONFIG_FIELD_NUMBER: builtins.int
     HISTORY_FIELD_NUMBER: builtins.int
+    MADE_FIELD_NUMBER: builtins.int
     session: builtins.str
+    made: builtins.float
+    """When a changed `config.mode` was asked for, as in `ChangeMode.made`."""
     @property
     def config(self) -> pronc_api.v1.config_pb2.Config:
-        """On a resume, limits, setpoints and the baseline may differ; signals, period and controller
-        may not.
+        """On a resume, limits, setpoints, the baseline and the sets of outputs and context signals may
+        differ; inputs, units, period and controller may not.
         """
 
     @property
     def history(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Step]:
         """Up to 5,000 consecutive logged steps to learn from, if the session is new. Only `y`, `cost`,
-        `applied`, `setpoint` and `context` are read.
+        `applied`, `setpoint`, `context`, `time`, the ranges and `baseline` are read.
         """
 
     def __init__(
@@ -184,9 +196,11 @@ class Open(google.protobuf.message.Message):
         session: builtins.str = ...,
         config: pronc_api.v1.config_pb2.Config | None = ...,
         history: collections.abc.Iterable[Global___Step] | None = ...,
+        made: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["config", b"config"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["config", b"config", "history", b"history", "session", b"session"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_made", b"_made", "config", b"config", "made", b"made"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_made", b"_made", "config", b"config", "history", b"history", "made", b"made", "session", b"session"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_made", b"_made"]) -> typing.Literal["made"] | None: ...
 
 Global___Open: typing_extensions.TypeAlias = Open
 
@@ -201,9 +215,18 @@ class Opened(google.protobuf.message.Message):
     MODE_FIELD_NUMBER: builtins.int
     SETPOINT_FIELD_NUMBER: builtins.int
     LAST_ACTION_FIELD_NUMBER: builtins.int
+    KEEP_LOW_FIELD_NUMBER: builtins.int
+    KEEP_HIGH_FIELD_NUMBER: builtins.int
+    IDENTITY_FIELD_NUMBER: builtins.int
+    LAST_TIME_FIELD_NUMBER: builtins.int
+    IN_FORCE_FIELD_NUMBER: builtins.int
     created: builtins.bool
     next_step: builtins.int
     mode: pronc_api.v1.config_pb2.Mode.ValueType
+    identity: builtins.str
+    """Differs between any two sessions, also of one name on two servers or after a deletion."""
+    last_time: builtins.float
+    """The `time` of the last step."""
     @property
     def setpoint(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The targets in force."""
@@ -212,6 +235,14 @@ class Opened(google.protobuf.message.Message):
     def last_action(self) -> Global___Action:
         """Unset before the first step."""
 
+    @property
+    def keep_low(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The operating ranges in force."""
+
+    @property
+    def keep_high(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def in_force(self) -> Global___ModeInForce: ...
     def __init__(
         self,
         *,
@@ -220,11 +251,44 @@ class Opened(google.protobuf.message.Message):
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         setpoint: collections.abc.Iterable[builtins.float] | None = ...,
         last_action: Global___Action | None = ...,
+        keep_low: collections.abc.Iterable[builtins.float] | None = ...,
+        keep_high: collections.abc.Iterable[builtins.float] | None = ...,
+        identity: builtins.str = ...,
+        last_time: builtins.float | None = ...,
+        in_force: Global___ModeInForce | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["last_action", b"last_action"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["created", b"created", "last_action", b"last_action", "mode", b"mode", "next_step", b"next_step", "setpoint", b"setpoint"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_last_time", b"_last_time", "in_force", b"in_force", "last_action", b"last_action", "last_time", b"last_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_last_time", b"_last_time", "created", b"created", "identity", b"identity", "in_force", b"in_force", "keep_high", b"keep_high", "keep_low", b"keep_low", "last_action", b"last_action", "last_time", b"last_time", "mode", b"mode", "next_step", b"next_step", "setpoint", b"setpoint"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_last_time", b"_last_time"]) -> typing.Literal["last_time"] | None: ...
 
 Global___Opened: typing_extensions.TypeAlias = Opened
+
+@typing.final
+class ModeInForce(google.protobuf.message.Message):
+    """A session's mode, in full."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODE_FIELD_NUMBER: builtins.int
+    U_FIELD_NUMBER: builtins.int
+    REVISION_FIELD_NUMBER: builtins.int
+    mode: pronc_api.v1.config_pb2.Mode.ValueType
+    revision: builtins.int
+    """Grows with each request that holds."""
+    @property
+    def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """In manual mode, the values that were asked for. Empty: stay where the actuators stand."""
+
+    def __init__(
+        self,
+        *,
+        mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
+        u: collections.abc.Iterable[builtins.float] | None = ...,
+        revision: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["mode", b"mode", "revision", b"revision", "u", b"u"]) -> None: ...
+
+Global___ModeInForce: typing_extensions.TypeAlias = ModeInForce
 
 @typing.final
 class Steps(google.protobuf.message.Message):
@@ -279,6 +343,11 @@ class Step(google.protobuf.message.Message):
     TAKEN_FIELD_NUMBER: builtins.int
     AFTER_GAP_FIELD_NUMBER: builtins.int
     OVERRIDDEN_FIELD_NUMBER: builtins.int
+    KEEP_LOW_FIELD_NUMBER: builtins.int
+    KEEP_HIGH_FIELD_NUMBER: builtins.int
+    BASELINE_FIELD_NUMBER: builtins.int
+    FORECAST_FIELD_NUMBER: builtins.int
+    DELEGATED_FIELD_NUMBER: builtins.int
     session: builtins.str
     number: builtins.int
     """Counts the plant's steps from 0, those that the client took alone included. The latest step,
@@ -297,6 +366,8 @@ class Step(google.protobuf.message.Message):
     """Something else, such as a local manual switch, drove the plant in place of the previous
     action. The learner is not judged by the cost, and this action starts from `applied`.
     """
+    delegated: builtins.bool
+    """As `overridden`, but by arrangement: the plant's own controller drove, and that is no trouble."""
     @property
     def y(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The outputs now."""
@@ -321,6 +392,20 @@ class Step(google.protobuf.message.Message):
     def taken(self) -> Global___Taken:
         """Set to report a step that is over. It overrides any action that the server stored for it."""
 
+    @property
+    def keep_low(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """New operating ranges, from this step on. A NaN leaves that end as it was, and an infinite one
+        is no bound.
+        """
+
+    @property
+    def keep_high(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def baseline(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """What an "external" baseline would do at this step."""
+
+    @property
+    def forecast(self) -> Global___Forecast: ...
     def __init__(
         self,
         *,
@@ -337,9 +422,14 @@ class Step(google.protobuf.message.Message):
         taken: Global___Taken | None = ...,
         after_gap: builtins.bool = ...,
         overridden: builtins.bool = ...,
+        keep_low: collections.abc.Iterable[builtins.float] | None = ...,
+        keep_high: collections.abc.Iterable[builtins.float] | None = ...,
+        baseline: collections.abc.Iterable[builtins.float] | None = ...,
+        forecast: Global___Forecast | None = ...,
+        delegated: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "cost", b"cost", "number", b"number", "taken", b"taken", "time", b"time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "after_gap", b"after_gap", "applied", b"applied", "comparator_costs", b"comparator_costs", "context", b"context", "cost", b"cost", "curvature", b"curvature", "number", b"number", "overridden", b"overridden", "session", b"session", "setpoint", b"setpoint", "taken", b"taken", "time", b"time", "y", b"y"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "cost", b"cost", "forecast", b"forecast", "number", b"number", "taken", b"taken", "time", b"time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_cost", b"_cost", "_number", b"_number", "_time", b"_time", "after_gap", b"after_gap", "applied", b"applied", "baseline", b"baseline", "comparator_costs", b"comparator_costs", "context", b"context", "cost", b"cost", "curvature", b"curvature", "delegated", b"delegated", "forecast", b"forecast", "keep_high", b"keep_high", "keep_low", b"keep_low", "number", b"number", "overridden", b"overridden", "session", b"session", "setpoint", b"setpoint", "taken", b"taken", "time", b"time", "y", b"y"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_cost", b"_cost"]) -> typing.Literal["cost"] | None: ...
     @typing.overload
@@ -350,6 +440,79 @@ class Step(google.protobuf.message.Message):
 Global___Step: typing_extensions.TypeAlias = Step
 
 @typing.final
+class Forecast(google.protobuf.message.Message):
+    """What is known of the coming steps. Each table that is set replaces the one that stood. A table
+    stands, and moves up a step at each step, until it is replaced or runs out.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CONTEXT_FIELD_NUMBER: builtins.int
+    SETPOINT_FIELD_NUMBER: builtins.int
+    KEEP_LOW_FIELD_NUMBER: builtins.int
+    KEEP_HIGH_FIELD_NUMBER: builtins.int
+    @property
+    def context(self) -> Global___Table:
+        """One column for each context signal."""
+
+    @property
+    def setpoint(self) -> Global___Table:
+        """One column for each output."""
+
+    @property
+    def keep_low(self) -> Global___Table: ...
+    @property
+    def keep_high(self) -> Global___Table: ...
+    def __init__(
+        self,
+        *,
+        context: Global___Table | None = ...,
+        setpoint: Global___Table | None = ...,
+        keep_low: Global___Table | None = ...,
+        keep_high: Global___Table | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["context", b"context", "keep_high", b"keep_high", "keep_low", b"keep_low", "setpoint", b"setpoint"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["context", b"context", "keep_high", b"keep_high", "keep_low", b"keep_low", "setpoint", b"setpoint"]) -> None: ...
+
+Global___Forecast: typing_extensions.TypeAlias = Forecast
+
+@typing.final
+class Table(google.protobuf.message.Message):
+    """Values over coming steps, with a column for each signal."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COLUMNS_FIELD_NUMBER: builtins.int
+    @property
+    def columns(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Column]: ...
+    def __init__(
+        self,
+        *,
+        columns: collections.abc.Iterable[Global___Column] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns"]) -> None: ...
+
+Global___Table: typing_extensions.TypeAlias = Table
+
+@typing.final
+class Column(google.protobuf.message.Message):
+    """Up to 288 values: the first is for the next step. NaN, or past its end, is "not known"."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: builtins.int
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        values: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["values", b"values"]) -> None: ...
+
+Global___Column: typing_extensions.TypeAlias = Column
+
+@typing.final
 class Taken(google.protobuf.message.Message):
     """The action that the plant was given at a past step."""
 
@@ -357,7 +520,10 @@ class Taken(google.protobuf.message.Message):
 
     U_FIELD_NUMBER: builtins.int
     SOURCE_FIELD_NUMBER: builtins.int
+    MODE_FIELD_NUMBER: builtins.int
     source: Global___Source.ValueType
+    mode: pronc_api.v1.config_pb2.Mode.ValueType
+    """The mode that the client was in. Unset: the session's."""
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     def __init__(
@@ -365,8 +531,9 @@ class Taken(google.protobuf.message.Message):
         *,
         u: collections.abc.Iterable[builtins.float] | None = ...,
         source: Global___Source.ValueType = ...,
+        mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["source", b"source", "u", b"u"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["mode", b"mode", "source", b"source", "u", b"u"]) -> None: ...
 
 Global___Taken: typing_extensions.TypeAlias = Taken
 
@@ -431,6 +598,8 @@ class Action(google.protobuf.message.Message):
     MODE_FIELD_NUMBER: builtins.int
     PROPOSAL_FIELD_NUMBER: builtins.int
     EPOCH_FIELD_NUMBER: builtins.int
+    TURN_FIELD_NUMBER: builtins.int
+    IN_FORCE_FIELD_NUMBER: builtins.int
     step: builtins.int
     source: Global___Source.ValueType
     reason: builtins.str
@@ -440,11 +609,17 @@ class Action(google.protobuf.message.Message):
     """Grows each time that a server takes the session up. Drop an action with a lower epoch than
     one already seen.
     """
+    turn: builtins.str
+    """During a trial, whose turn it is: "learner" or "baseline"."""
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
     def proposal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """In shadow mode, what the learner would have done."""
+
+    @property
+    def in_force(self) -> Global___ModeInForce:
+        """Set until the plant is known to have taken this mode: `Confirm` it, or send the next step."""
 
     def __init__(
         self,
@@ -456,22 +631,33 @@ class Action(google.protobuf.message.Message):
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         proposal: collections.abc.Iterable[builtins.float] | None = ...,
         epoch: builtins.int = ...,
+        turn: builtins.str = ...,
+        in_force: Global___ModeInForce | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["epoch", b"epoch", "mode", b"mode", "proposal", b"proposal", "reason", b"reason", "source", b"source", "step", b"step", "u", b"u"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["in_force", b"in_force"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["epoch", b"epoch", "in_force", b"in_force", "mode", b"mode", "proposal", b"proposal", "reason", b"reason", "source", b"source", "step", b"step", "turn", b"turn", "u", b"u"]) -> None: ...
 
 Global___Action: typing_extensions.TypeAlias = Action
 
 @typing.final
 class ChangeMode(google.protobuf.message.Message):
-    """Changes a session's mode from its next step on."""
+    """Asks for a mode from the next step on. A stop holds unless the plant has asked for something
+    else since. Any other request holds only if it was made after the one in force.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: builtins.int
     MODE_FIELD_NUMBER: builtins.int
     U_FIELD_NUMBER: builtins.int
+    MADE_FIELD_NUMBER: builtins.int
     session: builtins.str
     mode: pronc_api.v1.config_pb2.Mode.ValueType
+    made: builtins.float
+    """When it was made, or a time that is surely no later, on the server's clock: the last
+    `ControlResponse.clock`, plus the seconds since that came. With it, a request may be sent late
+    or twice. Unset: when it arrives.
+    """
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """For manual mode. Empty: stay where the actuators stand."""
@@ -482,10 +668,36 @@ class ChangeMode(google.protobuf.message.Message):
         session: builtins.str = ...,
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         u: collections.abc.Iterable[builtins.float] | None = ...,
+        made: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_made", b"_made", "made", b"made"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_made", b"_made", "made", b"made", "mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_made", b"_made"]) -> typing.Literal["made"] | None: ...
 
 Global___ChangeMode: typing_extensions.TypeAlias = ChangeMode
+
+@typing.final
+class Confirm(google.protobuf.message.Message):
+    """Asks whether the sender is still the session's writer, and which mode is in force."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: builtins.int
+    TAKEN_FIELD_NUMBER: builtins.int
+    session: builtins.str
+    taken: builtins.int
+    """The `ModeInForce.revision` of the last action that the plant was given, if it had one."""
+    def __init__(
+        self,
+        *,
+        session: builtins.str = ...,
+        taken: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_taken", b"_taken", "taken", b"taken"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_taken", b"_taken", "session", b"session", "taken", b"taken"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_taken", b"_taken"]) -> typing.Literal["taken"] | None: ...
+
+Global___Confirm: typing_extensions.TypeAlias = Confirm
 
 @typing.final
 class Leave(google.protobuf.message.Message):
@@ -512,8 +724,15 @@ class Done(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    IN_FORCE_FIELD_NUMBER: builtins.int
+    @property
+    def in_force(self) -> Global___ModeInForce: ...
     def __init__(
         self,
+        *,
+        in_force: Global___ModeInForce | None = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["in_force", b"in_force"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["in_force", b"in_force"]) -> None: ...
 
 Global___Done: typing_extensions.TypeAlias = Done

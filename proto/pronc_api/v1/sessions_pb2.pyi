@@ -40,6 +40,17 @@ class SessionStatus(google.protobuf.message.Message):
     AUTHORITY_FIELD_NUMBER: builtins.int
     MEAN_COST_FIELD_NUMBER: builtins.int
     REGRETS_FIELD_NUMBER: builtins.int
+    CONDITIONS_FIELD_NUMBER: builtins.int
+    DRIVER_FIELD_NUMBER: builtins.int
+    DRIVER_SINCE_FIELD_NUMBER: builtins.int
+    PLANT_TIME_FIELD_NUMBER: builtins.int
+    OUT_OF_RANGE_FIELD_NUMBER: builtins.int
+    COST_UNIT_FIELD_NUMBER: builtins.int
+    SOLVE_FAILURES_FIELD_NUMBER: builtins.int
+    MODE_TAKEN_FIELD_NUMBER: builtins.int
+    MODE_REVISION_FIELD_NUMBER: builtins.int
+    TURN_FIELD_NUMBER: builtins.int
+    SAVING_FIELD_NUMBER: builtins.int
     name: builtins.str
     controller: builtins.str
     """The kind of learner."""
@@ -59,8 +70,35 @@ class SessionStatus(google.protobuf.message.Message):
     phase_reason: builtins.str
     authority: builtins.float
     mean_cost: builtins.float
+    driver: builtins.str
+    """Who drives the plant: "learner", "baseline", "manual", "safe", "fallback" (the client, alone)
+    or "plant" (its own controller, or a local switch). Empty before the first step.
+    """
+    driver_since: builtins.float
+    """Since when, on the plant's clock."""
+    plant_time: builtins.float
+    """The `time` of the last step."""
+    out_of_range: builtins.float
+    """The share of the steps with an operating range at which an output was outside its own."""
+    cost_unit: builtins.str
+    solve_failures: builtins.int
+    """How many plans could not be solved, so that the baseline acted."""
+    mode_taken: builtins.bool
+    """Whether the plant is known to have taken the mode."""
+    mode_revision: builtins.int
+    """The `ModeInForce.revision` of the mode."""
+    turn: builtins.str
+    """During a trial, whose turn it is."""
     @property
     def regrets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Regret]: ...
+    @property
+    def conditions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Condition]:
+        """The conditions in force, the gravest first."""
+
+    @property
+    def saving(self) -> Global___MeasuredSaving:
+        """Unset until a trial has measured one."""
+
     def __init__(
         self,
         *,
@@ -78,15 +116,85 @@ class SessionStatus(google.protobuf.message.Message):
         authority: builtins.float = ...,
         mean_cost: builtins.float | None = ...,
         regrets: collections.abc.Iterable[Global___Regret] | None = ...,
+        conditions: collections.abc.Iterable[Global___Condition] | None = ...,
+        driver: builtins.str = ...,
+        driver_since: builtins.float | None = ...,
+        plant_time: builtins.float | None = ...,
+        out_of_range: builtins.float | None = ...,
+        cost_unit: builtins.str = ...,
+        solve_failures: builtins.int = ...,
+        mode_taken: builtins.bool = ...,
+        mode_revision: builtins.int = ...,
+        turn: builtins.str = ...,
+        saving: Global___MeasuredSaving | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "last_seen", b"last_seen", "mean_cost", b"mean_cost"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "alarm", b"alarm", "attached", b"attached", "authority", b"authority", "controller", b"controller", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "mode", b"mode", "name", b"name", "phase", b"phase", "phase_reason", b"phase_reason", "reason", b"reason", "regrets", b"regrets", "source", b"source", "steps", b"steps"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_driver_since", b"_driver_since", "_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "_out_of_range", b"_out_of_range", "_plant_time", b"_plant_time", "driver_since", b"driver_since", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "out_of_range", b"out_of_range", "plant_time", b"plant_time", "saving", b"saving"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_driver_since", b"_driver_since", "_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "_out_of_range", b"_out_of_range", "_plant_time", b"_plant_time", "alarm", b"alarm", "attached", b"attached", "authority", b"authority", "conditions", b"conditions", "controller", b"controller", "cost_unit", b"cost_unit", "driver", b"driver", "driver_since", b"driver_since", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "mode", b"mode", "mode_revision", b"mode_revision", "mode_taken", b"mode_taken", "name", b"name", "out_of_range", b"out_of_range", "phase", b"phase", "phase_reason", b"phase_reason", "plant_time", b"plant_time", "reason", b"reason", "regrets", b"regrets", "saving", b"saving", "solve_failures", b"solve_failures", "source", b"source", "steps", b"steps", "turn", b"turn"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_driver_since", b"_driver_since"]) -> typing.Literal["driver_since"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_last_seen", b"_last_seen"]) -> typing.Literal["last_seen"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_mean_cost", b"_mean_cost"]) -> typing.Literal["mean_cost"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_out_of_range", b"_out_of_range"]) -> typing.Literal["out_of_range"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_plant_time", b"_plant_time"]) -> typing.Literal["plant_time"] | None: ...
 
 Global___SessionStatus: typing_extensions.TypeAlias = SessionStatus
+
+@typing.final
+class Condition(google.protobuf.message.Message):
+    """A named trouble, with a start and an end."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: builtins.int
+    SIGNAL_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    SINCE_FIELD_NUMBER: builtins.int
+    kind: builtins.str
+    signal: builtins.str
+    """The signal that it concerns, if any."""
+    text: builtins.str
+    since: builtins.float
+    """When it started, on the plant's clock."""
+    def __init__(
+        self,
+        *,
+        kind: builtins.str = ...,
+        signal: builtins.str = ...,
+        text: builtins.str = ...,
+        since: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_since", b"_since", "since", b"since"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_since", b"_since", "kind", b"kind", "signal", b"signal", "since", b"since", "text", b"text"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_since", b"_since"]) -> typing.Literal["since"] | None: ...
+
+Global___Condition: typing_extensions.TypeAlias = Condition
+
+@typing.final
+class MeasuredSaving(google.protobuf.message.Message):
+    """A saving as a share of the baseline's cost, with its 90% interval."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SHARE_FIELD_NUMBER: builtins.int
+    LOW_FIELD_NUMBER: builtins.int
+    HIGH_FIELD_NUMBER: builtins.int
+    share: builtins.float
+    low: builtins.float
+    high: builtins.float
+    def __init__(
+        self,
+        *,
+        share: builtins.float = ...,
+        low: builtins.float = ...,
+        high: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["high", b"high", "low", b"low", "share", b"share"]) -> None: ...
+
+Global___MeasuredSaving: typing_extensions.TypeAlias = MeasuredSaving
 
 @typing.final
 class Regret(google.protobuf.message.Message):
@@ -134,10 +242,16 @@ class Event(google.protobuf.message.Message):
     TIME_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
     TEXT_FIELD_NUMBER: builtins.int
+    PLANT_TIME_FIELD_NUMBER: builtins.int
+    BY_FIELD_NUMBER: builtins.int
     step: builtins.int
     time: builtins.float
+    """On the server's clock."""
     kind: builtins.str
     text: builtins.str
+    plant_time: builtins.float
+    by: builtins.str
+    """Who asked, for a change of mode, config or trial, or a rollback."""
     def __init__(
         self,
         *,
@@ -145,8 +259,12 @@ class Event(google.protobuf.message.Message):
         time: builtins.float = ...,
         kind: builtins.str = ...,
         text: builtins.str = ...,
+        plant_time: builtins.float | None = ...,
+        by: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["kind", b"kind", "step", b"step", "text", b"text", "time", b"time"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_plant_time", b"_plant_time", "plant_time", b"plant_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_plant_time", b"_plant_time", "by", b"by", "kind", b"kind", "plant_time", b"plant_time", "step", b"step", "text", b"text", "time", b"time"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_plant_time", b"_plant_time"]) -> typing.Literal["plant_time"] | None: ...
 
 Global___Event: typing_extensions.TypeAlias = Event
 
@@ -186,11 +304,17 @@ class HistoryRow(google.protobuf.message.Message):
     COST_FIELD_NUMBER: builtins.int
     MODE_FIELD_NUMBER: builtins.int
     SOURCE_FIELD_NUMBER: builtins.int
+    TURN_FIELD_NUMBER: builtins.int
+    KEEP_LOW_FIELD_NUMBER: builtins.int
+    KEEP_HIGH_FIELD_NUMBER: builtins.int
+    BASELINE_FIELD_NUMBER: builtins.int
     step: builtins.int
     time: builtins.float
     cost: builtins.float
     mode: pronc_api.v1.config_pb2.Mode.ValueType
     source: pronc_api.v1.control_pb2.Source.ValueType
+    turn: builtins.str
+    """During a trial, whose turn it was."""
     @property
     def y(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
@@ -200,6 +324,14 @@ class HistoryRow(google.protobuf.message.Message):
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """What was applied from this step on, and what that cost."""
+
+    @property
+    def keep_low(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def keep_high(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def baseline(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """What an external baseline would have done."""
 
     def __init__(
         self,
@@ -213,8 +345,12 @@ class HistoryRow(google.protobuf.message.Message):
         cost: builtins.float = ...,
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         source: pronc_api.v1.control_pb2.Source.ValueType = ...,
+        turn: builtins.str = ...,
+        keep_low: collections.abc.Iterable[builtins.float] | None = ...,
+        keep_high: collections.abc.Iterable[builtins.float] | None = ...,
+        baseline: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["context", b"context", "cost", b"cost", "mode", b"mode", "setpoint", b"setpoint", "source", b"source", "step", b"step", "time", b"time", "u", b"u", "y", b"y"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["baseline", b"baseline", "context", b"context", "cost", b"cost", "keep_high", b"keep_high", "keep_low", b"keep_low", "mode", b"mode", "setpoint", b"setpoint", "source", b"source", "step", b"step", "time", b"time", "turn", b"turn", "u", b"u", "y", b"y"]) -> None: ...
 
 Global___HistoryRow: typing_extensions.TypeAlias = HistoryRow
 
@@ -275,6 +411,9 @@ class GetSessionResponse(google.protobuf.message.Message):
     CONFIG_FIELD_NUMBER: builtins.int
     SNAPSHOTS_FIELD_NUMBER: builtins.int
     EVENTS_FIELD_NUMBER: builtins.int
+    CLOCK_FIELD_NUMBER: builtins.int
+    clock: builtins.float
+    """The server's clock. See `SetModeRequest.made`."""
     @property
     def status(self) -> Global___SessionStatus: ...
     @property
@@ -292,15 +431,16 @@ class GetSessionResponse(google.protobuf.message.Message):
         config: pronc_api.v1.config_pb2.Config | None = ...,
         snapshots: collections.abc.Iterable[Global___Snapshot] | None = ...,
         events: collections.abc.Iterable[Global___Event] | None = ...,
+        clock: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["config", b"config", "status", b"status"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["config", b"config", "events", b"events", "snapshots", b"snapshots", "status", b"status"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["clock", b"clock", "config", b"config", "events", b"events", "snapshots", b"snapshots", "status", b"status"]) -> None: ...
 
 Global___GetSessionResponse: typing_extensions.TypeAlias = GetSessionResponse
 
 @typing.final
-class ExportHistoryRequest(google.protobuf.message.Message):
-    """Asks for a session's history."""
+class GetPlanRequest(google.protobuf.message.Message):
+    """Asks for a session's plan."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -312,6 +452,114 @@ class ExportHistoryRequest(google.protobuf.message.Message):
         session: builtins.str = ...,
     ) -> None: ...
     def ClearField(self, field_name: typing.Literal["session", b"session"]) -> None: ...
+
+Global___GetPlanRequest: typing_extensions.TypeAlias = GetPlanRequest
+
+@typing.final
+class GetPlanResponse(google.protobuf.message.Message):
+    """The plan behind the last action."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: builtins.int
+    @property
+    def plan(self) -> Global___Plan:
+        """Unset if the learner has none, as before it has a model."""
+
+    def __init__(
+        self,
+        *,
+        plan: Global___Plan | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["plan", b"plan"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["plan", b"plan"]) -> None: ...
+
+Global___GetPlanResponse: typing_extensions.TypeAlias = GetPlanResponse
+
+@typing.final
+class Plan(google.protobuf.message.Message):
+    """What a learner means to do. Value k of an input is applied k steps after `step`. Value k of the
+    other tables is for the step after that.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: builtins.int
+    TIME_FIELD_NUMBER: builtins.int
+    U_FIELD_NUMBER: builtins.int
+    Y_FIELD_NUMBER: builtins.int
+    DEVIATION_FIELD_NUMBER: builtins.int
+    KEEP_LOW_FIELD_NUMBER: builtins.int
+    KEEP_HIGH_FIELD_NUMBER: builtins.int
+    SETPOINT_FIELD_NUMBER: builtins.int
+    CONTEXT_FIELD_NUMBER: builtins.int
+    BINDING_FIELD_NUMBER: builtins.int
+    step: builtins.int
+    time: builtins.float
+    """The `time` of that step."""
+    binding: builtins.str
+    """What limits the plan now, such as "inlet is held at its upper limit"."""
+    @property
+    def u(self) -> pronc_api.v1.control_pb2.Table: ...
+    @property
+    def y(self) -> pronc_api.v1.control_pb2.Table:
+        """The predicted outputs, and their standard deviations."""
+
+    @property
+    def deviation(self) -> pronc_api.v1.control_pb2.Table: ...
+    @property
+    def keep_low(self) -> pronc_api.v1.control_pb2.Table: ...
+    @property
+    def keep_high(self) -> pronc_api.v1.control_pb2.Table: ...
+    @property
+    def setpoint(self) -> pronc_api.v1.control_pb2.Table: ...
+    @property
+    def context(self) -> pronc_api.v1.control_pb2.Table: ...
+    def __init__(
+        self,
+        *,
+        step: builtins.int = ...,
+        time: builtins.float = ...,
+        u: pronc_api.v1.control_pb2.Table | None = ...,
+        y: pronc_api.v1.control_pb2.Table | None = ...,
+        deviation: pronc_api.v1.control_pb2.Table | None = ...,
+        keep_low: pronc_api.v1.control_pb2.Table | None = ...,
+        keep_high: pronc_api.v1.control_pb2.Table | None = ...,
+        setpoint: pronc_api.v1.control_pb2.Table | None = ...,
+        context: pronc_api.v1.control_pb2.Table | None = ...,
+        binding: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["context", b"context", "deviation", b"deviation", "keep_high", b"keep_high", "keep_low", b"keep_low", "setpoint", b"setpoint", "u", b"u", "y", b"y"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["binding", b"binding", "context", b"context", "deviation", b"deviation", "keep_high", b"keep_high", "keep_low", b"keep_low", "setpoint", b"setpoint", "step", b"step", "time", b"time", "u", b"u", "y", b"y"]) -> None: ...
+
+Global___Plan: typing_extensions.TypeAlias = Plan
+
+@typing.final
+class ExportHistoryRequest(google.protobuf.message.Message):
+    """Asks for a session's history."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: builtins.int
+    FROM_TIME_FIELD_NUMBER: builtins.int
+    TO_TIME_FIELD_NUMBER: builtins.int
+    session: builtins.str
+    from_time: builtins.float
+    """Only steps from this time on, and before that one, on the plant's clock."""
+    to_time: builtins.float
+    def __init__(
+        self,
+        *,
+        session: builtins.str = ...,
+        from_time: builtins.float | None = ...,
+        to_time: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_from_time", b"_from_time", "_to_time", b"_to_time", "from_time", b"from_time", "to_time", b"to_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_from_time", b"_from_time", "_to_time", b"_to_time", "from_time", b"from_time", "session", b"session", "to_time", b"to_time"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_from_time", b"_from_time"]) -> typing.Literal["from_time"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_to_time", b"_to_time"]) -> typing.Literal["to_time"] | None: ...
 
 Global___ExportHistoryRequest: typing_extensions.TypeAlias = ExportHistoryRequest
 
@@ -342,8 +590,15 @@ class SetModeRequest(google.protobuf.message.Message):
     SESSION_FIELD_NUMBER: builtins.int
     MODE_FIELD_NUMBER: builtins.int
     U_FIELD_NUMBER: builtins.int
+    MADE_FIELD_NUMBER: builtins.int
+    EXPIRES_FIELD_NUMBER: builtins.int
     session: builtins.str
     mode: pronc_api.v1.config_pb2.Mode.ValueType
+    made: builtins.float
+    """When it was made, on the server's clock. Unless it is a stop, it is refused if a later request
+    is in force, or if it arrives after `expires`. Unset: when it arrives.
+    """
+    expires: builtins.float
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """For manual mode. Empty: stay where the actuators stand."""
@@ -354,20 +609,32 @@ class SetModeRequest(google.protobuf.message.Message):
         session: builtins.str = ...,
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         u: collections.abc.Iterable[builtins.float] | None = ...,
+        made: builtins.float | None = ...,
+        expires: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_expires", b"_expires", "_made", b"_made", "expires", b"expires", "made", b"made"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_expires", b"_expires", "_made", b"_made", "expires", b"expires", "made", b"made", "mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_expires", b"_expires"]) -> typing.Literal["expires"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_made", b"_made"]) -> typing.Literal["made"] | None: ...
 
 Global___SetModeRequest: typing_extensions.TypeAlias = SetModeRequest
 
 @typing.final
 class SetModeResponse(google.protobuf.message.Message):
-    """The mode is changed and stored."""
+    """The mode is changed and stored. `SessionStatus.mode_taken` tells when the plant has taken it."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    REVISION_FIELD_NUMBER: builtins.int
+    revision: builtins.int
     def __init__(
         self,
+        *,
+        revision: builtins.int = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["revision", b"revision"]) -> None: ...
 
 Global___SetModeResponse: typing_extensions.TypeAlias = SetModeResponse
 

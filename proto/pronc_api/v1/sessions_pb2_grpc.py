@@ -45,6 +45,11 @@ class SessionServiceStub(object):
                 request_serializer=pronc__api_dot_v1_dot_sessions__pb2.GetSessionRequest.SerializeToString,
                 response_deserializer=pronc__api_dot_v1_dot_sessions__pb2.GetSessionResponse.FromString,
                 _registered_method=True)
+        self.GetPlan = channel.unary_unary(
+                '/pronc_api.v1.SessionService/GetPlan',
+                request_serializer=pronc__api_dot_v1_dot_sessions__pb2.GetPlanRequest.SerializeToString,
+                response_deserializer=pronc__api_dot_v1_dot_sessions__pb2.GetPlanResponse.FromString,
+                _registered_method=True)
         self.ExportHistory = channel.unary_stream(
                 '/pronc_api.v1.SessionService/ExportHistory',
                 request_serializer=pronc__api_dot_v1_dot_sessions__pb2.ExportHistoryRequest.SerializeToString,
@@ -90,8 +95,15 @@ class SessionServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetPlan(self, request, context):
+        """Gives what the learner means to do. In shadow mode, that is what it would do.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ExportHistory(self, request, context):
-        """Streams every stored step, oldest first.
+        """Streams the stored steps, oldest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -137,6 +149,11 @@ def add_SessionServiceServicer_to_server(servicer, server):
                     servicer.GetSession,
                     request_deserializer=pronc__api_dot_v1_dot_sessions__pb2.GetSessionRequest.FromString,
                     response_serializer=pronc__api_dot_v1_dot_sessions__pb2.GetSessionResponse.SerializeToString,
+            ),
+            'GetPlan': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPlan,
+                    request_deserializer=pronc__api_dot_v1_dot_sessions__pb2.GetPlanRequest.FromString,
+                    response_serializer=pronc__api_dot_v1_dot_sessions__pb2.GetPlanResponse.SerializeToString,
             ),
             'ExportHistory': grpc.unary_stream_rpc_method_handler(
                     servicer.ExportHistory,
@@ -219,6 +236,33 @@ class SessionService(object):
             '/pronc_api.v1.SessionService/GetSession',
             pronc__api_dot_v1_dot_sessions__pb2.GetSessionRequest.SerializeToString,
             pronc__api_dot_v1_dot_sessions__pb2.GetSessionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPlan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/pronc_api.v1.SessionService/GetPlan',
+            pronc__api_dot_v1_dot_sessions__pb2.GetPlanRequest.SerializeToString,
+            pronc__api_dot_v1_dot_sessions__pb2.GetPlanResponse.FromString,
             options,
             channel_credentials,
             insecure,

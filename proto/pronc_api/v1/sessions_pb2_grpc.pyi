@@ -57,6 +57,22 @@ _SessionServiceGetSessionType = typing_extensions.TypeVar(
     ],
 )
 
+_SessionServiceGetPlanType = typing_extensions.TypeVar(
+    '_SessionServiceGetPlanType',
+    grpc.UnaryUnaryMultiCallable[
+        pronc_api.v1.sessions_pb2.GetPlanRequest,
+        pronc_api.v1.sessions_pb2.GetPlanResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        pronc_api.v1.sessions_pb2.GetPlanRequest,
+        pronc_api.v1.sessions_pb2.GetPlanResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        pronc_api.v1.sessions_pb2.GetPlanRequest,
+        pronc_api.v1.sessions_pb2.GetPlanResponse,
+    ],
+)
+
 _SessionServiceExportHistoryType = typing_extensions.TypeVar(
     '_SessionServiceExportHistoryType',
     grpc.UnaryStreamMultiCallable[
@@ -137,7 +153,7 @@ _SessionServiceDeleteSessionType = typing_extensions.TypeVar(
     ],
 )
 
-class SessionServiceStub(typing.Generic[_SessionServiceListSessionsType, _SessionServiceGetSessionType, _SessionServiceExportHistoryType, _SessionServiceSetModeType, _SessionServiceRollbackType, _SessionServicePruneType, _SessionServiceDeleteSessionType]):
+class SessionServiceStub(typing.Generic[_SessionServiceListSessionsType, _SessionServiceGetSessionType, _SessionServiceGetPlanType, _SessionServiceExportHistoryType, _SessionServiceSetModeType, _SessionServiceRollbackType, _SessionServicePruneType, _SessionServiceDeleteSessionType]):
     """Inspects and manages sessions. Any replica answers for any session."""
 
     @typing.overload
@@ -149,6 +165,10 @@ class SessionServiceStub(typing.Generic[_SessionServiceListSessionsType, _Sessio
         grpc.UnaryUnaryMultiCallable[
             pronc_api.v1.sessions_pb2.GetSessionRequest,
             pronc_api.v1.sessions_pb2.GetSessionResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            pronc_api.v1.sessions_pb2.GetPlanRequest,
+            pronc_api.v1.sessions_pb2.GetPlanResponse,
         ],
         grpc.UnaryStreamMultiCallable[
             pronc_api.v1.sessions_pb2.ExportHistoryRequest,
@@ -182,6 +202,10 @@ class SessionServiceStub(typing.Generic[_SessionServiceListSessionsType, _Sessio
             pronc_api.v1.sessions_pb2.GetSessionRequest,
             pronc_api.v1.sessions_pb2.GetSessionResponse,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            pronc_api.v1.sessions_pb2.GetPlanRequest,
+            pronc_api.v1.sessions_pb2.GetPlanResponse,
+        ],
         grpc.aio.UnaryStreamMultiCallable[
             pronc_api.v1.sessions_pb2.ExportHistoryRequest,
             pronc_api.v1.sessions_pb2.ExportHistoryResponse,
@@ -210,8 +234,11 @@ class SessionServiceStub(typing.Generic[_SessionServiceListSessionsType, _Sessio
     GetSession: _SessionServiceGetSessionType
     """Describes one session."""
 
+    GetPlan: _SessionServiceGetPlanType
+    """Gives what the learner means to do. In shadow mode, that is what it would do."""
+
     ExportHistory: _SessionServiceExportHistoryType
-    """Streams every stored step, oldest first."""
+    """Streams the stored steps, oldest first."""
 
     SetMode: _SessionServiceSetModeType
     """Changes the mode without disturbing the session's writer."""
@@ -233,6 +260,10 @@ SessionServiceAsyncStub: typing_extensions.TypeAlias = SessionServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         pronc_api.v1.sessions_pb2.GetSessionRequest,
         pronc_api.v1.sessions_pb2.GetSessionResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        pronc_api.v1.sessions_pb2.GetPlanRequest,
+        pronc_api.v1.sessions_pb2.GetPlanResponse,
     ],
     grpc.aio.UnaryStreamMultiCallable[
         pronc_api.v1.sessions_pb2.ExportHistoryRequest,
@@ -276,12 +307,20 @@ class SessionServiceServicer(metaclass=abc.ABCMeta):
         """Describes one session."""
 
     @abc.abstractmethod
+    def GetPlan(
+        self,
+        request: pronc_api.v1.sessions_pb2.GetPlanRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[pronc_api.v1.sessions_pb2.GetPlanResponse, collections.abc.Awaitable[pronc_api.v1.sessions_pb2.GetPlanResponse]]:
+        """Gives what the learner means to do. In shadow mode, that is what it would do."""
+
+    @abc.abstractmethod
     def ExportHistory(
         self,
         request: pronc_api.v1.sessions_pb2.ExportHistoryRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[pronc_api.v1.sessions_pb2.ExportHistoryResponse], collections.abc.AsyncIterator[pronc_api.v1.sessions_pb2.ExportHistoryResponse]]:
-        """Streams every stored step, oldest first."""
+        """Streams the stored steps, oldest first."""
 
     @abc.abstractmethod
     def SetMode(
