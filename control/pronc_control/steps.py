@@ -12,6 +12,7 @@ MAX_HISTORY = 5000
 """The most logged readings that a session may start from."""
 
 Source = Literal["learner", "baseline", "manual", "safe", "fallback"]
+Turn = Literal["learner", "baseline", ""]
 
 
 class Reading(NamedTuple):
@@ -65,6 +66,8 @@ class Decision(NamedTuple):
     reason: str = ""
     proposal: list[float] | None = None
     """In shadow mode, what the learner would have done."""
+    turn: Turn = ""
+    """Whose turn it was, during a trial."""
 
 
 def check_length(field: str, values: Sequence[float], signals: Sequence[Signal]) -> None:
