@@ -38,6 +38,8 @@ class Reading(NamedTuple):
     """What an external baseline would do at this step."""
     forecast: Forecast | None = None
     """Each table given replaces the one that stood."""
+    delegated: bool = False
+    """Whether the plant's own controller drove in place of the previous action, as arranged."""
 
     def check(self, config: Config) -> None:
         """Raise `InvalidInputError` unless this can be a reading of the configured plant."""

@@ -45,6 +45,10 @@ class Fleet:
             raise no_such_session(name)
         return session
 
+    async def view(self, name: str) -> Session:
+        """Return a session to read from."""
+        return self.current(await self.listing(name)) or await self.load(name)
+
     async def open(
         self, name: str, config: Config, writer: str, log: Sequence[Reading]
     ) -> tuple[Session, bool]:

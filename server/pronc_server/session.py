@@ -16,6 +16,7 @@ from pronc_control.controller import Controller
 from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER
 from pronc_control.kinds import build_learner
+from pronc_control.learner import Plan
 from pronc_control.reconfigure import conflicts, reconfigure
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import State, Stateful, stored
@@ -42,6 +43,7 @@ class Session(Stateful):
         self.next_step = 0
         self.last: Decision | None = None
         self.condition = condition_of(self.controller)
+        self.plant_time = math.nan
         self.last_seen: float | None = None
         self.latency: float | None = None
 
@@ -97,6 +99,7 @@ class Session(Stateful):
         else:
             self.controller.follow(reading, taken, skipped)
         self.ledger.charge(reading.cost)
+        self.plant_time = reading.time
         self.next_step, self.last = number + 1, taken
         return taken
 
@@ -139,6 +142,12 @@ class Session(Stateful):
         self.failsafe.revert(learner)
         self.controller.transfer.due = self.last is not None
         self._change("rollback", f"the learner is back at step {step}", by)
+
+    def plan(self) -> Plan | None:
+        """Return the plan behind the last action, in the modes in which the learner makes one."""
+        if self.last is None or self.controller.mode in ("manual", "off"):
+            return None
+        return self.failsafe.learner.plan()
 
     def status(self) -> Status:
         report, ledger = self.failsafe.learner.report(), self.ledger

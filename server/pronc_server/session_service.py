@@ -57,6 +57,17 @@ class SessionService:
                 ],
             )
 
+    async def GetPlan(self, request: wire.GetPlanRequest, context: Context) -> wire.GetPlanResponse:
+        async with self._call(context, "read", request.session):
+            session = await self._fleet.view(request.session)
+            response = wire.GetPlanResponse()
+            if plan := session.plan():
+                response.plan.step, response.plan.time = session.next_step - 1, session.plant_time
+                *tables, response.plan.binding = plan
+                for field, table in zip(plan._fields, tables, strict=False):
+                    convert.write_table(getattr(response.plan, field), table)
+            return response
+
     async def ExportHistory(self, request: wire.ExportHistoryRequest, context: Context) -> None:
         async with self._call(context, "read", request.session):
             listing = await self._fleet.listing(request.session)
