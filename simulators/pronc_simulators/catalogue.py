@@ -11,9 +11,11 @@ from pronc_simulators.lds import LDS
 from pronc_simulators.oven import Oven
 from pronc_simulators.pendulum import Pendulum
 from pronc_simulators.plant import Plant
+from pronc_simulators.sites.plant import BatteryPlant, HallPlant, HousePlant
 
 PLANTS: dict[str, Callable[..., Plant]] = {
-    plant.name: plant for plant in (LDS, DataCenter, Pendulum, CartPole, Oven)
+    plant.name: plant
+    for plant in (HallPlant, HousePlant, BatteryPlant, LDS, DataCenter, Pendulum, CartPole, Oven)
 }
 
 

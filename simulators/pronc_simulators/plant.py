@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -71,6 +71,14 @@ class Plant(ABC):
         """Return the curvature that the plant reports for the cost now; zero for none."""
         return 0.0
 
+    def details(self) -> dict[str, Any]:
+        """Return what goes with the outputs and the cost, as the keywords of a session's `step`."""
+        return {"context": self.context()}
+
+    def out_of_range(self) -> bool | None:
+        """Return whether an output is outside its operating range; None if there are no ranges."""
+        return None
+
     def advance(self, u: Array) -> None:
         self._move(u)
         self.t += 1
@@ -91,15 +99,16 @@ class Plant(ABC):
         return np.random.default_rng([self.seed, stream, *more])
 
 
-def baseline_policy(config: Config) -> Policy:
-    """Return the config's baseline, running alone."""
-    baseline, setpoint = Baseline(config), config.setpoint
+def baseline_policy(config: Config, schedule: Array | None = None) -> Policy:
+    """Return the config's baseline, running alone. A `schedule` has each step's setpoints."""
+    baseline = Baseline(config)
+    setpoints = [config.setpoint] if schedule is None else schedule.tolist()
     if not baseline.has_feedback:
         nominal = np.array(baseline.action())
         return lambda t, y: nominal
 
     def act(t: int, y: Array) -> Array:
-        baseline.see(y.tolist(), setpoint)
+        baseline.see(y.tolist(), setpoints[t % len(setpoints)])
         action = baseline.action()
         baseline.advance(action)
         return np.array(action)
@@ -107,19 +116,35 @@ def baseline_policy(config: Config) -> Policy:
     return act
 
 
-def costs_under(plant: Plant, policy: Policy) -> Iterator[float]:
-    """Yield, without end, what a policy pays on a twin of the plant as it stands now."""
-    twin = plant.twin()
+class Run:
+    """A twin of a plant as it stands now, and the totals of what happens to it from here."""
 
-    def costs() -> Iterator[float]:
-        while True:
-            u = policy(twin.t, twin.measure())
-            yield twin.cost(u)
-            twin.advance(u)
+    def __init__(self, plant: Plant) -> None:
+        self.plant = plant.twin()
+        self.steps, self.total_cost, self.steps_out_of_range = 0, 0.0, 0
 
-    return costs()
+    def take(self, u: Array) -> float:
+        """Take one step, and return its cost."""
+        cost = self.plant.cost(u)
+        self.plant.advance(u)
+        self.steps += 1
+        self.total_cost += cost
+        self.steps_out_of_range += bool(self.plant.out_of_range())
+        return cost
+
+    def follow(self, policy: Policy) -> float:
+        """Take the step that a policy chooses, and return its cost."""
+        return self.take(policy(self.plant.t, self.plant.measure()))
+
+    def figures(self) -> dict[str, float]:
+        """Return the mean cost and, if the plant has ranges, the share of steps outside them."""
+        totals = {"mean_cost": self.total_cost}
+        if self.plant.out_of_range() is not None:
+            totals["out_of_range"] = self.steps_out_of_range
+        return {key: total / max(self.steps, 1) for key, total in totals.items()}
 
 
 def replay(plant: Plant, policy: Policy) -> Array:
     """Return a policy's cost at each step of the run, leaving the plant as it is."""
-    return np.fromiter(costs_under(plant, policy), float, plant.steps)
+    run = Run(plant)
+    return np.array([run.follow(policy) for _ in range(plant.steps)])

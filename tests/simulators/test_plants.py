@@ -9,7 +9,7 @@ from pronc_simulators.catalogue import PLANTS, make_plant
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.pendulum import Pendulum
-from pronc_simulators.plant import costs_under, replay
+from pronc_simulators.plant import Run, replay
 
 
 def resting(t, y):
@@ -33,8 +33,8 @@ def test_a_plant_fits_its_config_and_runs_past_its_last_step(name):
     plant = make_plant(name, 3)
     assert len(plant.measure()) == len(Config.parse(plant.config()).outputs)
     for comparator in plant.comparators().values():
-        costs = costs_under(plant, comparator.policy)
-        assert np.isfinite([next(costs) for _ in range(10)]).all()
+        run = Run(plant)
+        assert np.isfinite([run.follow(comparator.policy) for _ in range(10)]).all()
 
 
 def test_the_data_center_integrates_the_action_on_the_same_disturbances():
