@@ -1,4 +1,4 @@
-"""What a log says about a plant: `auto`'s model fitted to it, and how far to believe that model."""
+"""What a log says about a plant: a model fitted to it, and how far to believe that model."""
 
 from pronc_control.identification.findings import Finding
 from pronc_control.identification.record import Record

@@ -5,40 +5,44 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
+from scipy.signal import lfilter
 
 from pronc_control.arrays import Array
-from pronc_control.auto.filters import FilterBank
+from pronc_control.identification.basis import MEMORY
 from pronc_control.identification.fit import fit
 from pronc_control.identification.record import Record, bridge_gaps
 
+OUTPUT_STAGES, INPUT_STAGES, CONTEXT_STAGES = 11, 20, 6
+"""The length of each signal's chain. Those of the inputs shorten as inputs multiply."""
 SHORT_GAP = 8
 """Steps. What the signals did in a longer gap is too uncertain to learn from or predict with."""
 RECOVERY = 24
 """Steps after such a gap, in which the readings must show what the plant made of it."""
 RUN_UP = 2000
-"""Steps. The filters remember nothing older."""
+"""Steps before the start in which a free run follows the readings."""
 HUGE = 1e100
 """Where an unstable model is stopped, short of overflowing."""
 
 
 class Model:
-    """It does not lean on the other outputs, so one that is modelled badly spoils no other."""
+    """The output's next change is a linear filter of its own, the inputs' and the context's.
+
+    Working on changes makes it independent of the operating point. It does not lean on the other
+    outputs, so one that is modelled badly spoils no other.
+    """
 
     def __init__(self, record: Record, output: int) -> None:
-        self._output = output
-        self._bank = FilterBank(1, record.u.shape[1], record.context.shape[1])
+        self._output, self._inputs = output, record.u.shape[1]
         signals = self._signals(record)
-        changes = _changes(signals)
         spoiled = _near_gaps(signals)[1:] | np.isnan(np.diff(signals[:, 0]))
-        regressors = changes[:-1] @ self._bank.feed.T
-        for t in range(1, len(regressors)):
-            regressors[t] += self._bank.decay.dot(regressors[t - 1])
-        rows = np.column_stack([regressors, changes[1:, 0]])
-        self._coefficients, self._draws = fit(self._bank, rows, (~spoiled).astype(float))
+        for_each_input = round(INPUT_STAGES / self._inputs**0.4)
+        stages = [OUTPUT_STAGES] + [for_each_input] * self._inputs
+        stages += [CONTEXT_STAGES] * record.context.shape[1]
+        self._kernels, self._draws = fit(_changes(signals), stages, ~spoiled)
 
     def step_response(self, steps: int) -> Array:
         """Return the response to a unit step of each input, as (steps, inputs)."""
-        return self._respond(self._coefficients, steps)
+        return self._respond(self._kernels, steps)
 
     def plausible_responses(self, steps: int) -> Array:
         """Return that response in each of many models drawn from the posterior."""
@@ -51,10 +55,12 @@ class Model:
         The result is NaN wherever it is not a prediction.
         """
         signals = self._signals(record)
-        y, changes, blind = signals[:, 0], _changes(signals), _near_gaps(signals[:, 1:])
-        predicted, regressors, level = np.full(len(y), np.nan), np.zeros(self._bank.size), math.nan
+        y, blind = signals[:, 0], _near_gaps(signals[:, 1:])
+        past = np.pad(_changes(signals), ((MEMORY, 0), (0, 0)))
+        changes, kernels = past[MEMORY:], self._kernels[::-1].copy()
+        predicted, level = np.full(len(y), np.nan), math.nan
         for t in range(max(0, start - RUN_UP), len(y)):
-            expected = min(max(float(self._coefficients.dot(regressors)), -HUGE), HUGE)
+            expected = min(max(float(np.vdot(kernels, past[t : t + MEMORY])), -HUGE), HUGE)
             if blind[t] or math.isnan(level):
                 level = y[t]
             elif t >= start:
@@ -63,16 +69,16 @@ class Model:
             else:  # follow the readings up to the start, and coast where there are none
                 changes[t, 0] = expected if math.isnan(y[t]) else y[t] - level
                 level += changes[t, 0]
-            regressors = self._bank.decay.dot(regressors) + self._bank.feed.dot(changes[t])
         return predicted
 
     def _signals(self, record: Record) -> Array:
         return np.column_stack([record.y[:, self._output], record.u, record.context])
 
-    def _respond(self, coefficients: Array, steps: int) -> Array:
+    def _respond(self, kernels: Array, steps: int) -> Array:
+        pushes = np.pad(kernels[:, 1 : 1 + self._inputs], ((1, steps), (0, 0)))[:steps]
         with np.errstate(over="ignore", invalid="ignore"):  # a drawn model may well be unstable
-            response = self._bank.step_response(coefficients[None], steps)[:, 0]
-        return np.nan_to_num(response, nan=HUGE).clip(-HUGE, HUGE)
+            response = lfilter([1.0], np.append(1, -kernels[:, 0]), pushes, axis=0).cumsum(axis=0)
+        return np.asarray(np.nan_to_num(response, nan=HUGE).clip(-HUGE, HUGE))
 
 
 def _changes(signals: Array) -> Array:
