@@ -13,9 +13,10 @@ if TYPE_CHECKING:
 
 
 def identify(
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="CSV or other text files.")],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="CSV files or workbooks.")],
     inputs: Annotated[
-        str, typer.Option(metavar="A,B", help="The actuators: column names, or numbers from 1.")
+        str,
+        typer.Option(metavar="A,B", help="The actuators: columns' names, tags, or numbers from 1."),
     ],
     outputs: Annotated[str, typer.Option(metavar="C,D", help="The sensors.")],
     context: Annotated[str, typer.Option(metavar="E,F", help="Measured disturbances.")] = "",
@@ -38,6 +39,9 @@ def identify(
     decimal: Annotated[
         Literal["point", "comma"] | None, typer.Option(help="For numbers like 1,234.")
     ] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Of local times, such as Europe/Berlin.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Fit a model to logged data, say how far to trust it, and write a starter config."""
@@ -46,7 +50,8 @@ def identify(
 
     roles = Roles(*map(_names, (inputs, outputs, context)))
     folder = None if as_json and out is None else choose_folder(out)
-    job = Job(logs, roles, period, Spelling(time=time, dates=dates, decimal=decimal))
+    spelling = {"time": time, "dates": dates, "decimal": decimal, "timezone": timezone}
+    job = Job(logs, roles, period, Spelling.parse(spelling))
     files = job.save(folder) if folder else []
     if as_json:
         print(json.dumps(job.summary.as_json(), indent=2))

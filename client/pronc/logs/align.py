@@ -9,8 +9,8 @@ import numpy as np
 
 from pronc.logs.files import read_series
 from pronc.logs.series import Series
-from pronc.logs.spelling import Spelling
 from pronc.logs.table import MAX_ROWS
+from pronc.spelling import Spelling
 from pronc_control.arrays import Array
 from pronc_control.settings import InvalidInputError
 
@@ -67,7 +67,7 @@ def read_logs(
     notes: list[str] = []
     series = read_series(paths, required, optional, spelling or Spelling(), period, notes)
     if lone := [series[name] for name in measured if len(series[name].time) < 2]:
-        raise InvalidInputError(f"{lone[0].path}: {lone[0].name!r} has too few rows: only one")
+        raise InvalidInputError(f"{lone[0].where}: {lone[0].name!r} has too few rows: only one")
     own_period = _usual_step(series[measured[0]].time)
     period = period or own_period
     grid = _grid([series[name] for name in measured], [series[name] for name in held], period)
@@ -98,7 +98,7 @@ def _grid(measured: list[Series], held: list[Series], period: float) -> Array:
     rows = max(int((end - start) / period + 0.01), 0) + 1
     if rows > MAX_ROWS:
         raise InvalidInputError(
-            f"{first.path}: {end - start:.6g} s at a period of {period:g} s make more than "
+            f"{first.where}: {end - start:.6g} s at a period of {period:g} s make more than "
             f"{MAX_ROWS:,} rows. Look for a stray time, or use a longer period (--period)"
         )
     return np.asarray(start + period * np.arange(rows))
@@ -110,15 +110,20 @@ def _no_overlap(series: list[Series]) -> str:
     return f"the signals have no time in common. From the earliest reading: {', '.join(spans)}"
 
 
-def _longest_silence(time: Array) -> float:
+def longest_silence(time: Array) -> float:
     return GAP * float(np.quantile(np.diff(time), 0.9, method="lower"))
 
 
 def _interpolate(signal: Series, grid: Array) -> Array:
+    if _reported_on_change(signal):
+        early = 0.01 * np.median(
+            np.diff(signal.time)
+        )  # a row that all but meets a reading takes it
+        return signal.value[np.searchsorted(signal.time, grid + early, side="right") - 1]
     after = np.searchsorted(signal.time, grid).clip(1, len(signal.time) - 1)
     span = signal.time[after] - signal.time[after - 1]
     share = (grid - signal.time[after - 1]) / span
-    longest = _longest_silence(signal.time)
+    longest = longest_silence(signal.time)
     # A row that all but meets a reading takes it, whatever the neighbour holds.
     nearest = np.where(share < 0.5, after - 1, after)
     meets = abs(grid - signal.time[nearest]) < 0.01 * longest / GAP
@@ -129,8 +134,8 @@ def _interpolate(signal: Series, grid: Array) -> Array:
 def _hold(signal: Series, grid: Array, period: float) -> Array:
     time = np.append(signal.time, max(signal.time[-1], grid[-1]) + period) - grid[0]
     lasts = np.diff(time)
-    if not _logged_on_change(signal):
-        longest = _longest_silence(signal.time)
+    if not (_logged_on_change(signal, period) or _reported_on_change(signal)):
+        longest = longest_silence(signal.time)
         lasts = np.where(lasts > longest, longest / GAP, lasts)
     lasts = np.where(np.isnan(signal.value), 0.0, lasts)
     origin = np.nanmedian(signal.value)  # keeps a constant exactly constant through the sums
@@ -146,10 +151,22 @@ def _hold(signal: Series, grid: Array, period: float) -> Array:
     return np.asarray(mean.clip(np.nanmin(signal.value), np.nanmax(signal.value)))
 
 
-def _logged_on_change(signal: Series) -> bool:
-    """Such a log is silent for as long as the value stands: it is uneven, and never repeats."""
+def _logged_on_change(signal: Series, period: float) -> bool:
+    """Such a log is silent for as long as the value stands: sparse or uneven, with no repeats."""
     steps = np.diff(signal.time)
     if len(steps) < 10:
         return True
     uneven = steps[steps > 1.5 * np.median(steps)].sum() > steps.sum() / 2
-    return bool(uneven and (np.diff(signal.value) == 0).mean() < 0.05)
+    sparse = np.median(steps) > GAP * period
+    return bool((sparse or uneven) and (np.diff(signal.value) == 0).mean() < 0.05)
+
+
+def _reported_on_change(signal: Series) -> bool:
+    """A sensor that reports each change of its last digit is silent while it stays within one."""
+    steps, moves = np.diff(signal.time), abs(np.diff(signal.value))
+    moves = moves[np.isfinite(moves)]
+    if len(moves) < 10 or (moves == 0).mean() > 0.05:
+        return False
+    silences = steps[steps > 1.5 * np.quantile(steps, 0.25)]
+    uneven = len(silences) > 2 and silences.sum() > steps.sum() / 5
+    return bool(uneven and np.median(moves) < 2.5 * moves[moves > 0].min())

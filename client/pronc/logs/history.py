@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pronc.logs.align import read_logs
+from pronc.logs.units import same_unit
 from pronc.spreadsheet import as_text
 from pronc.values import Reading
 from pronc_control.arrays import Array
@@ -47,6 +48,14 @@ def read_history(path: Path, config: Config, pricing: Pricing | None = None) -> 
             f"{path}: its rows are {log.own_period:g} s apart, too far to show what happens in a "
             f"period of {log.period:g} s. Use a faster log, a longer period, or no warm start"
         )
+    units = {signal.name: signal.unit for signal in config.signals}
+    for name, unit in (units | {setpoint_column(name): units[name] for name in outputs}).items():
+        logged = log.traces[name].unit if name in log.traces else ""
+        if unit and logged and not same_unit(logged, unit):
+            raise InvalidInputError(
+                f"{path}: {name!r} is in {logged!r}, but the config has it in {unit!r}. Convert "
+                "the log or, if those are one unit, spell them alike"
+            )
     y, u, seen, setpoints, costs = (
         log.stack(names)[-MAX_HISTORY:] for names in (outputs, inputs, context, targets, [COST])
     )

@@ -1,30 +1,38 @@
 """A table's columns as signals: readings, and their times in order."""
 
-import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from pronc.logs.clock import Clock, find_clock, with_time_of_day
-from pronc.logs.columns import find_column, no_such_column
+from pronc.logs.clock import (
+    UNIX,
+    Times,
+    counted_times,
+    find_clock,
+    holds_stamps,
+    stamped_times,
+    with_time_of_day,
+)
+from pronc.logs.columns import find_columns, no_such_column
 from pronc.logs.numbers import decimal_marks, parse_numbers
-from pronc.logs.spelling import Spelling
-from pronc.logs.table import Column, Table
+from pronc.logs.order import MOST_UNREADABLE, in_order
+from pronc.logs.table import Cells, Column, Table
+from pronc.logs.tags import is_bad, quality_columns
+from pronc.spelling import Spelling
 from pronc_control.arrays import Array
 from pronc_control.settings import InvalidInputError
-
-MOST_UNREADABLE = 0.1
-"""Past this share, unreadable times or numbers are a wrong spelling and not a few bad cells."""
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     unit: str
-    path: Path
+    where: str
+    file: str
+    """What a user would call its table."""
     zoned: bool
+    """Whether its times are Unix time."""
     time: Array
     """Seconds, rising."""
     value: Array
@@ -35,121 +43,89 @@ def read_table(
     table: Table,
     columns: dict[str, Column],
     spelling: Spelling,
-    row_spacing: float | None,
     notes: list[str],
+    *,
+    row_spacing: float | None = None,
+    near: float | None = None,
 ) -> dict[str, Series]:
-    """`row_spacing` is in seconds, for a table with no time column."""
-    time_columns = _time_columns(table, columns, spelling, row_spacing)
-    clock = Clock(table, time_columns) if time_columns else None
-    numeric = [*columns.values(), *(time_columns if clock and clock.counts else [])]
-    marks = {} if spelling.decimal else decimal_marks(table, numeric)
+    """`row_spacing` is for a table with no time column, and `near` as for `stamped_times`."""
+    clock = _time_columns(table, columns, spelling, row_spacing)
+    tags = [column.tag[0] for column in columns.values() if column.tag]
+    qualities = quality_columns(table) if tags else []
+    cells = table.cells([column.index for column in (*clock, *columns.values(), *qualities)] + tags)
+    texts = {name: _own_rows(cells, column)[column.index] for name, column in columns.items()}
+    counts = {"": cells[clock[0].index]} if clock and not holds_stamps(clock[0]) else {}
+    if spelling.decimal:
+        marks = dict.fromkeys(texts | counts, str(spelling.decimal))
+    else:
+        marks = decimal_marks(table.where, texts | counts)
 
-    def decimal(column: Column) -> str:
-        return marks.get(column.index, spelling.decimal or "point")
+    if counts:
+        times = counted_times(clock[0], parse_numbers(counts[""], marks[""]))
+    elif clock:
+        times = stamped_times(table.where, cells[[c.index for c in clock]], spelling, near)
+    else:
+        times = Times(
+            np.arange(len(cells), dtype=float) * (row_spacing or 0.0), np.zeros(len(cells), bool)
+        )
+    rows = pd.DataFrame(times._asdict(), cells.index)
+    has_zone = bool(spelling.timezone) or not times.local[np.isfinite(times.seconds)].any()
 
-    cells = {name: _Cells(table, column) for name, column in columns.items()}
-    batches = []
-    for batch in table.batches():
-        batches.append(np.array(batch.lines))
-        if clock:
-            clock.read(batch, decimal(time_columns[0]))
-        for name, column in columns.items():
-            cells[name].read(batch.cells(column), batch.lines, decimal(column))
-    lines = np.concatenate(batches)
-    time: Array = np.arange(len(lines), dtype=float) * (row_spacing or 0.0)
-    if clock:
-        time = clock.seconds(spelling.dates)
-    order = _rows_in_order(table, time, lines.tolist(), notes)
-    series = {}
+    series, ordered = {}, {}
     for name, column in columns.items():
-        value, filled = cells[name].finish(notes)
-        rows = order[filled[order] > 0]
-        zoned = bool(clock and clock.zoned)
-        series[name] = Series(column.name, column.unit, table.path, zoned, time[rows], value[rows])
+        if column.tag not in ordered:
+            own = rows.loc[texts[name].index]
+            ordered[column.tag] = in_order(table.where, own, spelling.timezone, notes)
+        text = texts[name]
+        for quality in qualities:
+            text = text.mask(is_bad(cells.loc[text.index, quality.index]), "Bad")
+        values = _values(f"{table.where}: {column.name!r}", text[text != ""], marks[name], notes)
+        time = ordered[column.tag][ordered[column.tag].index.isin(values.index)]
+        zoned = has_zone and bool(time.between(*UNIX).any())
+        readings = np.asarray(time), np.asarray(values[time.index])
+        series[name] = Series(
+            column.name, column.unit, table.where, table.names[0], zoned, *readings
+        )
     return series
+
+
+def _own_rows(cells: pd.DataFrame, column: Column) -> pd.DataFrame:
+    return cells[cells[column.tag[0]] == column.tag[1]] if column.tag else cells
 
 
 def _time_columns(
     table: Table, columns: dict[str, Column], spelling: Spelling, row_spacing: float | None
 ) -> list[Column]:
     if spelling.time is not None:
-        if (column := find_column(table, spelling.time)) is None or not column.sample:
+        column = find_columns(table, [], [spelling.time]).get(spelling.time)
+        if column is None or not column.sample:
             raise no_such_column([table], spelling.time)
         return with_time_of_day(table, column)
-    found = find_clock(table, [table.columns[column.index] for column in columns.values()])
+    found = find_clock(table, list(columns.values()))
     if not found and row_spacing is None:
         raise InvalidInputError(
-            f"{table.path}: found no time column. Name it (--time) or, for a single file with "
+            f"{table.where}: found no time column. Name it (--time) or, for a single file with "
             "evenly spaced rows, give the seconds between them (--period)"
         )
     return found
 
 
-class _Cells:
-    """One column's values so far, and the first that was not a number."""
-
-    def __init__(self, table: Table, column: Column) -> None:
-        self._where = f"{table.path}: {column.name!r}"
-        self._parts: list[Array] = []
-        self._bad = self._garbled = 0
-        self._first_bad = self._first_garbled = ""
-
-    def read(self, cells: list[str], lines: list[int], decimal: str) -> None:
-        values = parse_numbers(cells, decimal)
-        filled = np.ones(len(cells))
-        for index in np.flatnonzero(np.isnan(values)).tolist():
-            filled[index] = bool(cell := cells[index])
-            if cell:
-                self._bad += 1
-                self._first_bad = self._first_bad or f"{cell[:40]!r} on line {lines[index]}"
-            if re.search(r"\d", cell):
-                self._garbled += 1
-                self._first_garbled = self._first_garbled or f"{cell[:40]!r} on line {lines[index]}"
-        self._parts.append(np.array([values, filled]))
-
-    def finish(self, notes: list[str]) -> tuple[Array, Array]:
-        """Return the values, and 1 where a cell was not empty."""
-        values, filled = np.concatenate(self._parts, axis=1)
-        self._parts.clear()
-        if self._garbled > MOST_UNREADABLE * filled.sum():
-            raise InvalidInputError(
-                f"{self._where} has {self._garbled} cells that cannot be read as numbers, such as "
-                f"{self._first_garbled}. Units belong in the header; a column has one decimal mark"
-            )
-        if self._bad:
-            notes.append(
-                f"{self._where}: cells that are not numbers count as missing "
-                f"({self._bad}, the first {self._first_bad})."
-            )
-        return values, filled
-
-
-def _rows_in_order(
-    table: Table, time: Array, lines: list[int], notes: list[str]
-) -> NDArray[np.intp]:
-    """Return the rows that have a time, earliest first; of any that share one, the first."""
-    timed, untimed = np.flatnonzero(np.isfinite(time)), np.flatnonzero(np.isnan(time))
-    if untimed.size:
-        where = f"({untimed.size}, the first on line {lines[untimed[0]]})"
-        if untimed.size > max(MOST_UNREADABLE * len(time), 2) or not timed.size:
-            raise InvalidInputError(
-                f"{table.path}: has too many rows whose time cannot be read {where}. "
-                "Use seconds, or a spelling such as 2024-03-01 14:30:00"
-            )
-        notes.append(f"{table.path}: rows with no readable time are left out {where}.")
-    steps = np.diff(time[timed])
-    if (steps < 0).sum() > (steps > 0).sum():  # newest first
-        timed, steps = timed[::-1], -steps[::-1]
-    # Sorting two runs that each start from zero would shuffle them together.
-    if steps.size and -steps.min() > np.ptp(time[timed]) / 4 and time[timed].min() < 1e8:
+def _values(where: str, text: Cells, decimal: str, notes: list[str]) -> "pd.Series[float]":
+    values = pd.Series(parse_numbers(text, decimal), text.index)
+    bad = text[values.isna()]
+    garbled = bad[bad.str.contains(r"\d")]
+    if len(garbled) > MOST_UNREADABLE * len(text):
         raise InvalidInputError(
-            f"{table.path}, line {lines[timed[steps.argmin() + 1]]}: the time starts again. "
-            "Keep one run in a file, or name the right time column (--time)"
+            f"{where} has {len(garbled)} cells that cannot be read as numbers, such as "
+            f"{_first(garbled)}. Units belong in the header; a column has one decimal mark"
         )
-    _, first = np.unique(time[timed], return_index=True)
-    if (amiss := np.flatnonzero(steps <= 0)).size:
+    if len(bad):
         notes.append(
-            f"{table.path}: the time stands still or steps back ({amiss.size} times, first on line "
-            f"{lines[timed[amiss[0] + 1]]}). Rows are sorted, and each time keeps its first row."
+            f"{where}: cells that are not numbers count as missing "
+            f"({len(bad)}, the first {_first(bad)})."
         )
-    return timed[first]
+    return values
+
+
+def _first(cells: Cells) -> str:
+    return f"{cells.iloc[0][:40]!r} on line {cells.index[0]}"

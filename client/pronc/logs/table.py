@@ -1,18 +1,22 @@
-"""Where the table is in a text file: its separator, its header and its rows."""
+"""Where the table is in a text: its separator, its header and its rows."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
 
 from pronc_control.settings import InvalidInputError
 
 MAX_ROWS = 5_000_000
 SURVEY_ROWS = 200
 """The table must start within this many rows."""
-BATCH_CELLS = 20_000
+CHUNK_CELLS = 500_000
 SEPARATORS = "\t;, "
 
 _NUMBER = r"[-+\u2212]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?"
@@ -20,8 +24,11 @@ _STAMP = r"\d{1,4}[-/.]\w{1,9}[-/.]\d{1,4}[^;\t]*|[\w ,./-]*\d:\d\d[\w :.,+-]*"
 _VALUE = re.compile(f"{_NUMBER}|{_STAMP}", re.IGNORECASE)
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*(\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])")
 _NARROW_BRACKETS = str.maketrans("\uff08\uff09", "()")
+_QUOTING = "A cell that holds the separator must be in quotes"
 
 Row = list[str]
+Cells: TypeAlias = "pd.Series[str]"
+"""Of one column, by line number."""
 
 
 @dataclass(frozen=True)
@@ -34,62 +41,92 @@ class Column:
     """Its cell in each header row, as written."""
     sample: tuple[str, ...]
     """Its first cells that are not empty."""
+    tag: tuple[int, str] | None = None
+    """In a table with a row for each reading: the column of tags, and this signal's."""
+
+    @property
+    def place(self) -> tuple[int, tuple[int, str] | None]:
+        return self.index, self.tag
+
+    @property
+    def holds_numbers(self) -> bool:
+        return any(re.fullmatch(_NUMBER, cell, re.IGNORECASE) for cell in self.sample)
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Some consecutive rows of a table."""
-
-    lines: list[int]
-    rows: list[Row]
-
-    def cells(self, column: Column) -> list[str]:
-        index = column.index
-        return [row[index].strip() if index < len(row) else "" for row in self.rows]
+class NoTableError(InvalidInputError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path}: found no rows of data. A table has a time and at least one number on each "
+            "row, separated by commas, semicolons or tabs"
+        )
 
 
 class Table:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        surveys = {mark: list(islice(self._rows(mark), SURVEY_ROWS)) for mark in SEPARATORS}
-        counts = {mark: sum(_is_data(row) for _, row in rows) for mark, rows in surveys.items()}
+    def __init__(self, path: Path, text: str, sheet: str = "") -> None:
+        self.where = f"{path}, sheet {sheet!r}" if sheet else str(path)
+        self.names = (sheet,) * bool(sheet) + (path.stem, path.name)
+        """What a user may call it; the first is its own."""
+        self._content = text.encode(errors="replace")
+        if max(map(self._content.count, b"\r\n")) > MAX_ROWS + SURVEY_ROWS:
+            raise InvalidInputError(f"{self.where}: has more than {MAX_ROWS:,} rows")
+        surveys = {mark: self._survey(mark) for mark in SEPARATORS}
+        counts = {mark: sum(map(_is_data, rows.values())) for mark, rows in surveys.items()}
         if not any(counts.values()):
-            raise InvalidInputError(
-                f"{path}: found no rows of data. A log is UTF-8 text with a time and at least one "
-                "number on each row, separated by commas, semicolons or tabs"
-            )
+            raise NoTableError(path)
         # Commas and spaces also occur inside cells, so the rarer marks come first.
-        self.separator = next(m for m in SEPARATORS if 2 * counts[m] > max(counts.values()))
-        rows = tuple(row for _, row in surveys[self.separator])
-        self._start = _first_data_row(rows)
-        self.columns = _columns(rows[: self._start], rows[self._start :])
+        self._separator = next(m for m in SEPARATORS if 2 * counts[m] > max(counts.values()))
+        lines, rows = zip(*surveys[self._separator].items(), strict=True)
+        start = _first_data_row(rows)
+        self._above, self._widest = lines[start - 1] if start else 0, max(map(len, rows))
+        self.columns = _columns(rows[:start], rows[start:])
 
-    def batches(self) -> Iterator[Batch]:
-        """Yield the rows below the header, a few at a time, so that text never fills memory."""
-        width, count = len(self.columns), 0
-        body = islice(self._rows(self.separator), self._start, None)
-        while items := list(islice(body, BATCH_CELLS // width + 1)):
-            count += len(items)
-            if count > MAX_ROWS:
-                raise InvalidInputError(f"{self.path}: has more than {MAX_ROWS:,} rows")
-            for line, row in items:
-                if len(row) > width and _width(row) > width:
-                    raise InvalidInputError(
-                        f"{self.path}, line {line}: has {_width(row)} cells, but the table has "
-                        f"{width} columns. A cell that holds the separator must be in quotes"
-                    )
-            yield Batch([line for line, _ in items], [row for _, row in items])
-
-    def _rows(self, separator: str) -> Iterator[tuple[int, Row]]:
-        """Yield each row that is not blank, after its line number."""
+    def cells(self, indexes: Collection[int]) -> pd.DataFrame:
+        """Return these columns as text, by line number, without the rows where all are empty."""
+        text, parts = self._open(), []
+        for _ in range(self._above):
+            text.readline()
         try:
-            with self.path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-                reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-                yield from ((reader.line_num, row) for row in reader if "".join(row).strip())
-        except OSError as error:
-            raise InvalidInputError(f"{self.path}: {error.strerror}") from None
+            for part in pd.read_csv(
+                text,
+                sep=self._separator,
+                names=range(self._widest + 1),
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                chunksize=CHUNK_CELLS // self._widest + 1,
+            ):
+                part.index += self._above + 1
+                self._refuse_extra_cells(part)
+                parts.append(part[sorted(set(indexes))])
+        except pd.errors.ParserError as error:
+            cause = str(error).rpartition("error: ")[2].strip()
+            raise InvalidInputError(
+                f"{self.where}, counting from below the header: {cause}. {_QUOTING}"
+            ) from None
+        cells = pd.concat(parts).fillna("").map(str.strip).astype(object)
+        return cells[(cells != "").any(axis=1)]
+
+    def _refuse_extra_cells(self, part: pd.DataFrame) -> None:
+        width = len(self.columns)
+        extra = part.iloc[:, width:].fillna("").map(str.strip) != ""
+        if len(lines := extra.index[extra.any(axis=1)]):
+            raise InvalidInputError(
+                f"{self.where}, line {lines[0]}: has {_width(part.loc[lines[0]].dropna())} cells, "
+                f"but the table has {width} columns. {_QUOTING}"
+            )
+
+    def _survey(self, separator: str) -> dict[int, Row]:
+        """Return the first rows that are not blank, by the line on which each ends."""
+        reader = csv.reader(self._open(), delimiter=separator, skipinitialspace=True)
+        filled = ((reader.line_num, row) for row in reader if "".join(row).strip())
+        try:
+            return dict(islice(filled, SURVEY_ROWS))
         except csv.Error as error:
-            raise InvalidInputError(f"{self.path}, line {reader.line_num}: {error}") from None
+            raise InvalidInputError(f"{self.where}, line {reader.line_num}: {error}") from None
+
+    def _open(self) -> TextIOWrapper:
+        return TextIOWrapper(BytesIO(self._content), encoding="utf-8-sig")
 
 
 def split_unit(label: str) -> tuple[str, str]:
@@ -98,15 +135,16 @@ def split_unit(label: str) -> tuple[str, str]:
     return (match[1], match[2][1:-1].strip()) if match else (label, "")
 
 
-def _width(row: Row) -> int:
+def _width(row: Iterable[str]) -> int:
     return max(index for index, cell in enumerate(row, 1) if cell.strip())
 
 
 def _is_data(row: Row) -> bool:
-    """Two values make a row of data; so does a leading time whose reading is a word like "Bad"."""
+    """Two values make a row of data; so does a time whose reading is a word like "Bad"."""
     values = [_VALUE.fullmatch(cell.strip()) is not None for cell in row]
     numbered_tags = re.match("time|date", row[0], re.IGNORECASE)
-    return len(row) > 1 and (values[0] or (sum(values) > 1 and not numbered_tags))
+    tagged = sum(map(bool, row)) > 2 and any(re.match(r"\d.*\d[ T]\d+:\d\d", cell) for cell in row)
+    return len(row) > 1 and (values[0] or tagged or (sum(values) > 1 and not numbered_tags))
 
 
 def _first_data_row(rows: tuple[Row, ...]) -> int:

@@ -1,6 +1,8 @@
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -49,6 +51,8 @@ AS_SAVED = {
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "Windows code page": CLEAN.replace("[m]", "[°C]").encode("cp1252"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": "Time  valve  level\n" + "\n".join(LINES).replace(",", "   "),
     "semicolons": CLEAN.replace(",", ";"),
@@ -79,6 +83,9 @@ AS_SAVED = {
     ),
     "spreadsheet days": "\n".join(
         ["Date,valve,level", *(f"{45_000 + t / 144:.9f},{U[t]},{Y[t]}" for t in range(ROWS))]
+    ),
+    "durations": "\n".join(
+        [HEADER, *(f"{pd.Timedelta(minutes=1300 + 10 * t)},{U[t]},{Y[t]}" for t in range(ROWS))]
     ),
     "date and time apart": dated("%Y-%m-%d,%H:%M:%S").replace("Time", "Date,Time"),
     "midnight with no time": dated("%m/%d/%Y %H:%M").replace(" 00:00", ""),
@@ -126,6 +133,97 @@ def test_a_comma_that_could_mark_thousands_is_asked_about(read):
 def test_units_come_from_the_header_or_the_row_below_it(read):
     for text in (CLEAN, AS_SAVED["a row of units"]):
         assert [trace.unit for trace in read(text).traces.values()] == ["m", "%"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])
+def test_a_unit_keeps_its_letters_in_any_encoding(read, encoding):
+    log = read(CLEAN.replace("[m]", "[°C]").replace("%", "m³/h").encode(encoding))
+    assert [trace.unit for trace in log.traces.values()] == ["°C", "m³/h"]
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
+    times = pd.date_range("2024-03-04 21:00", periods=ROWS, freq="10min")
+    table = pd.DataFrame({"Date": times.date, "Time": times.time, "valve": U, "level (m)": Y})
+    with pd.ExcelWriter(path := tmp_path / "log.xlsx") as book:
+        pd.DataFrame({"About": ["Tank 3"]}).to_excel(book, sheet_name="Notes")
+        pd.DataFrame({"t": [1, 2], "flow": [3, 4]}).to_excel(book, sheet_name="Other")
+        table.to_excel(book, sheet_name="Tank", index=False, startrow=2, startcol=1)
+    assert_is_the_clean_log(read_logs([path], measured=["level"], held=["valve"]))
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(InvalidInputError, match="cannot be read as a workbook"):
+        read_logs([path], measured=["level"], held=["valve"])
+
+
+def by_tag(header, form, one_tag_at_a_time=False):
+    rows = [
+        form.format(time=datetime(2024, 3, 12) + timedelta(minutes=10 * t), tag=tag, value=value)
+        for t in range(ROWS)
+        for tag, value in (("door", "open"), ("valve", U[t]), ("level", Y[t]))
+    ]
+    return "\n".join([header, *(sorted(rows) if one_tag_at_a_time else rows)])
+
+
+BY_TAG = {
+    "a historian's": by_tag("Time,Tag,Value", "{time},{tag},{value}"),
+    "Home Assistant's": by_tag("entity_id,state,last_changed", "{tag},{value},{time:%FT%T}Z", True),
+    "with more columns": by_tag("Site;TagName;DateTime;PV;Quality", "A;{tag};{time};{value};192"),
+    "with no header": by_tag("", "{time},{tag},{value}"),
+}
+
+
+@pytest.mark.parametrize("text", BY_TAG.values(), ids=BY_TAG)
+def test_a_row_for_each_reading_is_read_by_tag(read, text):
+    assert_is_the_clean_log(read(text))
+    with pytest.raises(InvalidInputError, match=r"no column 'flow'.*rows for .*'level'"):
+        read(text, measured=["flow"])
+
+
+def test_a_tag_has_its_rows_unit_and_quality(read):
+    text = by_tag("Time,Tag,Value,Units,Quality", "{time},{tag},{value},{tag}s,Good")
+    log = read(text.replace("22.75,levels,Good", "0,levels,Bad: comm failure"))
+    assert log.traces["valve"].unit == "valves"
+    assert_allclose(log.traces["level"].values, np.where(Y == 22.75, np.nan, Y))
+
+
+def test_a_tag_with_several_readings_needs_one_chosen(read):
+    text = by_tag("Time,Tag,Peak,Mean", "{time},{tag},0,{value}")
+    with pytest.raises(InvalidInputError, match="as in level:Peak"):
+        read(text)
+    log = read(text, measured=["level:mean"], held=["valve:mean"])
+    assert_is_the_clean_log(log, ("valve:mean", "level:mean"))
+
+
+def test_a_sensor_that_reports_only_changes_holds_its_value_through_a_silence(read):
+    level = (20 + np.sin(np.arange(400) / 20).clip(-0.5, 0.5) * 2).round(1)
+    changes = np.flatnonzero(np.diff(level, prepend=0))
+    log = read("t,valve,level\n" + "".join(f"{60 * t},1,{level[t]}\n" for t in changes))
+    assert_allclose(log.traces["level"].values, level[: changes[-1] + 1])
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize(
+    ("zone", "start"),
+    [
+        ("Europe/Berlin", datetime(2024, 3, 30, 22, tzinfo=UTC)),
+        ("Europe/Berlin", datetime(2024, 10, 26, 22, tzinfo=UTC)),
+        ("America/Chicago", datetime(2024, 3, 10, 5, tzinfo=UTC)),
+        ("Australia/Sydney", datetime(2024, 4, 6, 13, tzinfo=UTC)),
+    ],
+)
+def test_a_change_of_the_clocks_asks_for_the_zone(read, zone, start, newest_first):
+    times = [(start + timedelta(minutes=10 * t)).astimezone(ZoneInfo(zone)) for t in range(ROWS)]
+    rows = [f"{time:%F %R},{U[t]},{Y[t]}" for t, time in enumerate(times)]
+    text = "\n".join([HEADER, *(rows[::-1] if newest_first else rows)])
+    with pytest.raises(InvalidInputError, match=r"clocks change.*--timezone"):
+        read(text)
+    assert_is_the_clean_log(read(text, timezone=zone))
+
+
+def test_a_clock_that_never_changes_needs_no_zone_and_refuses_a_wrong_one(read):
+    text = dated("%F %R", start=datetime(2024, 3, 31))
+    assert_is_the_clean_log(read(text))
+    with pytest.raises(InvalidInputError, match="line 14: the clocks of Europe/Berlin skip"):
+        read(text, timezone="Europe/Berlin")
 
 
 def test_without_a_header_columns_go_by_number_from_one(read):
@@ -187,7 +285,7 @@ def test_rows_without_a_time_need_a_period(read):
     [
         ([""], "no rows of data"),
         ([HEADER], "no rows of data"),
-        ([CLEAN.encode("utf-16")], "UTF-8"),
+        ([bytes(range(255, 0, -1))], "not text"),
         ([CLEAN.replace("level", "depth")], "no column 'level'.*3 'depth'"),
         ([each_line(lambda line: f"{line},{line.split(',')[2]}")], r"columns \[3, 4\]"),
         ([CLEAN.replace(".", ",")], "line 2: has 4 cells"),

@@ -6,6 +6,7 @@ import pronc
 from pronc.logs import read_logs
 from pronc.logs.history import read_history, write_history
 from pronc_control.config import Config
+from pronc_control.settings import InvalidInputError
 from pronc_simulators.oven import Oven
 
 CONFIG = """
@@ -79,6 +80,17 @@ def test_an_unusable_log_is_refused_with_the_cause(client, name, tmp_path, old, 
     (tmp_path / "oven.toml").write_text(CONFIG.replace(old, new))
     with pytest.raises(pronc.InvalidArgumentError, match=cause):
         client.open(name, tmp_path / "oven.toml")
+
+
+def test_a_log_in_other_units_is_refused_but_not_one_that_spells_them_otherwise(tmp_path):
+    log_a_step_test(path := tmp_path / "log.csv", period=10)
+    text, config = path.read_text(), Config.parse(Oven().config() | {"period": 10})
+    for unit in ("degC", "°C", "deg C", "C", "Celsius", "℃"):
+        path.write_text(text.replace("temperature", f"temperature ({unit})"), encoding="utf-8")
+        assert read_history(path, config)
+    path.write_text(text.replace("temperature", "temperature (degF)"))
+    with pytest.raises(InvalidInputError, match="is in 'degF', but the config has it in 'degC'"):
+        read_history(path, config)
 
 
 def test_an_export_reads_back_whatever_the_names(shared_server, client, name, tmp_path):
