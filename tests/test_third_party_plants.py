@@ -1,6 +1,5 @@
 """The whole product, untuned, on plants that it was not written for."""
 
-import json
 import os
 import re
 import subprocess
@@ -10,19 +9,19 @@ import numpy as np
 import pytest
 
 import pronc
+from benchmarks import plants
 from benchmarks.rig import REPOSITORY
-from benchmarks.scorecard import shared
+from benchmarks.scorecard.loops import SEEDS
 from benchmarks.scorecard.plant import config_table
-
-needs_plants = pytest.mark.skipif(shared.ABSENT is not None, reason=str(shared.ABSENT))
+from benchmarks.scorecard.trial import run_loop
 
 STUDY = {"tclab_heaters": 0.93, "tclab_dead_time": 0.94, "gym_pendulum": 0.68, "gem_dc_motor": 1.36}
-"""The peer in ../shared/learner: its second half from the detuned loop, over the tuned loop's."""
+"""What a plain predictive learner reached from the detuned loop: its second half over the tuned's."""
 
 
 class Run:
     def __init__(self, client, prefix, name, seed, **settings):
-        self.plant, _, detuned = shared.load(name)
+        self.plant, _, detuned = plants.load(name)
         config = config_table(self.plant, detuned, seed) | settings
         self.session = client.open(f"{prefix}-{name}-{seed}", config)
         self.ys, self.costs, self.sources = [self.plant.reset(seed)], [], []
@@ -44,23 +43,21 @@ def advance(client, runs, steps):
             run.apply(actions[run.session])
 
 
-@needs_plants
-@pytest.mark.parametrize("plant", shared.NAMES)
+@pytest.mark.parametrize("plant", plants.NAMES)
 def test_it_beats_the_detuned_loop_and_keeps_up_with_the_study(client, name, plant):
-    reference = json.loads((shared.FOLDER / "reference.json").read_text())[plant]
-    runs = [Run(client, name, plant, seed) for seed in reference["seeds"]]
-    advance(client, runs, reference["steps"])
+    runs = [Run(client, name, plant, seed) for seed in SEEDS]
+    advance(client, runs, runs[0].plant.steps)
     costs = np.array([run.costs for run in runs])
-    whole, second_half = costs.mean(), costs[:, reference["steps"] // 2 :].mean()
-    ratio = second_half / reference["tuned"]["second_half_cost"]
-    assert whole < reference["detuned"]["mean_cost"]
-    assert ratio <= 1.1 * STUDY[plant]
+    case = plants.load(plant)
+    detuned = np.mean([run_loop(case.plant, case.detuned, seed).whole for seed in SEEDS])
+    tuned = np.mean([run_loop(case.plant, case.tuned, seed).second_half for seed in SEEDS])
+    assert costs.mean() < detuned
+    assert costs[:, case.plant.steps // 2 :].mean() <= 1.1 * STUDY[plant] * tuned
 
 
-@needs_plants
 def test_each_plant_stays_inside_its_alarm_limits_while_the_server_is_dead(server, name):
     with pronc.connect(server.address) as client:
-        runs = [Run(client, name, plant, 0, period=1000, deadline=2) for plant in shared.NAMES]
+        runs = [Run(client, name, plant, 0, period=1000, deadline=2) for plant in plants.NAMES]
         advance(client, runs, 1950)  # the setpoints change at step 2,000
         server.kill()
         advance(client, runs, 100)

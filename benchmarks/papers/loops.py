@@ -6,11 +6,9 @@ Each cell is the cost over the whole run, divided by the starting loop's on the 
 the mean of three seeds, and the worst.
 """
 
-import sys
-
 import numpy as np
 
-from benchmarks.scorecard import shared
+from benchmarks import plants
 from benchmarks.scorecard.loops import SEEDS
 from benchmarks.scorecard.plant import Gains, Plant, config_table
 from benchmarks.scorecard.results import table
@@ -27,8 +25,8 @@ def ratios(plant: Plant, gains: Gains, seed: int) -> list[float]:
 
 def main() -> None:
     rows = []
-    for name in shared.NAMES:
-        plant, tuned, detuned = shared.load(name)
+    for name in plants.NAMES:
+        plant, tuned, detuned = plants.load(name)
         for start, gains in (("detuned", detuned), ("tuned", tuned)):
             by_kind = np.transpose([ratios(plant, gains, seed) for seed in SEEDS])
             rows.append([name, start, *(f"{r.mean():.2f} ({r.max():.2f})" for r in by_kind)])
@@ -36,4 +34,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(shared.ABSENT or main())
+    main()

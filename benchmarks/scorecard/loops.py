@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from statistics import fmean, geometric_mean, median
 from typing import Any
 
-from benchmarks.scorecard import family, shared
+from benchmarks import plants
+from benchmarks.scorecard import family
 from benchmarks.scorecard.plant import Case, Gains, config_table
 from benchmarks.scorecard.results import Results, table
 from benchmarks.scorecard.trial import Trace, drive, learning, run_loop
@@ -13,7 +14,7 @@ from benchmarks.scorecard.tuning import generated_case
 SEEDS = (0, 1, 2)
 STARTS = ("detuned", "tuned", "none")
 GROUPS: dict[str, list[str]] = {
-    "third-party": [] if shared.ABSENT else list(shared.NAMES),
+    "third-party": list(plants.NAMES),
     "development": [str(seed) for seed in family.DEVELOPMENT],
     "held-out": [str(seed) for seed in family.HELD_OUT],
 }
@@ -23,7 +24,7 @@ Record = dict[str, Any]
 
 
 def load(key: str) -> Case:
-    return generated_case(int(key)) if key.isdigit() else shared.load(key)
+    return generated_case(int(key)) if key.isdigit() else plants.load(key)
 
 
 def starts(case: Case) -> Iterator[tuple[str, Gains | None]]:
@@ -58,9 +59,6 @@ def learners(key: str) -> Record:
 
 
 def report(results: Results, group: str) -> Iterator[str]:
-    if not GROUPS[group]:
-        yield f"{group}: not run, because {shared.ABSENT}"
-        return
     alone, learned = (results.map(task, GROUPS[group]) for task in (references, learners))
     pairs, columns = list(zip(alone, learned, strict=True)), [f"from {start}" for start in STARTS]
     yield table([group, "detuned loop alone", *columns], [_row(*pair) for pair in pairs])

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from benchmarks.scorecard import shared
+from benchmarks import plants
 from benchmarks.scorecard.loops import SEEDS
 from benchmarks.scorecard.plant import Plant, config_table
 from benchmarks.scorecard.results import Results, table
@@ -20,13 +20,13 @@ from pronc_control.warm_start import warm_start
 CHANGE, SETTLED = 2000, slice(2500, 3000)
 LOG_STEPS = 500
 QUIET_STEPS = 100_000
-TCLAB = shared.NAMES[:2]
+TCLAB = plants.NAMES[:2]
 Figures = dict[str, float]
 
 
 def misreported(name: str) -> Figures:
     """Return the second half's true cost under each meter, over that under an honest one."""
-    plant, _, detuned = shared.load(name)
+    plant, _, detuned = plants.load(name)
     honest = run_learner(plant, detuned, seed=0)
     return {
         kind: run_learner(plant, detuned, 0, meter).second_half / honest.second_half
@@ -36,7 +36,7 @@ def misreported(name: str) -> Figures:
 
 def change(name: str) -> Figures:
     """Return the cost 500 to 1,000 steps after a change, over a learner's that began with it."""
-    plant, tuned, detuned = shared.load(name)
+    plant, tuned, detuned = plants.load(name)
     setpoints = np.array([plant.setpoint(t) for t in range(plant.steps)])
     errors = np.abs(run_loop(plant, tuned, seed=0).y - setpoints).mean(axis=0)
     changes: dict[str, dict[str, Any]] = {
@@ -64,7 +64,7 @@ def quiet(name: str) -> Figures:
 
     Disturbances stand still too, so only sensor noise is left.
     """
-    plant, _, detuned = shared.load(name)
+    plant, _, detuned = plants.load(name)
     controller = learning(config_table(plant, detuned))
     drive(plant, controller, seed=1)
     before = drive(plant, controller, seed=0).second_half
@@ -75,7 +75,7 @@ def quiet(name: str) -> Figures:
 
 def warm(name: str) -> Figures:
     """Return the first 500 steps' cost above the tuned loop's, as a share of it, by kind of log."""
-    plant, tuned, detuned = shared.load(name)
+    plant, tuned, detuned = plants.load(name)
     first: dict[str, float] = {"no log": 0.0, "own log": 0.0, "wrong log": 0.0}
     reference = later = later_reference = 0.0
     for seed in SEEDS:
@@ -96,7 +96,7 @@ def warm(name: str) -> Figures:
 
 def optimiser(name: str) -> Figures:
     """Return the cost of the loop that our optimiser finds from the detuned, over the tuned's."""
-    plant, tuned, detuned = shared.load(name)
+    plant, tuned, detuned = plants.load(name)
     found, given = (
         fmean(run_loop(plant, gains, seed).whole for seed in SEEDS)
         for gains in (tune_any(plant, detuned), tuned)
@@ -105,8 +105,8 @@ def optimiser(name: str) -> Figures:
 
 
 STUDIES: dict[str, tuple[Callable[[str], Figures], tuple[str, ...]]] = {
-    "misreported": (misreported, shared.NAMES),
-    "change": (change, shared.NAMES),
+    "misreported": (misreported, plants.NAMES),
+    "change": (change, plants.NAMES),
     "quiet": (quiet, TCLAB),
     "warm": (warm, TCLAB),
     "optimiser": (optimiser, (*TCLAB, "gem_dc_motor")),
@@ -114,9 +114,6 @@ STUDIES: dict[str, tuple[Callable[[str], Figures], tuple[str, ...]]] = {
 
 
 def report(results: Results, study: str) -> Iterator[str]:
-    if shared.ABSENT:
-        yield f"{study}: not run, because {shared.ABSENT}"
-        return
     task, names = STUDIES[study]
     figures = results.map(task, names)
     rows = [

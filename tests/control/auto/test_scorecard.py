@@ -3,20 +3,16 @@
 import numpy as np
 import pytest
 
-from benchmarks.scorecard import family, loops, shared
+from benchmarks import plants
+from benchmarks.scorecard import family, loops
 from benchmarks.scorecard.trial import run_learner, run_loop
 from benchmarks.scorecard.tuning import generated_case, reference, run_pi
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.local import run
 from pronc_simulators.plant import replay
 
-THIRD_PARTY = [
-    pytest.param(name, marks=pytest.mark.skipif(bool(shared.ABSENT), reason=str(shared.ABSENT)))
-    for name in shared.NAMES
-]
 
-
-@pytest.mark.parametrize("key", [*THIRD_PARTY, "0", "8", "26", "40"])
+@pytest.mark.parametrize("key", [*plants.NAMES, "0", "8", "26", "40"])
 def test_from_a_detuned_loop_it_ends_up_beating_the_tuned_one(key):
     plant, tuned, detuned = loops.load(key)
     learned, best = run_learner(plant, detuned, seed=0), run_loop(plant, tuned, seed=0)
