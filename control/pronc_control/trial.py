@@ -35,6 +35,10 @@ class Schedule(NamedTuple):
     end: float | None = None
     """The time of its last step, once it has been stopped."""
 
+    @property
+    def measured(self) -> float:
+        return self.block - self.washout
+
     def number(self, time: float) -> int:
         """Return the number of the turn that a time lies in, counted from 0."""
         assert self.start is not None
@@ -43,6 +47,14 @@ class Schedule(NamedTuple):
     def begins(self, number: int) -> float:
         assert self.start is not None
         return self.start + number * self.block
+
+    def ended(self, now: float | None, since: float = -math.inf, until: float = math.inf) -> range:
+        """Return the numbers of the turns that are over, and were measured between two times."""
+        last = now if self.end is None else self.end
+        if self.start is None or last is None or since > last or until < self.start:
+            return range(0)
+        first = math.ceil(max(since - self.washout - self.start, 0) / self.block)
+        return range(first, max(first, self.number(min(last, until))))
 
     def side(self, number: int) -> Side:
         round_number, place = divmod(number, self.round_turns)
@@ -60,16 +72,16 @@ class Interval(NamedTuple):
 
 
 class Result(NamedTuple):
-    """What the latest trial has shown so far."""
+    """What the latest turns have shown."""
 
-    turns: int = 0
-    """How many of its turns had ended when this was worked out."""
+    turns: int = -1
+    """How many turns had ended when this was worked out."""
     share: Interval | None = None
     """The saving as a share of the baseline's cost. Negative is a loss."""
     per_step: Interval | None = None
     """The saving in the cost's unit. A baseline that costs nothing has this, but no share."""
-    wait: float | None = None
-    """While there is no figure, the seconds of trial that it still needs."""
+    ready: float | None = None
+    """While there is no figure, when the running trial can give one."""
 
 
 class Standing(NamedTuple):
@@ -86,11 +98,25 @@ class Standing(NamedTuple):
     def running(self) -> bool:
         return self.schedules[-1].end is None
 
+    @property
+    def turn_ends(self) -> float | None:
+        if not self.turn or self.time is None:
+            return None
+        schedule = self.schedules[-1]
+        return schedule.begins(schedule.number(self.time) + 1)
+
+    @property
+    def wait(self) -> float | None:
+        """Seconds until `result.ready`."""
+        if not self.turn or self.result.ready is None or self.time is None:
+            return None
+        return max(self.result.ready - self.time, 0)
+
     @classmethod
     def load(cls, plain: Any) -> Self:
         """Rebuild one that has been through JSON."""
-        schedules, time, turn, (turns, share, per_step, wait) = plain
-        result = Result(turns, share and Interval(*share), per_step and Interval(*per_step), wait)
+        schedules, time, turn, (turns, share, per_step, ready) = plain
+        result = Result(turns, share and Interval(*share), per_step and Interval(*per_step), ready)
         return cls(tuple(Schedule(*schedule) for schedule in schedules), time, turn, result)
 
 
@@ -130,7 +156,7 @@ class Trial(Stateful):
         if self.running:
             raise InvalidInputError("trial: one is running already; stop it first")
         self.schedules = [*self.schedules, schedule][-MAX_TRIALS:]
-        self.result, self._number = Result(), None
+        self.result, self._number = self.result._replace(turns=-1), None
 
     def stop(self) -> None:
         if not self.running:

@@ -1,0 +1,125 @@
+"""The difference between the sides, with the weather's part in it taken out.
+
+Each round gives one difference: the baseline's cost minus the learner's. It is corrected by a
+regression on the covariates that is fitted to the other rounds alone. Since chance set the order
+within the round, the correction has a mean of zero however wrong the regression is, and a poor one
+can only widen the interval. That is Student's, over the corrected differences.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from pronc_control.arrays import Array
+from pronc_control.trial import Interval
+
+CONFIDENCE = 0.9
+MIN_ROUNDS = 5
+"""With fewer, luck alone gives one side the cheaper turn of every round over 5% of the time."""
+MOST_FOLDS = 12
+TURNS_PER_COVARIATE = 3
+ROUNDING = 1e-9
+"""Relative differences below this are the arithmetic's, and not the plant's."""
+
+
+class Turns(NamedTuple):
+    """The counted turns, a row each. Every round has one of the baseline's, and one more."""
+
+    cost: Array
+    covariates: Array
+    """NaN is "not known"."""
+    baselines: NDArray[np.bool_]
+    round: NDArray[np.intp]
+    """From 0, in order, with none skipped."""
+    length: Array
+
+
+class Estimate(NamedTuple):
+    per_step: Interval
+    share: Interval | None
+    adjusted: Array
+    """Each turn's cost, had its covariates been the trial's means."""
+    used: list[int]
+    """The covariates that most of the regressions chose."""
+
+
+def estimate(turns: Turns) -> Estimate:
+    """Needs `MIN_ROUNDS` rounds."""
+    adjusted, used = _adjust(turns)
+    own = turns.baselines
+    learners = np.bincount(turns.round[~own], adjusted[~own]) / np.bincount(turns.round[~own])
+    weights = turns.length[own] / turns.length[own].sum()
+    saving = _weighted_mean(adjusted[own] - learners, weights, ROUNDING * abs(turns.cost).mean())
+    midway = float(weights @ (adjusted[own] + learners)) / 2
+    return Estimate(saving, _as_share(saving, midway), adjusted, used)
+
+
+def _weighted_mean(values: Array, weights: Array, least_error: float) -> Interval:
+    mean, effective = float(weights @ values), 1 / float(weights @ weights)
+    variance = (weights**2 / (1 - weights)) @ (values - mean) ** 2
+    quantile = stdtrit(max(effective - 1, 1), (1 + CONFIDENCE) / 2)
+    margin = max(float(quantile * np.sqrt(variance)), least_error)
+    return Interval(mean, mean - margin, mean + margin)
+
+
+def _as_share(saving: Interval, midway: float) -> Interval | None:
+    """The mean of the two sides is what the plant paid. The baseline's is half the saving more."""
+    baselines = [midway + end / 2 for end in saving]
+    if min(baselines) <= 0 <= max(baselines):
+        return None
+    return Interval(*(end / abs(cost) for end, cost in zip(saving, baselines, strict=True)))
+
+
+def _adjust(turns: Turns) -> tuple[Array, list[int]]:
+    covariates = _standardise(turns.covariates)
+    folds = turns.round % MOST_FOLDS
+    adjusted, votes = turns.cost.copy(), np.zeros(covariates.shape[1])
+    for fold in range(folds.max() + 1):
+        held = folds == fold
+        slopes = _slopes(covariates[~held], turns.cost[~held], turns.baselines[~held])
+        adjusted[held] -= covariates[held] @ slopes
+        votes += slopes != 0
+    return adjusted, np.flatnonzero(2 * votes > folds.max() + 1).tolist()
+
+
+def _standardise(covariates: Array) -> Array:
+    """What is unknown gets the mean. What does not vary becomes zero."""
+    known = np.isfinite(covariates)
+    counts = np.maximum(known.sum(axis=0), 1)
+    means = covariates.sum(axis=0, where=known) / counts
+    centred = np.where(known, covariates - means, 0)
+    spread = centred.std(axis=0)
+    return centred / np.where(spread > ROUNDING * np.maximum(abs(means), 1), spread, np.inf)
+
+
+def _slopes(covariates: Array, cost: Array, baselines: NDArray[np.bool_]) -> Array:
+    """Regress the cost on the side, and on each covariate that improves Akaike's criterion.
+
+    They are added one at a time, the best first, as there may be more of them than turns.
+    """
+    turns, count = covariates.shape
+    columns = np.column_stack([covariates, cost])
+    for side in (baselines, ~baselines):
+        columns[side] -= columns[side].mean(axis=0)
+    left, chosen = columns.copy(), list[int]()
+    while len(chosen) < turns // TURNS_PER_COVARIATE:
+        squares = (left**2).sum(axis=0)
+        usable = np.where(squares[:-1] > ROUNDING * turns, squares[:-1], np.inf)
+        gains = (left[:, -1] @ left[:, :-1]) ** 2 / usable
+        best = int(gains.argmax())
+        dearer = _penalty(len(chosen) + 1, turns) - _penalty(len(chosen), turns)
+        if gains[best] <= squares[-1] * -np.expm1(-dearer / turns):
+            break
+        chosen.append(best)
+        left -= np.outer(left[:, best], left[:, best] @ left / squares[best])
+    slopes = np.zeros(count)
+    slopes[chosen] = np.linalg.lstsq(columns[:, chosen], columns[:, -1])[0]
+    return slopes
+
+
+def _penalty(covariates: int, turns: int) -> float:
+    """Akaike's, corrected for small samples. The two sides' means and the variance count too."""
+    parameters = covariates + 3
+    return 2 * parameters * turns / (turns - parameters - 1)

@@ -1,0 +1,123 @@
+"""How long a plant's turns must be.
+
+The washout outlasts the plant's memory of the turn before. The measured part is three times as
+long; or, where that would take hours and the plant follows the day, it is whole days, so that a
+load that was only moved to another hour is still counted.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.config import Config
+from pronc_control.savings.tally import DAY
+from pronc_control.settings import InvalidInputError
+from pronc_control.trial import Schedule
+
+HOUR = 3600.0
+HAND_OVER_STEPS = 10
+"""Until a bumpless transfer has faded."""
+UNKNOWN_MEMORY_STEPS = 100
+UNSETTLED = 0.15
+"""A response has settled once it stays this close to its last value, as a share of its peak."""
+MEASURED_WASHOUTS = 3
+LEAST_DAILY = 2 * HOUR
+"""Shorter turns than this sample every hour of the day on both sides soon enough."""
+LONGEST_BLOCK = 366 * DAY
+SHARES = (0.01, 0.5)
+
+
+class Request(NamedTuple):
+    """What an operator asked for. None is "the default"."""
+
+    block: float | None = None
+    washout: float | None = None
+    baseline_share: float | None = None
+
+
+class Habits(NamedTuple):
+    """What is known of a plant when its trial starts."""
+
+    pace: float | None
+    """Seconds from step to step."""
+    response: Array | None = None
+    """The learner's `step_response()`."""
+    daily: bool = True
+
+
+def schedule(config: Config, request: Request, habits: Habits) -> Schedule:
+    """Fill in what was not asked for. Raises `InvalidInputError`."""
+    _check(request)
+    block, washout, share = request
+    if habits.pace is None:
+        if block is None:
+            raise InvalidInputError(
+                "block: needed, as the session has no period, and too few steps to show its pace"
+            )
+        washout = block / (1 + MEASURED_WASHOUTS) if washout is None else washout
+    else:
+        needed = _washout(config, habits.pace, habits.response)
+        if washout is None:
+            washout = needed if block is None else min(needed, block / 2)
+        if block is None:
+            block = washout + _measured(max(needed, washout), daily=habits.daily)
+    if block - washout < 2 * (config.period or 0) or block <= washout:
+        raise InvalidInputError(
+            f"block: {block:g} s leaves fewer than two steps after a washout of {washout:g} s"
+        )
+    return Schedule(float(block), float(washout), round(1 / (share or SHARES[1])), config.seed)
+
+
+def follows_the_day(hourly: Array) -> bool:
+    """Whether any signal is more like itself a day ago than half or a quarter of a day ago.
+
+    `hourly` has a row for each hour, with NaN in gaps. Too short a record gives True, which errs
+    towards longer turns.
+    """
+    changes = [hourly[hours:] - hourly[:-hours] for hours in (24, 12, 6)]
+    known = np.isfinite(changes[0]).sum(axis=0) >= 24
+    day, half, quarter = (
+        np.nansum(change[:, known] ** 2, axis=0)
+        / np.maximum(np.isfinite(change[:, known]).sum(axis=0), 1)
+        for change in changes
+    )
+    return not known.any() or bool((day < 0.75 * np.maximum(half, quarter)).any())
+
+
+def _check(request: Request) -> None:
+    block, washout, share = request
+    if block is not None and not 1e-3 <= block <= LONGEST_BLOCK:
+        raise InvalidInputError(f"block: must be from a millisecond to a year, not {block:g} s")
+    if washout is not None and not 0 <= washout <= LONGEST_BLOCK:
+        raise InvalidInputError(f"washout: must be from 0 to a year, not {washout:g} s")
+    if share is not None and not SHARES[0] <= share <= SHARES[1]:
+        raise InvalidInputError(
+            f"baseline_share: must be from {SHARES[0]} to {SHARES[1]}, not {share:g}"
+        )
+
+
+def _washout(config: Config, pace: float, response: Array | None) -> float:
+    """A plant that stores heat or charge never quite forgets, so a day has to do."""
+    memory = UNKNOWN_MEMORY_STEPS if response is None else _memory(config, response)
+    seconds = (HAND_OVER_STEPS + memory) * pace
+    unit = next(unit for unit in (HOUR, 60, 1, 1e-3, seconds) if seconds >= unit)
+    return min(math.ceil(seconds / unit) * unit, max(DAY, HAND_OVER_STEPS * pace))
+
+
+def _memory(config: Config, response: Array) -> int:
+    """Return in how many steps the slowest output settles, after a step of each input's span."""
+    if not np.isfinite(response).all():
+        return 2 * len(response)
+    swings = response * [signal.span for signal in config.inputs]
+    to_go = abs(swings - swings[-1]).max(axis=2)
+    moving = (to_go > UNSETTLED * abs(swings).max(axis=(0, 2))).any(axis=1)
+    steps = int(np.flatnonzero(moving).max(initial=0)) + 1
+    # One that is still on its way past the middle of the record has not shown where it ends.
+    return 2 * (len(response) if 2 * steps > len(response) else steps)
+
+
+def _measured(washout: float, *, daily: bool) -> float:
+    seconds, days = MEASURED_WASHOUTS * washout, math.ceil(washout / DAY) * DAY
+    return days if seconds >= (LEAST_DAILY if daily else days) else seconds

@@ -1,0 +1,176 @@
+"""Boils a history down to a few sums for each turn, a page of steps at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pronc_control.arrays import Array
+from pronc_control.config import Config
+from pronc_control.sensors import LARGEST
+from pronc_control.trial import Schedule
+
+Flags = NDArray[np.bool_]
+
+DAY = 86_400.0
+SATURDAY = 2
+"""The first since 1970, in days."""
+
+
+class Steps(NamedTuple):
+    """Consecutive steps, a row each. A row's `u` was applied from it on, at its `cost`."""
+
+    time: Array
+    cost: Array
+    u: Array
+    y: Array
+    setpoint: Array
+    keep_low: Array
+    keep_high: Array
+    context: Array
+    learners_turn: Flags
+    baselines_turn: Flags
+    halted: Flags
+    """The mode was off, manual or shadow."""
+    alone: Flags
+    """The client acted without the server."""
+    safe: Flags
+    """The safe values were applied."""
+    learner_acted: Flags
+    overridden: Flags
+    """Something else drove the plant in place of the action of the row before."""
+    alarm: Flags
+
+    def take(self, rows: Flags | list[int]) -> Self:
+        return self._make(column[rows] for column in self)
+
+
+class Sums(NamedTuple):
+    """Of one turn; or, with one more axis in front, of several."""
+
+    steps: Array
+    halted: Array
+    alone: Array
+    safe: Array
+    usurped: Array
+    """Steps at which it was not this turn's side that drove."""
+    alarms: Array
+    before: Array
+    """The context during the washout. The sums from here on are over the measured steps."""
+    measured: Array
+    cost: Array
+    circumstances: Array
+    y: Array
+    """These three and `before` have a sum and a count, as some values may be missing."""
+    any_outside: Array
+    ranged: Array
+    outside: Array
+    excess: Array
+    starts: Array
+    travel: Array
+
+
+def stack(turns: Sequence[Sums]) -> Sums:
+    return Sums(*map(np.array, zip(*turns, strict=True)))
+
+
+def mean(pairs: Array) -> Array:
+    """Divide sums by their counts, which lie along the last axis. NaN is "none was known"."""
+    with np.errstate(invalid="ignore"):
+        return pairs[..., 0] / pairs[..., 1]
+
+
+class Tally:
+    """Takes steps in their order, each once."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.turns: dict[tuple[float, int], Sums] = {}
+        """By the start of the trial, and the turn's number."""
+        self._last: Steps | None = None
+        self._rest = np.array([min(max(0.0, signal.low), signal.high) for signal in config.inputs])
+        self._slack = np.array([signal.slack for signal in config.inputs])
+
+    @property
+    def covariates(self) -> list[str]:
+        """The names of the columns of `circumstances`, and then of `before`."""
+        context = [signal.name for signal in self.config.context]
+        outputs = [signal.name for signal in self.config.outputs]
+        return [
+            *context,
+            *(f"the setpoint of {name}" for name in outputs),
+            *(f"the range of {name}" for name in outputs * 2),
+            *("the time of day", "the time of day", "weekends", "drift"),
+            *(f"{name} during the washout" for name in context),
+        ]
+
+    def add(self, steps: Steps, schedules: Sequence[Schedule]) -> None:
+        if not len(steps.time):
+            return
+        pairs = zip(self._last or steps.take([0]), steps, strict=True)
+        previous = Steps._make(np.concatenate([last, column[:-1]]) for last, column in pairs)
+        self._last = steps.take([-1])
+        in_trial = steps.learners_turn | steps.baselines_turn | steps.halted
+        for schedule in schedules:
+            if schedule.start is None:
+                continue
+            end = np.inf if schedule.end is None else schedule.end
+            rows = in_trial & (steps.time >= schedule.start) & (steps.time <= end)
+            if rows.any():
+                self._add(schedule, steps.take(rows), previous.take(rows))
+
+    def _add(self, schedule: Schedule, steps: Steps, previous: Steps) -> None:
+        assert schedule.start is not None
+        numbers = np.floor((steps.time - schedule.start) / schedule.block)
+        measured = steps.time >= schedule.start + numbers * schedule.block + schedule.washout
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        terms = self._terms(steps, previous, measured)
+        sums = [np.add.reduceat(term, firsts, dtype=float) for term in terms]
+        for number, *parts in zip(numbers[firsts], *sums, strict=True):
+            key = (schedule.start, int(number))
+            known = self.turns.get(key)
+            self.turns[key] = Sums(*(map(np.add, known, parts) if known else parts))
+
+    def _terms(self, steps: Steps, previous: Steps, measured: Flags) -> Sums:
+        """Return what each step adds to the sums of its turn."""
+        counted = measured[:, None]
+        y = _sane(steps.y)
+        excess = np.fmax(0, np.fmax(steps.keep_low - y, y - steps.keep_high)) * counted
+        ranged = (np.isfinite(steps.keep_low) | np.isfinite(steps.keep_high)) & counted
+        running, ran = (abs(s.u - self._rest) > self._slack for s in (steps, previous))
+        # In the baseline's turn, the plant's own controller is the baseline.
+        overridden = steps.overridden & steps.learners_turn & previous.learners_turn
+        angle = 2 * np.pi * steps.time / DAY
+        weekend = (steps.time // DAY - SATURDAY) % 7 < 2
+        calendar = [np.cos(angle), np.sin(angle), weekend, steps.time / DAY]
+        given = [steps.context, steps.setpoint, steps.keep_low, steps.keep_high]
+        ones = np.ones(len(measured))
+        return Sums(
+            steps=ones,
+            halted=ones * steps.halted,
+            alone=ones * steps.alone,
+            safe=ones * steps.safe,
+            usurped=ones * (overridden | (steps.baselines_turn & steps.learner_acted)),
+            alarms=ones * (steps.alarm & ~previous.alarm),
+            before=_with_count(steps.context, ~counted),
+            measured=ones * measured,
+            cost=_with_count(steps.cost, measured),
+            circumstances=_with_count(np.column_stack([*given, *calendar]), counted),
+            y=_with_count(y, counted),
+            any_outside=ones * (excess > 0).any(axis=1),
+            ranged=ranged.astype(float),
+            outside=np.sign(excess),
+            excess=excess,
+            starts=(running & ~ran & counted).astype(float),
+            travel=np.nan_to_num(abs(_sane(steps.u) - _sane(previous.u))) * counted,
+        )
+
+
+def _sane(values: Array) -> Array:
+    return np.where(abs(values) < LARGEST, values, np.nan)
+
+
+def _with_count(values: Array, counted: Flags) -> Array:
+    known = (abs(values) < LARGEST) & counted
+    return np.stack([np.where(known, values, 0), known], axis=-1)
