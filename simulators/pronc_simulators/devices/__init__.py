@@ -1,0 +1,1 @@
+"""A simulated plant behind a PLC, served over each of the bridge's protocols to rehearse on."""
