@@ -1,7 +1,7 @@
 """Boils a history down to a few sums for each turn, a page of steps at a time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,11 +39,12 @@ class Steps(NamedTuple):
     """The safe values were applied."""
     learner_acted: Flags
     overridden: Flags
-    """Something else drove the plant in place of the action of the row before."""
+    delegated: Flags
+    """Something else drove in place of the action of the row before: unasked, or by arrangement."""
     alarm: Flags
 
-    def take(self, rows: Flags | list[int]) -> Self:
-        return self._make(column[rows] for column in self)
+    def take(self, rows: Flags | list[int]) -> "Steps":
+        return Steps._make(column[rows] for column in self)
 
 
 class Sums(NamedTuple):
@@ -140,7 +141,8 @@ class Tally:
         ranged = (np.isfinite(steps.keep_low) | np.isfinite(steps.keep_high)) & counted
         running, ran = (abs(s.u - self._rest) > self._slack for s in (steps, previous))
         # In the baseline's turn, the plant's own controller is the baseline.
-        overridden = steps.overridden & steps.learners_turn & previous.learners_turn
+        delegated = steps.delegated & steps.learners_turn & previous.learners_turn
+        usurped = steps.overridden | delegated | (steps.baselines_turn & steps.learner_acted)
         angle = 2 * np.pi * steps.time / DAY
         weekend = (steps.time // DAY - SATURDAY) % 7 < 2
         calendar = [np.cos(angle), np.sin(angle), weekend, steps.time / DAY]
@@ -151,7 +153,7 @@ class Tally:
             halted=ones * steps.halted,
             alone=ones * steps.alone,
             safe=ones * steps.safe,
-            usurped=ones * (overridden | (steps.baselines_turn & steps.learner_acted)),
+            usurped=ones * usurped,
             alarms=ones * (steps.alarm & ~previous.alarm),
             before=_with_count(steps.context, ~counted),
             measured=ones * measured,
