@@ -51,10 +51,11 @@ class Schedule(NamedTuple):
     def ended(self, now: float | None, since: float = -math.inf, until: float = math.inf) -> range:
         """Return the numbers of the turns that are over, and were measured between two times."""
         last = now if self.end is None else self.end
-        if self.start is None or last is None or since > last or until < self.start:
+        if self.start is None or last is None or until < self.start:
             return range(0)
-        first = math.ceil(max(since - self.washout - self.start, 0) / self.block)
-        return range(first, max(first, self.number(min(last, until))))
+        first = math.ceil(max(min(since, last) - self.washout - self.start, 0) / self.block)
+        stop = max(self.number(min(last, until)), 0)
+        return range(min(first, stop), stop)
 
     def side(self, number: int) -> Side:
         round_number, place = divmod(number, self.round_turns)
@@ -97,6 +98,11 @@ class Standing(NamedTuple):
     @property
     def running(self) -> bool:
         return self.schedules[-1].end is None
+
+    @property
+    def turns(self) -> int:
+        """How many have ended, in all of the trials."""
+        return sum(schedule.ended(self.time).stop for schedule in self.schedules)
 
     @property
     def turn_ends(self) -> float | None:

@@ -84,7 +84,7 @@ def settle(
 
 
 def _entries(tally: Tally, schedule: Schedule, numbers: range) -> Iterator[Entry]:
-    turns = {n: s for (start, n), s in tally.turns.items() if start == schedule.start}
+    turns = {key.number: s for key, s in tally.turns.items() if key.trial_start == schedule.start}
     turns = {number: turns[number] for number in sorted(turns) if number in numbers}
     periodic = tally.config.period is not None
     causes = spoilage.causes(stack([*turns.values()]), periodic=periodic) if turns else []

@@ -72,6 +72,14 @@ class Sums(NamedTuple):
     travel: Array
 
 
+class Key(NamedTuple):
+    """Names a turn."""
+
+    trial_start: float
+    number: int
+    end: float
+
+
 def stack(turns: Sequence[Sums]) -> Sums:
     return Sums(*map(np.array, zip(*turns, strict=True)))
 
@@ -87,8 +95,7 @@ class Tally:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.turns: dict[tuple[float, int], Sums] = {}
-        """By the start of the trial, and the turn's number."""
+        self.turns: dict[Key, Sums] = {}
         self._last: Steps | None = None
         self._rest = np.array([min(max(0.0, signal.low), signal.high) for signal in config.inputs])
         self._slack = np.array([signal.slack for signal in config.inputs])
@@ -106,32 +113,28 @@ class Tally:
             *(f"{name} during the washout" for name in context),
         ]
 
-    def add(self, steps: Steps, schedules: Sequence[Schedule]) -> None:
-        if not len(steps.time):
-            return
+    def add(self, steps: Steps, schedule: Schedule) -> None:
+        """Take the next steps from within one trial."""
+        assert schedule.start is not None
         pairs = zip(self._last or steps.take([0]), steps, strict=True)
         previous = Steps._make(np.concatenate([last, column[:-1]]) for last, column in pairs)
         self._last = steps.take([-1])
-        in_trial = steps.learners_turn | steps.baselines_turn | steps.halted
-        for schedule in schedules:
-            if schedule.start is None:
-                continue
-            end = np.inf if schedule.end is None else schedule.end
-            rows = in_trial & (steps.time >= schedule.start) & (steps.time <= end)
-            if rows.any():
-                self._add(schedule, steps.take(rows), previous.take(rows))
-
-    def _add(self, schedule: Schedule, steps: Steps, previous: Steps) -> None:
-        assert schedule.start is not None
+        # A clock that was set back can put steps from before the trial among its own.
+        own = steps.learners_turn | steps.baselines_turn | steps.halted
+        steps, previous = steps.take(own), previous.take(own)
         numbers = np.floor((steps.time - schedule.start) / schedule.block)
         measured = steps.time >= schedule.start + numbers * schedule.block + schedule.washout
         firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
         terms = self._terms(steps, previous, measured)
         sums = [np.add.reduceat(term, firsts, dtype=float) for term in terms]
         for number, *parts in zip(numbers[firsts], *sums, strict=True):
-            key = (schedule.start, int(number))
+            key = Key(schedule.start, int(number), schedule.begins(int(number) + 1))
             known = self.turns.get(key)
             self.turns[key] = Sums(*(map(np.add, known, parts) if known else parts))
+
+    def forget(self, before: float) -> None:
+        """Drop the turns that ended before a time."""
+        self.turns = {key: sums for key, sums in self.turns.items() if key.end >= before}
 
     def _terms(self, steps: Steps, previous: Steps, measured: Flags) -> Sums:
         """Return what each step adds to the sums of its turn."""
@@ -155,11 +158,11 @@ class Tally:
             safe=ones * steps.safe,
             usurped=ones * usurped,
             alarms=ones * (steps.alarm & ~previous.alarm),
-            before=_with_count(steps.context, ~counted),
+            before=with_count(steps.context, ~counted),
             measured=ones * measured,
-            cost=_with_count(steps.cost, measured),
-            circumstances=_with_count(np.column_stack([*given, *calendar]), counted),
-            y=_with_count(y, counted),
+            cost=with_count(steps.cost, measured),
+            circumstances=with_count(np.column_stack([*given, *calendar]), counted),
+            y=with_count(y, counted),
             any_outside=ones * (excess > 0).any(axis=1),
             ranged=ranged.astype(float),
             outside=np.sign(excess),
@@ -173,6 +176,7 @@ def _sane(values: Array) -> Array:
     return np.where(abs(values) < LARGEST, values, np.nan)
 
 
-def _with_count(values: Array, counted: Flags) -> Array:
+def with_count(values: Array, counted: Flags | bool = True) -> Array:
+    """Pair each value with a 1, or give two zeros where it is missing or not counted."""
     known = (abs(values) < LARGEST) & counted
     return np.stack([np.where(known, values, 0), known], axis=-1)

@@ -84,7 +84,7 @@ Global___Interval: typing_extensions.TypeAlias = Interval
 
 @typing.final
 class TrialStanding(google.protobuf.message.Message):
-    """A session's latest trial, and the saving over its latest 200 turns."""
+    """A session's latest trial, and the saving over its latest 100 rounds."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
