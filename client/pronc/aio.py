@@ -78,7 +78,7 @@ class Session:
         with errors.checking():
             values = vector("u", u, self.config.inputs)
             change = ChangeMode(session=self.name, mode=convert.mode_to_wire(mode), u=values)
-            writer.mirror.check_mode(mode, values)
+            writer.mirror.modes.check(mode, values)
         writer.abandon()
         local = self.config.period is not None and mode not in ("learning", "frozen")
         seconds = writer.patience if local else self._link.timeout

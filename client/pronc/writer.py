@@ -27,8 +27,8 @@ class Writer:
         self.backlog = Backlog(link, opened.next_step)
         self.mirror = Controller(config)
         """Follows the server's actions, ready to take over from the last of them."""
-        self.mirror.mode = convert.MODES[opened.mode]
-        self.mirror.setpoint = opened.setpoint[:]
+        self.mirror.set_mode(convert.MODES[opened.mode])
+        self.mirror.resume(setpoint=opened.setpoint[:])
         if opened.HasField("last_action"):
             self.mirror.resume(convert.decision_from_wire(opened.last_action))
         self.patience = link.timeout
@@ -89,7 +89,7 @@ class Writer:
             self.trouble = "the answer came from a replica that has lost the session"
             return None
         self._epoch = action.epoch
-        self.mirror.mode, self.mirror.manual = convert.MODES[action.mode], None
+        self.mirror.set_mode(convert.MODES[action.mode])
         decision = convert.decision_from_wire(action)
         self._follow(decision, stored=True)
         self._alone = False
@@ -110,7 +110,7 @@ class Writer:
         if self.config.period is None:
             return silence
         if not self._alone:  # the server's baseline is not quite this one
-            self.mirror.transfer.due |= self.mirror.source is not None
+            self.mirror.take_over()
         self._alone = True
         local = self.mirror.step(convert.reading_from_wire(self.step, self.step.time))
         decision = Decision(local.u, "fallback", f"{local.reason}; {silence}")

@@ -2,91 +2,137 @@
 
 The server runs it with a learner. The client runs it without one, follows the server's actions
 with `follow`, and calls `step` only when it must act alone. So both obey the same rules.
+
+    reading -> clock, targets, actuators, health -> baseline, learner -> choice -> transfer -> guard
 """
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
-from pronc_control.baseline import Baseline
-from pronc_control.conditions import Condition
+from pronc_control.actuators import Actuators
+from pronc_control.clock import Clock
+from pronc_control.conditions import Condition, Conditions
 from pronc_control.config import Config, Mode
 from pronc_control.failsafe import Failsafe
-from pronc_control.guard import NEVER, Guard
 from pronc_control.learner import Learner, Report, Sample
-from pronc_control.sensors import Sensors, believable
-from pronc_control.settings import InvalidInputError
+from pronc_control.modes import Modes
+from pronc_control.ride_through import RideThrough
+from pronc_control.sensors import believable
+from pronc_control.sensors.health import Health
+from pronc_control.standby import Standby
 from pronc_control.state import State, Stateful, stored
-from pronc_control.steps import Decision, Reading, Source, check_length
+from pronc_control.steps import Decision, Reading, Source, Turn
+from pronc_control.targets import Targets
 from pronc_control.transfer import Transfer
+from pronc_control.trial import Trial
 
 BLIND_PROBING = 0.5
 """The probing left near a limit to a learner with no model and no baseline to hand over to."""
-COSTLESS_STEPS = 100
-"""After this many steps without a cost, probing stops: nothing can be learned about its price."""
-GAP_PERIODS = 1.5
-"""Readings further apart than this have steps missing between them."""
 
 
 class Controller(Stateful):
-    """Turns readings into actions. `Controller(config, build_learner)` is the whole service."""
+    """Turns readings into actions. `Controller(config, build_learner)` is the whole service.
+
+    It has no state but that of its parts, and is changed only through methods.
+    """
 
     STATE = stored(
-        *("mode", "manual", "setpoint", "time", "costless", "commanded", "source", "tenure"),
-        *("keep_low", "keep_high"),
-        *("driver", "alone", "rejoined", "guard", "baseline", "sensors", "transfer", "failsafe"),
+        *("modes", "trial", "clock", "targets", "actuators", "health", "baseline"),
+        *("ride_through", "transfer", "failsafe"),
+        conditions="_conditions",
     )
 
     def __init__(self, config: Config, build: Callable[[Config], Learner] | None = None) -> None:
         self.config = config
-        self.guard = Guard(config.inputs)
-        self.baseline = Baseline(config)
-        self.sensors = Sensors(config.outputs)
-        self.transfer = Transfer()
+        self.modes = Modes(config)
+        self.trial = Trial()
+        self.clock = Clock(config.period)
+        self.targets = Targets(config)
+        self.actuators = Actuators(config.inputs)
+        self.health = Health(config)
+        self.baseline = Standby(config, alone=build is None)
+        self.ride_through = RideThrough(config)
+        self.transfer = Transfer(config.inputs)
         self.failsafe = Failsafe(partial(build, config)) if build else None
-        self.mode: Mode = config.mode
-        self.manual: list[float] | None = None
-        """The operator's values, or None to stay where the actuators stand."""
-        self.setpoint = config.setpoint
-        self.keep_low, self.keep_high = config.keep_low, config.keep_high
-        self.time = math.nan
-        self.costless = 0
-        self.commanded = list(self.guard.applied)
-        self.source: Source | None = None
-        self.tenure = NEVER
-        """For how many steps in a row `source` has acted."""
-        self.driver: Literal["learner", "other", "unknown"] = "other"
-        """Whose action the plant was last given. In shadow mode it may not have been ours."""
-        self.alone = 0
-        """Steps decided without a learner or a baseline since the last that was followed."""
-        self.rejoined = False
-        """Whether something else may have run the plant unseen, as when a client returns."""
-        self._applied_known = True
+        self._conditions = Conditions()
+
+    @property
+    def mode(self) -> Mode:
+        return self.modes.mode
+
+    @property
+    def turn(self) -> Turn:
+        """Whose turn the last step was. A trial counts only in the modes that let a learner act."""
+        return self.trial.turn if self.modes.mode in ("learning", "frozen") else ""
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """The conditions in force, gravest first. It is the same object until the set changes."""
+        return self._conditions.in_force
+
+    @property
+    def setpoint(self) -> list[float]:
+        return self.targets.setpoint
+
+    @property
+    def keep_low(self) -> list[float]:
+        return self.targets.keep_low
+
+    @property
+    def keep_high(self) -> list[float]:
+        return self.targets.keep_high
+
+    @property
+    def commanded(self) -> list[float]:
+        return self.actuators.commanded
+
+    @property
+    def source(self) -> Source | None:
+        return self.transfer.source
+
+    def report(self) -> Report:
+        """Describe who is in charge, and why."""
+        assert self.failsafe is not None
+        report = self.failsafe.learner.report()
+        return report._replace(reason=self.clock.irregular) if self.clock.irregular else report
+
+    def safe_action(self) -> list[float]:
+        """Return the last reading's action on the way to the safe values. Change nothing."""
+        return self.actuators.guard.safe()
+
+    def check(self, reading: Reading) -> None:
+        """Raise `InvalidInputError` unless this can be the next reading. Change nothing."""
+        reading.check(self.config)
+        self.targets.check(reading)
 
     def step(self, reading: Reading, skipped: int = 0) -> Decision:
-        """Answer a reading that has passed `Reading.check`, after `skipped` unreported steps."""
+        """Answer a reading that has passed `check`, after `skipped` unreported steps."""
         self._observe(reading, skipped)
-        decision, proposed = self._decide()
-        self.commit(decision)
-        if proposed:
-            self.driver = "learner"
-        return decision
+        decision, proposed = self._without_learner(), False
+        if decision is None:
+            decision, proposed = self._choose()
+        self.commit(decision, proposed=proposed)
+        return decision._replace(turn=self.turn) if self.trial.turn else decision
 
     def follow(self, reading: Reading, taken: Decision, skipped: int = 0) -> None:
         """Take in a step that was decided elsewhere."""
         self._observe(reading, skipped)
         self.transfer.cancel()
-        self.alone = 0
+        self.ride_through.count()
         self.commit(taken)
 
-    def commit(self, taken: Decision) -> None:
+    def commit(self, taken: Decision, *, proposed: bool = False) -> None:
         """Note the action for the last reading, in place of any noted before."""
-        self.tenure = self.tenure + 1 if self.source in (None, taken.source) else 1
-        self.commanded, self.source = taken.u, taken.source
-        self.driver = "unknown" if self.mode == "shadow" else "other"
+        self.transfer.record(taken.source)
+        shadow = self.modes.mode == "shadow"
+        self.actuators.command(taken.u, "learner" if proposed else "unknown" if shadow else "other")
+
+    def set_mode(self, mode: Mode, u: Sequence[float] = ()) -> None:
+        """Make the latest request for a mode. It counts from the next step."""
+        self.modes.request(mode, u)
 
     def resume(
         self,
@@ -97,21 +143,21 @@ class Controller(Stateful):
         keep_high: Sequence[float] = (),
     ) -> None:
         """Join a run under way, knowing only its targets and its last action."""
-        self.setpoint = list(setpoint) or self.setpoint
-        self.keep_low = list(keep_low) or self.keep_low
-        self.keep_high = list(keep_high) or self.keep_high
+        self.targets.resume(setpoint, keep_low, keep_high)
         if last is not None:
-            self.guard.applied, self.guard.held = last.u, [0] * len(last.u)
-            self.baseline.follow(last.u)
+            self.actuators.guard.place(last.u, just_moved=True)
+            self.baseline.take_up(last.u)
+            self.transfer.enter(self.modes.mode)
             self.commit(last)
 
     def rejoin(self) -> None:
         """Note that something else may have run the plant unseen, as when a client returns."""
-        self.rejoined = True
+        self.actuators.lose_sight()
 
     def take_over(self) -> None:
         """Start the next action from the applied value, as when the client begins to act alone."""
-        self.transfer.due |= self.source is not None
+        if self.source is not None:
+            self.transfer.request()
 
     def roll_back(self, learner: State | None) -> None:
         """Put the learner in an earlier state, or in its first."""
@@ -119,161 +165,163 @@ class Controller(Stateful):
         self.failsafe.revert(learner)
         self.take_over()
 
-    def report(self) -> Report:
-        """Describe who is in charge, and why."""
-        assert self.failsafe is not None
-        return self.failsafe.learner.report()
-
-    @property
-    def conditions(self) -> tuple[Condition, ...]:
-        """The conditions in force, gravest first. It is the same object until the set changes."""
-        return ()
-
-    def set_mode(self, mode: Mode, u: Sequence[float] = ()) -> None:
-        """Change the mode. `u` is for manual mode, where the default is to stand still."""
-        self.check_mode(mode, u)
-        if mode != self.mode and self.source is not None:
-            self.transfer.due = True
-        self.mode, self.manual = mode, list(u) or None
-
-    def check_mode(self, mode: Mode, u: Sequence[float]) -> None:
-        if len(u):
-            if mode != "manual":
-                raise InvalidInputError(f"u: only manual mode takes values, not {mode}")
-            check_length("u", u, self.config.inputs)
-            for value, signal in zip(u, self.config.inputs, strict=True):
-                if not signal.low <= value <= signal.high:
-                    limits = f"{signal.low:g} to {signal.high:g}"
-                    raise InvalidInputError(f"u: {signal.name} = {value:g} is outside {limits}")
+    def inherit(self, old: "Controller", *, learning: bool) -> None:
+        """Go on from a controller with the same inputs and another config."""
+        for part in self.STATE.values():
+            if part in ("targets", "health"):
+                getattr(self, part).inherit(getattr(old, part))
+            elif part != "failsafe" or learning:
+                getattr(self, part).restore(getattr(old, part).state())
+        if self.config.baseline != old.config.baseline:
+            self.take_over()
+            if self.source is not None and self.config.baseline.kind != old.config.baseline.kind:
+                self.baseline.take_up(self.actuators.guard.applied)
 
     def _observe(self, reading: Reading, skipped: int) -> None:
-        if self.config.period is not None:
-            periods = (reading.time - self.time) / self.config.period
-            if periods > GAP_PERIODS:
-                skipped = max(skipped, round(min(periods, NEVER)) - 1)
-            self.time = reading.time
-        if reading.overridden:
-            self.driver, self.transfer.due = "unknown", True
-        known = self._close_step(reading.applied)
-        if (skipped or self.rejoined) and self.guard.strayed_from(self.commanded):
-            self.transfer.due, self.driver, skipped = True, "other", max(skipped, 1)
-            self.baseline.start_over()
-            self.baseline.follow(self.guard.applied)
+        conditions = self._conditions
+        conditions.begin_step(reading.time)
+        skipped = max(skipped, self.clock.tick(reading.time, conditions))
+        self.trial.advance(reading.time)
+        self.targets.advance(reading, 1 + skipped)
+        self._enter_mode()
+        skipped = self._close_step(reading, skipped)
         if skipped:
-            self.sensors.forget()
-        self.rejoined = not known
-        for j, target in enumerate(reading.setpoint):
-            if not math.isnan(target):
-                self.setpoint[j] = target
-
-        y, cost = self.sensors.screen(reading)
-        self.costless = self.costless + 1 if math.isnan(reading.cost) else 0
-        self.baseline.see(y, self.setpoint)
-
+            self.health.sensors.pause()
+        self.health.see(reading, self.setpoint, self.actuators, conditions)
+        self.baseline.see(self.health, self.setpoint, reading.baseline, conditions)
+        conditions.end_step()
         if self.failsafe is None:
             return
-        if self.mode == "off":
+        if self.modes.mode == "off":
             self.failsafe.unseen += 1 + skipped
-            return
-        sample = Sample(
-            y=np.array(y),
+        else:
+            self.failsafe.observe(self._sample(reading, skipped))
+
+    def _enter_mode(self) -> None:
+        left = self.transfer.enter(self.modes.mode)
+        if left == "shadow":
+            self.rejoin()
+        elif left in ("manual", "off") and self.modes.mode not in ("manual", "off"):
+            self.health.acquit()
+
+    def _close_step(self, reading: Reading, skipped: int) -> int:
+        """Settle what became of the last action. Return how many steps it leaves unexplained."""
+        actuators, first = self.actuators, self.source is None
+        displaced = reading.overridden or reading.delegated
+        if displaced or self.modes.mode == "shadow":
+            actuators.disown()
+        if displaced:
+            self.transfer.request()
+        if reading.overridden:
+            self._conditions.note("overridden", "", "something else drives the plant")
+        actuators.settle(reading.applied, self._conditions, first=first)
+        if first:
+            self.transfer.start(positions_known=len(reading.applied) > 0)
+        drove = self.source == "baseline" and actuators.driver != "learner" and not displaced
+        self.baseline.close_step(actuators.commanded, actuators.guard.applied, drove=drove)
+        if not actuators.moved_unseen(after_gap=skipped > 0):
+            return skipped
+        self.transfer.request()
+        self.baseline.take_up(actuators.guard.applied)
+        return max(skipped, 1)
+
+    def _sample(self, reading: Reading, skipped: int) -> Sample:
+        known, health = self.actuators.known, self.health
+        return Sample(
+            y=np.array(health.y),
             setpoint=np.array(self.setpoint),
             context=believable(reading.context, len(self.config.context)),
-            applied=np.array(self.guard.applied),
-            cost=cost if known and not skipped else math.nan,
+            applied=np.array(self.actuators.guard.applied),
+            cost=health.cost if known and not skipped else math.nan,
             curvature=reading.curvature,
-            driver="learner" if self.driver == "learner" else "other",
+            driver="learner" if self.actuators.driver == "learner" else "other",
             skipped=skipped if known else max(skipped, 1),
-            learn=known and self.mode != "frozen",
+            learn=known and self.modes.mode != "frozen" and not health.stuck,
+            keep_low=np.array(self.keep_low),
+            keep_high=np.array(self.keep_high),
+            baseline=np.array(self.baseline.action()),
+            forecast=self.targets.forecast,
+            time=reading.time,
         )
-        self.failsafe.observe(sample)
 
-    def _close_step(self, reported: Sequence[float]) -> bool:
-        """Settle what the actuators did with the last action. Return whether that is known."""
-        if len(reported):
-            applied, known = self.guard.read_back(reported, self.commanded)
-        else:
-            applied, known = self.commanded, self.mode != "shadow" and self.driver != "unknown"
-        if self.source is None:  # nothing was commanded: this is where the actuators stand
-            self.guard.applied = applied
-            self.transfer.due = len(reported) > 0
-        else:
-            self.guard.record(self.commanded, applied)
-        if self.source == "baseline" and self.driver != "learner":
-            self.baseline.advance(applied)
-        else:
-            self.baseline.follow(applied)
-        self._applied_known = known
-        return known
-
-    def _decide(self) -> tuple[Decision, bool]:
-        """Return the action, and whether the learner proposed it."""
-        if self.mode == "off":
-            return self._go_safe("the mode is off"), False
-        if self.mode == "manual":
-            u = self.guard.limit(self.manual or self.guard.applied)
-            return Decision(u, "manual", "the mode is manual"), False
-        if self.sensors.gap:
-            return self._ride_through(), False
+    def _without_learner(self) -> Decision | None:
+        """Return the action if the mode, a fault, an alarm or a trial leaves the learner no say."""
+        guard, baseline, mode = self.actuators.guard, self.baseline, self.modes.mode
+        if mode == "off":
+            return Decision(guard.safe(), "safe", "the mode is off")
+        if mode == "manual":
+            u = guard.limit(self.modes.manual or guard.applied)
+            return Decision(u, "manual", "the mode is manual")
+        if self.health.fault:
+            return self._run_baseline(self.health.fault)
         if self.failsafe is None:
-            return self._without_learner(), False
-        if self.mode == "shadow":
-            return self._shadow(self.failsafe), False
-        if self.sensors.tripped and self.baseline.has_feedback:
-            return self._run_baseline(self.sensors.alarm or "an alarm has just cleared"), False
+            return self._run_baseline("running the baseline")
+        if mode == "shadow":
+            return self._shadow(self.failsafe)
+        if alarm := self.health.alarms.tripped:
+            able = baseline.has_feedback and len(baseline.lost) < len(guard.applied)
+            return self._run_baseline(alarm) if able else None
+        if self.trial.turn == "baseline" and not baseline.lost:
+            return self._run_baseline("it is the baseline's turn in a trial")
+        return None
+
+    def _choose(self) -> tuple[Decision, bool]:
+        """Choose between the learner's proposal and the baseline's action.
+
+        Return the decision, and whether its action is the one that the learner proposed.
+        """
+        assert self.failsafe is not None
         proposal = self.failsafe.propose(self._probing(self.failsafe.learner))
         if proposal is None:
             return self._run_baseline("the learner is recovering from a numerical failure"), False
         u, deferral = proposal
+        if deferral and self.baseline.lost:
+            return self._run_baseline(deferral), False
         return self._feed_back(u, "baseline" if deferral else "learner", deferral), True
 
     def _probing(self, learner: Learner) -> float:
-        if self.mode == "frozen" or self.costless > COSTLESS_STEPS:
+        if self.modes.mode == "frozen" or self.health.meter.dead:
             return 0.0
-        if not self.sensors.near_limit(self.setpoint):
+        if not self.health.near_limit(self.setpoint):
             return 1.0
         blind = not self.baseline.has_feedback and learner.step_response() is None
         return BLIND_PROBING if blind else 0.0
 
     def _shadow(self, failsafe: Failsafe) -> Decision:
         reason = "the mode is shadow"
-        if not self._applied_known:
+        if not self.actuators.known:
             reason += "; this step is not learned from, because `applied` is missing"
         proposal = failsafe.propose(0.0)
-        shown = None if proposal is None else self.guard.limit(proposal[0])
+        shown = None if proposal is None else self.actuators.guard.limit(proposal[0])
         return self._run_baseline(reason)._replace(proposal=shown)
 
-    def _ride_through(self) -> Decision:
-        nothing_to_hold = self.source == "safe" or (self.source is None and not self.transfer.due)
-        if nothing_to_hold or self.sensors.gap > self.config.ride_through:
-            return self._go_safe(self.sensors.fault)
-        alarmed = self.sensors.tripped and self.baseline.has_feedback
-        learners = self.source == "learner" and self.mode != "shadow" and not alarmed
-        reason = f"holding: {self.sensors.fault}"
-        u = self.guard.limit(self.guard.applied)
-        return Decision(u, "learner" if learners else "baseline", reason)
-
-    def _without_learner(self) -> Decision:
-        if self.baseline.has_feedback:
-            return self._run_baseline("running the baseline")
-        self.alone += 1
-        if self.source in (None, "safe") or self.alone > self.config.ride_through:
-            return self._go_safe("there is no baseline to run")
-        return Decision(self.guard.limit(self.guard.applied), "baseline", "holding")
-
-    def _go_safe(self, reason: str) -> Decision:
-        return Decision(self.guard.safe(), "safe", reason)
-
     def _run_baseline(self, reason: str) -> Decision:
-        return self._feed_back(self.baseline.action(), "baseline", reason)
+        """Run each input that the baseline can. The rest hold still, and then go safe."""
+        lost, guard, health = self.baseline.lost, self.actuators.guard, self.health
+        if not lost:
+            return self._feed_back(self.baseline.action(), "baseline", reason)
+        reason = health.fault or self.baseline.shortfall(health)
+        nothing_to_hold = self.source == "safe" or (self.source is None and not self.transfer.due)
+        urgent = nothing_to_hold or health.alarms.beyond
+        if self.ride_through.count(lost, lost if urgent else health.unanswered):
+            self.transfer.request()
+        safe = self.ride_through.expired
+        if len(safe) == len(guard.applied):
+            return Decision(guard.safe(), "safe", reason)
+        if safe:
+            reason += f"; safe: {', '.join(self.config.inputs[i].name for i in sorted(safe))}"
+        if len(lost) == len(guard.applied):
+            # A brief hold is no hand-over, so it stays the learner's if the learner was acting.
+            learners = self.source == "learner" and self.failsafe and health.fault and not safe
+            source: Source = "learner" if learners and self.mode != "shadow" else "baseline"
+            return Decision(guard.limit(guard.applied, safe), source, f"holding: {reason}")
+        wanted = self.transfer.smooth(self.baseline.action(), guard.applied, "baseline")
+        wanted = [guard.applied[i] if i in lost else u for i, u in enumerate(wanted)]
+        return Decision(guard.limit(wanted, safe), "baseline", reason)
 
     def _feed_back(self, wanted: list[float], source: Source, reason: str) -> Decision:
-        if self.source is not None and source != self.source and not self.transfer.due:
-            if self.tenure == 1 and self.source not in ("safe", "manual"):
-                # The last step stood still for a hand-over already. If sources that alternate
-                # did so on every step, nothing would control the plant.
-                self.transfer.cancel()
-            else:
-                self.transfer.due = True
-        smoothed = self.transfer.smooth(wanted, self.guard.applied)
-        return Decision(self.guard.limit(smoothed), source, reason)
+        guard = self.actuators.guard
+        if self.ride_through.count():
+            self.transfer.request()
+        smoothed = self.transfer.smooth(wanted, guard.applied, source)
+        return Decision(guard.limit(smoothed), source, reason)

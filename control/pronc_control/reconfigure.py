@@ -1,22 +1,22 @@
 """Which changes of config a running controller survives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from pronc_control.config import Config
+from pronc_control.config import Config, Signal
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 
 
 def conflicts(old: Config, new: Config) -> Iterator[str]:
     """Name each difference that would make what was learned under `old` wrong under `new`."""
-    for key in ("inputs", "outputs", "context"):
-        before, after = ([(s.name, s.unit) for s in getattr(c, key)] for c in (old, new))
-        if [name for name, _ in before] != [name for name, _ in after]:
-            yield f"{key} were {[name for name, _ in before]}, now {[name for name, _ in after]}"
-            continue
-        for (name, was), (_, unit) in zip(before, after, strict=True):
-            if was and unit and was != unit:
-                yield f"the unit of {name} was {was!r}, now {unit!r}"
+    if _names(old.inputs) != _names(new.inputs):
+        yield f"inputs were {_names(old.inputs)}, now {_names(new.inputs)}"
+    if set(_names(old.outputs)).isdisjoint(_names(new.outputs)):
+        yield f"outputs were {_names(old.outputs)}, now {_names(new.outputs)}"
+    units = {signal.name: signal.unit for signal in old.signals}
+    for signal in new.signals:
+        if signal.unit and (unit := units.get(signal.name)) and unit != signal.unit:
+            yield f"the unit of {signal.name} was {unit!r}, now {signal.unit!r}"
     if old.period and new.period and old.period != new.period:
         yield f"period was {old.period:g}, now {new.period:g}"
     was, now = old.controller.model_dump(), new.controller.model_dump()
@@ -25,15 +25,22 @@ def conflicts(old: Config, new: Config) -> Iterator[str]:
             yield f"controller.{key} was {was[key]!r:.60}, now {now[key]!r:.60}"
 
 
+def relearns(old: Config, new: Config) -> bool:
+    """Whether the learner's signals differ, so that a new one must learn from the history."""
+    return (_names(old.outputs), _names(old.context)) != (_names(new.outputs), _names(new.context))
+
+
 def reconfigure(controller: Controller, config: Config) -> Controller:
-    """Return a controller that goes on from this one under a config with no `conflicts`."""
+    """Return a controller that goes on from this one under a config with no `conflicts`.
+
+    If the change `relearns`, its learner is new.
+    """
     if controller.failsafe:
         controller.failsafe.catch_up()
     successor = Controller(config, build_learner)
-    successor.restore(controller.state())
-    for j, (old, new) in enumerate(zip(controller.config.outputs, config.outputs, strict=True)):
-        if old.setpoint != new.setpoint:  # otherwise a target sent with a step stands
-            successor.setpoint[j] = config.setpoint[j]
-    if config.baseline != controller.config.baseline and successor.source is not None:
-        successor.transfer.due = True
+    successor.inherit(controller, learning=not relearns(controller.config, config))
     return successor
+
+
+def _names(signals: Sequence[Signal]) -> list[str]:
+    return [signal.name for signal in signals]

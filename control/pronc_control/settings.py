@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 
@@ -24,7 +24,14 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(table, context={"stored": stored})
         except ValidationError as error:
-            raise InvalidInputError("; ".join(map(_describe, error.errors()[:5]))) from None
+            # A list whose only item is refused is also reported as too short.
+            problems = [p for p in error.errors() if p["type"] != "too_short"] or error.errors()
+            raise InvalidInputError("; ".join(map(_describe, problems[:5]))) from None
+
+
+def is_stored(info: ValidationInfo) -> bool:
+    """Whether the table that a validator sees is being parsed with `stored`."""
+    return bool(info.context and info.context.get("stored"))
 
 
 def _describe(problem: ErrorDetails) -> str:

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from pronc_control.config import Config, Signal
-from pronc_control.forecast import Forecast
+import numpy as np
+
+from pronc_control.config import LARGEST_SETTING, Config, Output, Signal
+from pronc_control.forecast import MAX_FORECAST, Forecast
 from pronc_control.settings import InvalidInputError
 
 MAX_HISTORY = 5000
@@ -49,9 +51,22 @@ class Reading(NamedTuple):
         if len(self.context):
             check_length("context", self.context, config.context)
         if len(self.setpoint):
-            check_length("setpoint", self.setpoint, config.outputs)
             if any(map(math.isinf, self.setpoint)):
                 raise InvalidInputError("setpoint: must be finite or missing, not infinity")
+            _check_targets("setpoint", self.setpoint, config.outputs)
+        if len(self.keep_low):
+            _check_targets("keep_low", self.keep_low, config.outputs)
+        if len(self.keep_high):
+            _check_targets("keep_high", self.keep_high, config.outputs)
+        if len(self.baseline):
+            if config.baseline.kind != "external":
+                kind = config.baseline.kind
+                raise InvalidInputError(f'baseline: only kind "external" takes it, not "{kind}"')
+            check_length("baseline", self.baseline, config.inputs)
+            if any(map(math.isinf, self.baseline)):
+                raise InvalidInputError("baseline: must be finite or missing, not infinity")
+        if self.forecast is not None:
+            _check_forecast(self.forecast, config)
         if math.isinf(self.cost):
             raise InvalidInputError("cost: must be finite or missing, not infinity")
         if math.isinf(self.time):
@@ -78,3 +93,35 @@ def check_length(field: str, values: Sequence[float], signals: Sequence[Signal])
         raise InvalidInputError(
             f"{field}: wrong length: expected {len(names)} values, for {names}, got {len(values)}"
         )
+
+
+def _check_targets(field: str, values: Sequence[float], outputs: Sequence[Output]) -> None:
+    check_length(field, values, outputs)
+    for value, output in zip(values, outputs, strict=True):
+        if math.isfinite(value) and (cause := output.objection(value)):
+            raise InvalidInputError(f"{field}: {cause}")
+
+
+def _check_forecast(forecast: Forecast, config: Config) -> None:
+    for key, table in zip(forecast._fields, forecast, strict=True):
+        if table is None:
+            continue
+        field = f"forecast.{key}"
+        names = [s.name for s in (config.context if key == "context" else config.outputs)]
+        if table.ndim != 2 or (len(table) and table.shape[1] != len(names)):
+            raise InvalidInputError(
+                f"{field}: wrong shape: expected a row for each step, with {len(names)} values "
+                f"for {names}, got {table.shape}"
+            )
+        if len(table) > MAX_FORECAST:
+            raise InvalidInputError(f"{field}: at most {MAX_FORECAST} steps, not {len(table)}")
+        if not table.size:
+            continue
+        if key in ("context", "setpoint") and np.isinf(table).any():
+            raise InvalidInputError(f"{field}: must be finite or missing, not infinity")
+        bounded = np.where(np.isinf(table), math.nan, table)
+        for extreme in (np.fmin.reduce(bounded).tolist(), np.fmax.reduce(bounded).tolist()):
+            if key != "context":
+                _check_targets(field, extreme, config.outputs)
+            elif any(abs(value) > LARGEST_SETTING for value in extreme):
+                raise InvalidInputError(f"{field}: has a value beyond ±{LARGEST_SETTING:g}")

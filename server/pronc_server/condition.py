@@ -16,9 +16,10 @@ class Condition(NamedTuple):
 
 
 def condition_of(controller: Controller) -> Condition:
-    sensors, failsafe = controller.sensors, controller.failsafe
+    health, failsafe = controller.health, controller.failsafe
     failures = failsafe.failures if failsafe else 0
-    return Condition(controller.source, sensors.fault, sensors.alarm, sensors.tripped, failures)
+    alarm, tripped = "; ".join(health.alarms.beyond.values()), bool(health.alarms.tripped)
+    return Condition(controller.source, health.fault, alarm, tripped, failures)
 
 
 def events(before: Condition, now: Condition, reason: str) -> Iterator[tuple[str, str]]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pronc_api.convert import MODE_CODES
+from pronc_control.clock import GAP_PERIODS
 from pronc_control.config import Config
-from pronc_control.controller import GAP_PERIODS
 from pronc_control.steps import MAX_HISTORY, Decision, Reading
 from pronc_control.warm_start import study
 from pronc_server import history, snapshot

@@ -74,7 +74,7 @@ class Session(Stateful):
         if skipped > NEVER:
             raise InvalidInputError(f"number: {number} is too far past {self.next_step}")
         reading = reading_from_wire(step, now)
-        reading.check(self.config)
+        self.controller.check(reading)
         if costs := step.comparator_costs:
             self.journal.wants_checkpoint |= self.ledger.admit(costs)
             self.ledger.compare(reading.cost, costs)
@@ -126,7 +126,8 @@ class Session(Stateful):
             self.controller = reconfigure(self.controller, config)
             self.journal.reconfigure(config)
             self._change("config", f"changed: {', '.join(changed)}")
-        self.writer, self.controller.rejoined = writer, True
+        self.writer = writer
+        self.controller.rejoin()
         self._change("opened", "a client opened the session")
 
     def leave(self) -> None:
@@ -140,7 +141,7 @@ class Session(Stateful):
     def revert(self, learner: State, step: int, by: str) -> None:
         """Put the learner back in the state that it had at a step."""
         self.failsafe.revert(learner)
-        self.controller.transfer.due = self.last is not None
+        self.controller.take_over()
         self._change("rollback", f"the learner is back at step {step}", by)
 
     def plan(self) -> Plan | None:
@@ -161,7 +162,7 @@ class Session(Stateful):
             steps=self.next_step,
             last_seen=self.last_seen,
             attached=bool(self.writer),
-            alarm=self.controller.sensors.alarm,
+            alarm=self.condition.alarm,
             latency=self.latency,
             phase=report.phase,
             phase_reason=report.reason,

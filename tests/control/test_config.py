@@ -67,7 +67,7 @@ def test_a_config_crosses_the_wire_unchanged(kind, settings):
         ({"period": 5}, "period was 10, now 5"),
         ({"kind": "bgd"}, "controller.kind was 'auto', now 'bgd'"),
         ({"temperature": {"unit": "degF"}}, "the unit of temperature was 'degC', now 'degF'"),
-        ({"context": [{"name": "load"}]}, "context were [], now ['load']"),
+        ({"heater": {"name": "fan"}, "baseline": None}, "inputs were ['heater'], now ['fan']"),
     ],
 )
 def test_a_change_that_would_make_the_learning_wrong_is_named(settings, difference):

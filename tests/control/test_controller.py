@@ -160,7 +160,7 @@ def test_every_change_of_mode_starts_from_the_last_applied_value(before, after):
 def test_a_client_that_returns_to_moved_actuators_starts_from_where_they_stand():
     controller, spy = spied()
     feed(controller, 45)
-    controller.rejoined = True
+    controller.rejoin()
     assert controller.step(Reading([45], applied=[20])).u == [20]
     assert spy.samples[-1].skipped
 

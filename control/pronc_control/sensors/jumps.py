@@ -1,0 +1,135 @@
+"""Withholds a reading that jumps far more than its sensor's readings do, until it is confirmed."""
+
+import math
+
+from pronc_control.config import Output
+from pronc_control.state import Stateful, stored
+
+SURPRISE = 10.0
+"""A jump this many times the usual one is doubted, unless it is under `FLOOR`."""
+FLOOR = 0.02  # of the alarm band, or of the reading where there is no band
+MEMORY = 0.999
+SETTLING_STEPS = 8
+AGREEMENT = 0.1
+"""Two readings agree if they differ by less than this share of the jump."""
+BRIEF_STEPS = 4
+"""A burst of bad readings may last this long, and a plant cannot get far meanwhile."""
+PAUSE_STEPS = 100
+"""What a pause of unknown length counts as."""
+
+
+class Jumps(Stateful):
+    """A jump is believed when the next reading agrees with it, or carries on the same way.
+
+    Failed sensors repeat themselves (85, -127, 3276.7), so an exact repeat does not confirm a
+    value that has proved wild before, or that is far beyond the alarm limits.
+    """
+
+    STATE = stored("last", "usual", "origin", "seen", "age", "doubted", "repeats", "known_wild")
+
+    def __init__(self, signal: Output) -> None:
+        self._low, self._high = signal.limits
+        self._band = self._high - self._low
+        self.last = math.nan
+        """The last reading that was believed."""
+        self.usual = 0.0
+        """The largest recent jump that was not undone at once."""
+        self.origin: float | None = None
+        """Where the last jump began, if it was larger than `usual`."""
+        self.seen = 0
+        self.age = 0
+        """Steps without a believed reading."""
+        self.doubted: list[float] = []
+        """The latest readings that were withheld since `last`."""
+        self.repeats = 0
+        """How often the last of them has been repeated exactly."""
+        self.known_wild: float | None = None
+        self.wild = False
+        """Whether this step has shown a withheld reading to be wrong."""
+
+    @property
+    def lasting(self) -> bool:
+        return self.age > BRIEF_STEPS
+
+    def miss(self) -> None:
+        self.age, self.wild = self.age + 1, False
+
+    def pause(self) -> None:
+        self.age += PAUSE_STEPS
+
+    def believes(self, value: float) -> bool:
+        self.seen += 1
+        self.wild = False
+        if abs(value - self.last) <= self.usual and not self.age and self.origin is None:
+            self.last, self.usual = value, MEMORY * self.usual
+            return True
+        if self.origin is not None:
+            self._learn(self.origin, value)
+        if self.doubted and self._confirms(value):
+            # One jump, however true, should not blind the check for the next thousand steps.
+            grown = min(abs(value - self.last), self._tolerance() / SURPRISE * 2)
+            self.usual = max(self.usual, grown, abs(value - self.doubted[-1]))
+        elif not self._expected(value):
+            self._withhold(value)
+            return False
+        elif self.doubted:
+            self.wild, self.known_wild = True, self.doubted[-1]
+        elif not self.age and abs(value - self.last) > self.usual:
+            self.origin = self.last
+        self.last, self.age, self.doubted = value, 0, []
+        return True
+
+    def _learn(self, origin: float, value: float) -> None:
+        """A spike that slipped through must not raise the bar for larger ones."""
+        jump, self.origin = abs(self.last - origin), None
+        stayed = abs(value - origin) > jump / 2 or self.seen <= SETTLING_STEPS
+        self.usual = jump if stayed else min(jump, 1.1 * self.usual)
+
+    def _tolerance(self) -> float:
+        scale = self._band if self._band < math.inf else abs(self.last)
+        return max(SURPRISE * self.usual, FLOOR * scale)
+
+    def _expected(self, value: float) -> bool:
+        jump = abs(value - self.last)
+        if math.isnan(jump) or jump <= self.usual:
+            return True
+        if value == self.known_wild or self._leaps(value):
+            return False
+        return self.seen <= SETTLING_STEPS or jump <= self._tolerance() * math.sqrt(1 + self.age)
+
+    def _leaps(self, value: float) -> bool:
+        """Whether the reading has gone from within its limits to far beyond, or the reverse."""
+        inner, outer = sorted((self.last, value), key=self._excess)
+        limit = self._high if outer > self._high else self._low
+        width = self._band if self._band < math.inf else max(abs(limit), abs(inner))
+        return self._excess(inner) <= 0 < width / 2 <= self._excess(outer)
+
+    def _excess(self, value: float) -> float:
+        return max(self._low - value, value - self._high)
+
+    def _confirms(self, value: float) -> bool:
+        before = self.doubted[-1]
+        jump = before - self.last
+        absurd = self._leaps(before) and self._excess(before) > 0
+        if value == before:
+            if absurd and self.age - self.repeats <= BRIEF_STEPS:
+                return False
+            return value != self.known_wild or self.repeats >= BRIEF_STEPS
+        agrees = abs(value - before) <= max(self._tolerance(), AGREEMENT * abs(jump))
+        if agrees and abs(value - before) < abs(value - self.last):
+            return True
+        onward = (value - before) / jump
+        if absurd or not -0.5 <= onward <= 2:
+            return False
+        modest = abs(jump) <= SURPRISE * self._tolerance() and self._excess(value) <= 0
+        return modest or (
+            len(self.doubted) > 1 and (before - self.doubted[-2]) * (value - before) > 0
+        )
+
+    def _withhold(self, value: float) -> None:
+        if self.doubted:
+            before = self.doubted[-1]
+            onward = (value - before) / (before - self.last)
+            self.wild = onward == 0 or not -0.5 <= onward <= 2 or len(self.doubted) > 1
+        self.repeats = self.repeats + 1 if value in self.doubted[-1:] else 0
+        self.age, self.doubted = self.age + 1, [*self.doubted[-1:], value]
