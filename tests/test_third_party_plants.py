@@ -16,7 +16,7 @@ from benchmarks.scorecard.plant import config_table
 from benchmarks.scorecard.trial import run_loop
 
 STUDY = {"tclab_heaters": 0.93, "tclab_dead_time": 0.94, "gym_pendulum": 0.68, "gem_dc_motor": 1.36}
-"""What a plain predictive learner reached from the detuned loop: its second half over the tuned's."""
+"""A plain predictive learner's second half from the detuned loop, over the tuned loop's."""
 
 
 class Run:

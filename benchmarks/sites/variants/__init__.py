@@ -1,0 +1,1 @@
+"""Sites that differ from the ten in climate, season, sizing, mass, tariff and kind of input."""
