@@ -2,14 +2,15 @@
 
 import json
 import math
+import sys
 from contextlib import nullcontext, suppress
 from typing import Annotated, Any
 
 import typer
 
 import pronc
-from pronc.extras import require
 from pronc_api.limits import DEFAULT_ADDRESS
+from pronc_cli import simulate_device
 from pronc_cli.options import Ca, Json, Server, Token
 from pronc_control.settings import InvalidInputError
 
@@ -34,15 +35,12 @@ def simulate(
     endless: Annotated[
         bool, typer.Option("--endless", help="Repeat the disturbances until Ctrl-C.")
     ] = False,
-    modbus: Annotated[
-        int | None,
-        typer.Option(
-            metavar="PORT",
-            min=1,
-            max=65_535,
-            help="Be a Modbus device instead, for `pronc bridge`.",
-        ),
-    ] = None,
+    modbus: simulate_device.Modbus = None,
+    bacnet: simulate_device.Bacnet = None,
+    mqtt: simulate_device.Mqtt = None,
+    opcua: simulate_device.Opcua = None,
+    watchdog: simulate_device.Watchdog = 3.0,
+    forecast_file: simulate_device.ForecastFile = None,
     disturbance: Annotated[
         str | None,
         typer.Option(help="gaussian, sinusoid, walk, or a blend.", rich_help_panel=LDS_ONLY),
@@ -75,11 +73,11 @@ def simulate(
         raise InvalidInputError(f"pace: must be finite and not negative, not {pace}")
     variations = {"disturbance": disturbance, "cost": cost, "context": context or None}
     simulated = make_plant(plant, steps, seed, start=start, **variations)
-    if modbus is not None:
-        require("pymodbus", "modbus")
-        from pronc_simulators.modbus_device import serve
-
-        serve(simulated, modbus)
+    device = simulate_device.Device(modbus, bacnet, mqtt, opcua, watchdog, forecast_file)
+    if device.is_wanted:
+        stream = sys.stderr if as_json else sys.stdout
+        figures = device.run(simulated, pace, None if endless else steps, stream)
+        print(json.dumps(figures) if as_json else simulate_device.describe(figures))
         return
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 from contextlib import asynccontextmanager
 
 import aiomqtt
@@ -14,10 +15,12 @@ from bacpypes3.local.device import DeviceObject
 from bacpypes3.pdu import IPv4Address
 from bacpypes3.primitivedata import Null
 from pymodbus.client import AsyncModbusTcpClient
+from typer.testing import CliRunner
 
 from benchmarks.rig import free_port
 from pronc.bridge.registers import Register
 from pronc.schedules import Feed, FeedSettings
+from pronc_cli.main import app
 from pronc_control.settings import InvalidInputError
 from pronc_simulators.catalogue import make_plant
 from pronc_simulators.devices.bacnet import serve_bacnet
@@ -187,3 +190,11 @@ def test_the_forecast_file_is_one_that_a_feed_reads_and_replaces_no_other(tmp_pa
     path.write_text("my,own,data\n")
     with pytest.raises(InvalidInputError, match="holds something else"):
         keep_in_file(house(), path)
+
+
+def test_the_command_lists_the_points_and_ends_with_the_runs_figures():
+    words = f"simulate hall --bacnet {free_port()} --steps 2 --json"
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert re.search(r"analog-output,1 +fan command", result.stderr)
+    figures = json.loads(result.stdout)
+    assert (figures["steps"], figures["mean_cost"]) == (2, figures["baseline"]["mean_cost"])
