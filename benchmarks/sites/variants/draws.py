@@ -97,6 +97,7 @@ KINDS: dict[str, Callable[[Generator], Site]] = {
     "economiser": partial(hall, kind=Economiser, wet_bulb=(7, 11)),
     "battery": battery,
     "solar": partial(battery, kind=SolarBattery),
+    "tank": tank,
 }
 
 
