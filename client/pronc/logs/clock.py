@@ -23,6 +23,7 @@ SECONDS_IN = {
 }
 SPREADSHEET_1970 = 25_569
 """A spreadsheet's dates count days from 1900."""
+USUAL_STEPS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1200, 1800, 3600)
 UNIX = (6e8, 5e9)
 """Seconds between these are since 1970, and not since the log began."""
 
@@ -49,7 +50,7 @@ def find_clock(table: Table, signals: list[Column]) -> list[Column]:
         dated = [with_time_of_day(table, column) for column in stamps if _holds_dates(column)]
         return min(dated, key=lambda found: len(set(found[-1].sample)) == 1, default=stamps[:1])
     named = [column for column in spare if _TIME_NAME.fullmatch(column.name.lower())]
-    first = [column for column in spare if column.index == 0 and not column.name]
+    first = [c for c in spare if c.index == 0 and c.name.lower() in ("", "start", "from", "datum")]
     return (named or first)[:1]
 
 
@@ -75,7 +76,7 @@ def counted_times(column: Column, counts: Array) -> Times:
     local = np.zeros(len(counts), dtype=bool)
     if unit in SECONDS_IN:
         return Times(counts * SECONDS_IN[unit], local)
-    if in_days and re.search("date|stamp", column.name.lower()):
+    if in_days and ("date" in column.name.lower() or _is_a_usual_step_in_days(counts)):
         return Times(((counts - SPREADSHEET_1970) * DAY).round(3), ~local)
     # Unix time is near 1e9 s, so its size tells milliseconds from micro- and nanoseconds.
     return Times(counts / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], size), local)
@@ -111,6 +112,11 @@ def _one_reading(
         f"{where}, line {text.index[differ[0]]}: {text.iloc[differ[0]]!r} may have the day or the "
         "month first. Set dates to day-first or month-first (--dates)"
     )
+
+
+def _is_a_usual_step_in_days(counts: Array) -> bool:
+    steps = np.diff(np.unique(counts[np.isfinite(counts)]))
+    return bool(steps.size and np.isclose(DAY * np.median(steps), USUAL_STEPS, rtol=0.01).any())
 
 
 def _holds_dates(column: Column) -> bool:

@@ -14,8 +14,8 @@ SWITCH_STATES = {"on": "1", "true": "1", "off": "0", "false": "0"}
 VOTERS = 5000
 """Of a column's different cells, how many settle its decimal mark."""
 
-_POINT = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?")
-_TIDY = {ord("\N{MINUS SIGN}"): "-"} | dict.fromkeys(map(ord, " '\xa0\u202f\u2019"))
+_POINT = re.compile(r"[-+]?(?=\.?\d)(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?")
+_TIDY = {ord("\N{MINUS SIGN}"): "-"} | dict.fromkeys(map(ord, " '\xa0\u202f\u2019$€£¥"))
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -46,13 +46,15 @@ def parse_numbers(cells: Cells, decimal: str) -> Array:
     """Return the cells' values, with NaN for all that is not a finite number."""
     codes, spellings = pd.factorize(cells)  # readings repeat a great deal
     plain = [SWITCH_STATES.get(cell.lower()) or _plain(cell, decimal) for cell in spellings]
-    values = np.asarray(pd.to_numeric(plain, errors="coerce"), dtype=float)
+    values = np.array([float(text or "nan") for text in plain])
     return np.where(np.isfinite(values), values, np.nan)[codes]
 
 
 def _plain(cell: str, decimal: str) -> str:
     """Return the number as a program would write it, or nothing if it is not one."""
     tidy = cell.translate(_TIDY)
+    if tidy.endswith(("-", ")")):  # as accountants write it
+        tidy = "-" + tidy[tidy.startswith("(") : -1]
     if decimal == "comma":
         tidy = tidy.translate(_SWAP_MARKS)
     return tidy.replace(",", "") if _POINT.fullmatch(tidy) else ""

@@ -46,7 +46,9 @@ def tables_in(path: Path, content: bytes) -> list[Table]:
 
 
 def decode(path: Path, content: bytes) -> str:
-    text = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0)
+    # Text that is sound UTF-8 is seldom anything else, though Windows-1252 may rank higher.
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None:
         raise InvalidInputError(
             f"{path}: is not text in UTF-8, UTF-16 or Windows-1252, nor named as a workbook is"

@@ -167,7 +167,7 @@ def _columns(above: tuple[Row, ...], body: tuple[Row, ...]) -> list[Column]:
         own, below, *_ = [*labels[top:], "", ""]
         name, unit = split_unit(own)
         sample = tuple(cell for row in body if index < len(row) and (cell := row[index].strip()))
-        columns.append(Column(index, name, unit or below.strip("()[]"), tuple(labels), sample))
+        columns.append(Column(index, name, unit or below.strip("()[]-"), tuple(labels), sample))
     return columns
 
 

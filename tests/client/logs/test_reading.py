@@ -84,6 +84,9 @@ AS_SAVED = {
     "spreadsheet days": "\n".join(
         ["Date,valve,level", *(f"{45_000 + t / 144:.9f},{U[t]},{Y[t]}" for t in range(ROWS))]
     ),
+    "spreadsheet days under another heading": "\n".join(
+        [HEADER, *(f"{45_000 + t / 144:.9f},{U[t]},{Y[t]}" for t in range(ROWS))]
+    ),
     "durations": "\n".join(
         [HEADER, *(f"{pd.Timedelta(minutes=1300 + 10 * t)},{U[t]},{Y[t]}" for t in range(ROWS))]
     ),
@@ -139,6 +142,12 @@ def test_units_come_from_the_header_or_the_row_below_it(read):
 def test_a_unit_keeps_its_letters_in_any_encoding(read, encoding):
     log = read(CLEAN.replace("[m]", "[°C]").replace("%", "m³/h").encode(encoding))
     assert [trace.unit for trace in log.traces.values()] == ["°C", "m³/h"]
+
+
+def test_a_negative_number_is_read_as_typesetters_and_accountants_write_it(read):
+    cells = ["\N{MINUS SIGN}3.25", "(3.25)", "3.25-", "-$3.25"]
+    text = "time,valve,level\n" + "".join(f"{t},1,{cell}\n" for t, cell in enumerate(cells))
+    assert read(text).traces["level"].values.tolist() == [-3.25] * 4
 
 
 def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
