@@ -85,8 +85,7 @@ def _show(summary: "Summary") -> None:
         # A pipe has no width, and folded cells would be harder to read there than long lines.
         wide = console if console.is_terminal else Console(markup=False, emoji=False, width=400)
         wide.print(table)
-        console.print("\nFree-run fit on the last 30%:")
-        for name in summary.result.fit:
-            console.print(f"  {name}: {summary.fit_of(name)}")
+    if summary.result.is_tested:
+        console.print("\nThe fit is of a free run over the last 30%, which the model has not seen.")
     for finding in summary.result.findings:
         console.print(f"\n{finding.message}", style="yellow")

@@ -34,13 +34,13 @@ def real(files, inputs, outputs, *options):
 
 @needs_real_logs
 def test_the_single_heater_is_predicted_if_only_roughly_as_its_gain_is_not_constant():
-    assert real("tclab_one_heater.txt", "2", "3")["fit"]["3"] >= 60
+    assert real("tclab_one_heater.txt", "2", "3")["fit"]["3"] >= 70
 
 
 @needs_real_logs
 def test_of_two_temperatures_the_first_is_predicted_and_the_second_not_passed_off():
     result = real("tclab_two_heaters.txt", "Heater 1,Heater 2", "Temperature 1,Temperature 2")
-    assert result["fit"]["Temperature 1"] >= 80
+    assert result["fit"]["Temperature 1"] >= 84
     assert result["fit"]["Temperature 2"] >= 80 or not result["reliable"]["Temperature 2"]
 
 
@@ -49,7 +49,7 @@ def test_of_two_temperatures_the_first_is_predicted_and_the_second_not_passed_of
     ("inputs", "context"), [("P_hea,T_ext,I_sol", ""), ("P_hea", "T_ext,I_sol")]
 )
 def test_the_house_is_predicted_in_free_run(inputs, context):
-    assert real("armadillo_house.csv", inputs, "T_int", "--context", context)["fit"]["T_int"] >= 55
+    assert real("armadillo_house.csv", inputs, "T_int", "--context", context)["fit"]["T_int"] >= 75
 
 
 @needs_real_logs
@@ -57,6 +57,12 @@ def test_the_fan_gets_no_gain_because_its_loop_was_closed():
     result = real("fan_speed.csv duct_pressure.csv", "supply_vfd_speed", "duct_static")
     assert result["rows"] == 8638
     assert [(pair["gain"], pair["doubt"]) for pair in result["pairs"]] == [(None, "closed loop")]
+
+
+@needs_real_logs
+def test_a_real_step_test_gives_its_gain_as_untested():
+    [pair] = real("single_step.csv", "CV", "PV", "--period", 0.1)["pairs"]
+    assert (pair["gain"], pair["doubt"]) == (pytest.approx(2.25, rel=0.05), "untested")
 
 
 def test_the_example_log_gives_the_ovens_true_gain_and_json_writes_no_files():
@@ -102,3 +108,8 @@ def test_names_stay_text_in_the_config_the_history_and_the_page(client, name, pr
         assert page.locator(".annotation-text").first.text_content().startswith(temperature)
         assert page.locator("td").nth(1).text_content() == temperature
         assert len(requests) == 1
+
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.reload()
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator("td[data-heading=fit]").text_content().endswith("%")

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from pronc_control.identification import Record, identify
+from pronc_control.identification.habits import kicks
 from pronc_control.identification.response import describe
 
 
@@ -113,6 +114,54 @@ def test_an_input_that_never_moved_is_named_and_the_other_still_judged():
 def test_setpoint_steps_make_a_closed_loop_log_usable():
     pair = identify(under_pi(steps(1500, 70))).pairs[0]
     assert (pair.doubt, pair.gain) == ("", pytest.approx(2, rel=0.2))
+
+
+@pytest.mark.parametrize("at", [20, 400, 700])
+def test_a_single_step_gives_the_gain_wherever_it_comes_and_is_marked_as_untested(at):
+    u = np.repeat([20.0, 30.0], [at, 900 - at])
+    result = identify(record(lagged(u, 2.0, 30, dead_time=8), u, noise=0.5))
+    [pair] = result.pairs
+    assert (pair.doubt, result.fit) == ("untested", {"y": None})
+    assert_allclose((pair.gain, pair.lag, pair.dead_time), (2, 60, 16), rtol=0.12)
+    assert pair.gain_range[0] < 2 < pair.gain_range[1]
+
+
+def test_a_single_step_gives_no_gain_if_the_output_ramps_or_does_not_answer():
+    assert identify(record(np.cumsum(ONE_STEP - 20), ONE_STEP)).pairs[0].doubt == "not settled"
+    assert not identify(record(np.zeros(900), ONE_STEP)).pairs[0].supported
+
+
+@pytest.mark.parametrize(("hold", "doubt"), [(40, ""), (3, ""), (1, "open loop only")])
+@pytest.mark.parametrize("pole", [0, 0.6])
+def test_an_output_that_answers_within_the_same_row_is_fitted(hold, doubt, pole):
+    u = steps(600, hold)
+    result = identify(record(lfilter([2 * (1 - pole)], [1, -pole], u - u[0]), u))
+    assert (result.pairs[0].gain, result.pairs[0].doubt) == (pytest.approx(2, rel=0.02), doubt)
+    assert result.fit["y"] > 95
+
+
+def test_a_thermostat_is_not_taken_for_an_answer_within_the_row():
+    y, u = np.zeros(1501), np.zeros(1500)
+    for t, noise in enumerate(np.random.default_rng(0).normal(0, 0.02, 1500)):
+        u[t] = 1.0 if y[t] < 4.5 else 0.0 if y[t] > 5.5 else u[t - 1]
+        y[t + 1] = 0.95 * y[t] + 0.5 * u[t] + noise
+    assert not kicks(u, y[:-1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_range_holds_the_gain_of_a_fast_loop_that_was_logged_slowly(seed):
+    block, probe, integral, rows = 0.0, 0.0, 0.0, []
+    targets = np.repeat([0, 200, 170, 0, 190, 0], [400, 4600, 8000, 2000, 8000, 7000])
+    jitters = np.random.default_rng(seed).normal(0, 0.25, len(targets))
+    for target, jitter in zip(targets.tolist(), jitters.tolist(), strict=True):
+        wish = 0.08 * (target - probe) + integral + jitter
+        power = min(max(wish, 0.0), 1.0)
+        integral += 0.0002 * (target - probe) * (wish == power)
+        rows.append((probe, power))
+        block += (470 * power - block) / 2000
+        probe += (block - probe) / 60
+    low, high = identify(record(*np.array(rows[::10]).T, noise=0.2)).pairs[0].gain_range
+    assert 200 < low < 470 < high < 700
 
 
 ONE_STEP = np.repeat([20.0, 60.0], [100, 800])

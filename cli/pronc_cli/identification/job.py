@@ -72,7 +72,7 @@ class Job:
         title = ", ".join(path.name for path in self._paths)
         (folder / REPORT).write_text(render(self.summary, title), encoding="utf-8")
         pairs = self.summary.result.pairs
-        if informative := any(pair.supported for pair in pairs):
+        if informative := any(p.supported and p.doubt != "open loop only" for p in pairs):
             self._save_history(folder / HISTORY)
         if pairs:
             setpoints = self._log.stack([*map(setpoint_column, self._roles.outputs)])

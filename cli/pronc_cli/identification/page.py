@@ -18,10 +18,24 @@ STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d252c; max-width: 68rem; margin: 2rem auto;
        padding: 0 1rem }
 table { border-collapse: collapse }
-th, td { text-align: left; padding: .3rem 1.4rem .3rem 0; border-bottom: 1px solid #dde2e6 }
+th, td { text-align: left; padding: .3rem .9rem .3rem 0; border-bottom: 1px solid #dde2e6 }
 .finding { border-left: 4px solid #d9590b; background: #fdf3ec; padding: .5rem .9rem }
 .note { color: #5a6570 }
+h1, p, td { overflow-wrap: break-word }
+@media (max-width: 48rem) {
+  h1 { font-size: 1.4rem }
+  thead { display: none }
+  table, tbody, tr { display: block }
+  tr { padding: .5rem 0; border-bottom: 1px solid #dde2e6 }
+  td { display: grid; grid-template-columns: 8rem minmax(0, 1fr); padding: 0; border: 0 }
+  td:empty { display: none }
+  td::before { content: attr(data-heading); color: #5a6570 }
+}
 """
+THE_TEST = (
+    "<h2>The test</h2><p>In the shaded part the model runs free: it is given the inputs, and no "
+    "measured output. A fit of 100% is perfect; 0% is no better than the mean.</p>"
+)
 
 
 def render(summary: Summary, title: str) -> str:
@@ -34,10 +48,9 @@ def render(summary: Summary, title: str) -> str:
     if result.pairs:
         parts += [
             "<h2>Gain, lag and dead time</h2>",
-            _table(HEADINGS, map(summary.cells, result.pairs)),
-            "<h2>The test</h2><p>In the shaded part the model runs free: it is given the inputs, "
-            "and no measured output. A fit of 100% is perfect; 0% is no better than the mean.</p>",
+            _table(map(summary.cells, result.pairs)),
         ]
+    parts.append(THE_TEST if result.is_tested else "<h2>The log</h2>")
     parts.append(_embed(_signals(summary)))
     if any(pair.supported for pair in result.pairs):
         parts += ["<h2>Response to a step of one unit</h2>", _embed(_responses(summary))]
@@ -49,18 +62,20 @@ def render(summary: Summary, title: str) -> str:
     )
 
 
-def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    def row(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+def _table(rows: Iterable[Iterable[str]]) -> str:
+    """Each cell carries its heading, since a narrow screen shows a row as a list."""
 
-    return f"<table>{row('th', headings)}{''.join(row('td', cells) for cells in rows)}</table>"
+    def row(cells: Iterable[str]) -> str:
+        headed = zip(HEADINGS, map(escape, cells), strict=True)
+        return "<tr>" + "".join(f'<td data-heading="{h}">{cell}</td>' for h, cell in headed)
+
+    head = "".join(f"<th>{heading}</th>" for heading in HEADINGS)
+    return f"<table><thead><tr>{head}</thead><tbody>{''.join(map(row, rows))}</tbody></table>"
 
 
 def _signals(summary: Summary) -> go.Figure:
     result, record = summary.result, summary.result.record
     titles = [f"{name} ({unit})" if unit else name for name, unit in summary.units.items()]
-    for j, name in enumerate(record.outputs):
-        titles[j] += f": {summary.fit_of(name)}"
     figure = make_subplots(
         len(titles),
         shared_xaxes=True,
@@ -84,7 +99,7 @@ def _signals(summary: Summary) -> go.Figure:
             draw(row, "model", run, color=MODEL)
     for row, values in enumerate(np.hstack([record.u, record.context]).T, len(record.outputs) + 1):
         draw(row, "logged", values, color=INPUT, shape="hv")
-    if result.pairs:
+    if result.is_tested:
         figure.add_vrect(time[result.split], time[-1], fillcolor=MODEL, opacity=0.07, line_width=0)
     figure.update_xaxes(title_text=f"time ({unit})", row=len(titles))
     return figure.update_layout(height=120 + 130 * (len(titles) + len(record.outputs)))
@@ -92,12 +107,10 @@ def _signals(summary: Summary) -> go.Figure:
 
 def _responses(summary: Summary) -> go.Figure:
     pairs = [pair for pair in summary.result.pairs if pair.supported]
-    columns = min(len(pairs), 2)
-    rows = -(-len(pairs) // columns)
     titles = [escape(f"{pair.input} → {pair.output}", quote=False) for pair in pairs]
-    figure = make_subplots(rows, columns, subplot_titles=titles)
-    for index, pair in enumerate(pairs):
-        place = {"row": index // columns + 1, "col": index % columns + 1}
+    figure = make_subplots(len(pairs), subplot_titles=titles, vertical_spacing=0.4 / len(pairs))
+    for row, pair in enumerate(pairs, 1):
+        place = {"row": row, "col": 1}
         steps = round((pair.dead_time + 6 * pair.lag) / pair.period)
         response = pair.response[: max(steps, 10)]
         unit, time = _time_axis(len(response), pair.period)
@@ -105,7 +118,7 @@ def _responses(summary: Summary) -> go.Figure:
         figure.add_scatter(x=time, y=response, line=line, name="", showlegend=False, **place)
         figure.update_xaxes(title_text=f"time ({unit})", **place)
         figure.update_yaxes(title_text=escape(summary.units[pair.output], quote=False), **place)
-    return figure.update_layout(height=40 + 300 * rows)
+    return figure.update_layout(height=40 + 240 * len(pairs))
 
 
 def _time_axis(rows: int, period: float) -> tuple[str, Array]:
@@ -127,6 +140,7 @@ def _extremes(values: Array) -> NDArray[np.intp]:
 def _embed(figure: go.Figure) -> str:
     figure.update_traces(mode="lines", line_width=1.5)
     figure.update_annotations(font_size=14)
-    figure.update_layout(template="plotly_white", margin={"l": 60, "r": 10, "t": 40, "b": 50})
+    figure.update_layout(template="plotly_white", margin={"l": 45, "r": 5, "t": 60, "b": 50})
+    figure.update_layout(legend={"orientation": "h", "y": 1, "yref": "container", "yanchor": "top"})
     config = {"displaylogo": False, "showSendToCloud": False}
     return str(figure.to_html(full_html=False, include_plotlyjs=False, config=config))

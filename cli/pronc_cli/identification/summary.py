@@ -5,7 +5,7 @@ from typing import Any
 
 from pronc_control.identification import Identification, Pair
 
-HEADINGS = ("input", "output", "gain", "plausible range", "lag", "dead time", "verdict")
+HEADINGS = ("input", "output", "gain", "plausible range", "lag", "dead time", "fit", "verdict")
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,10 @@ class Summary:
     def extent(self) -> str:
         record, split = self.result.record, self.result.split
         text = f"{len(record):,} rows, {duration(record.period)} apart."
-        if self.result.pairs:
+        if self.result.is_tested:
             text += f" The model learns from the first {split:,} and is tested on the rest."
+        elif self.result.pairs:
+            text += " The model learns from all of them."
         if self.result.period != record.period:
             text += f" It takes a step every {duration(self.result.period)}."
         return text
@@ -42,20 +44,21 @@ class Summary:
         return self.result.fit[output] is not None and blocked != set(self.result.record.inputs)
 
     def fit_of(self, output: str) -> str:
-        fit = self.result.fit[output]
-        score = "no fit" if fit is None else f"{fit:.1f}%" if fit > -1000 else "below -1000%"
-        return score if self.is_reliable(output) else f"{score}, unreliable"
+        if (fit := self.result.fit[output]) is None:
+            return "none"
+        return f"{fit:.1f}%" if fit > -1000 else "below -1000%"
 
     def cells(self, pair: Pair) -> tuple[str, ...]:
         """One row under `HEADINGS`. A figure that the log cannot support is not shown."""
+        verdict = self.fit_of(pair.output), pair.doubt or "confident"
         if not pair.supported:
-            return (pair.input, pair.output, "", "", "", "", pair.doubt)
+            return (pair.input, pair.output, "", "", "", "", *verdict)
         over, under = self.units[pair.output], self.units[pair.input]
         unit = (f" {over}" if over else "") + (f" per {under}" if under else "")
         low, high = pair.gain_range
         times = duration(pair.lag), duration(pair.dead_time)
         gain, spread = f"{pair.gain:.3g}{unit}", f"{low:.3g} to {high:.3g}"
-        return (pair.input, pair.output, gain, spread, *times, pair.doubt or "confident")
+        return (pair.input, pair.output, gain, spread, *times, *verdict)
 
     def as_json(self) -> dict[str, Any]:
         """Signals go by the names or numbers that they were asked for by."""

@@ -2,6 +2,7 @@
 
 from pronc_control.identification.findings import Finding
 from pronc_control.identification.record import Record
-from pronc_control.identification.study import Identification, Pair, identify
+from pronc_control.identification.results import Identification, Pair
+from pronc_control.identification.study import identify
 
 __all__ = ["Finding", "Identification", "Pair", "Record", "identify"]

@@ -1,15 +1,18 @@
 """The ways in which a log can fail to support a model, each with what to record instead."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pronc_control.arrays import Array
-from pronc_control.identification.record import Record
+from pronc_control.identification.habits import is_erratic, kicks
+from pronc_control.identification.record import Record, is_constant
 
+FEWEST_ROWS = 40
+"""To learn from, for each input."""
 TOGETHER = 0.98
 """The correlation beyond which two inputs' effects cannot be told apart."""
 FEEDBACK = 0.9
@@ -30,6 +33,7 @@ Cause = Literal[
     "output never moved",
     "inputs moved together",
     "closed loop",
+    "open loop only",
     "poor fit",
     "untested",
     "not settled",
@@ -45,12 +49,31 @@ class Finding(NamedTuple):
     outputs: tuple[str, ...]
 
 
-def is_constant(signal: Array) -> bool:
-    known = signal[np.isfinite(signal)]
-    return not known.size or bool(np.ptp(known) <= 1e-9 * abs(known).max())
+def doubt_about(findings: list[Finding], source: str, target: str) -> str:
+    return next((f.cause for f in findings if source in f.inputs and target in f.outputs), "")
 
 
-def still_signals(whole: Record, training: Record) -> Iterator[Finding]:
+def rules_out_all(findings: list[Finding], record: Record) -> bool:
+    return all(doubt_about(findings, *pair) for pair in product(record.inputs, record.outputs))
+
+
+def unusable(whole: Record, training: Record) -> list[Finding]:
+    """Return what is wrong with the log before any model is fitted."""
+    return list(_too_few_rows(training)) or list(_still_signals(whole, training))
+
+
+def _too_few_rows(training: Record) -> Iterator[Finding]:
+    needed = FEWEST_ROWS * len(training.inputs)
+    if training.complete_rows < needed:
+        message = (
+            f"Too few rows: the part of the log to learn from has {training.complete_rows} with "
+            f"every signal present, and a model needs at least {needed}. Record for longer, with a "
+            "row about every tenth of the plant's lag."
+        )
+        yield Finding("too few rows", message, training.inputs, training.outputs)
+
+
+def _still_signals(whole: Record, training: Record) -> Iterator[Finding]:
     for name, everywhere, trained in zip(whole.inputs, whole.u.T, training.u.T, strict=True):
         if is_constant(trained):
             where = "" if is_constant(everywhere) else " in the first 70% of the log"
@@ -94,10 +117,26 @@ def closed_loops(record: Record) -> Iterator[Finding]:
         elif (share := _feedback_share(record.y, u)) > FEEDBACK:
             message = (
                 f"This looks like closed-loop data: {share:.0%} of the moves of {name!r} follow "
-                f"from the outputs, so the log shows the controller and not the plant. {advice} "
-                "If no controller was running, the plant answers within one row: log it faster."
+                f"from the outputs, so the log shows the controller and not the plant. {advice}"
             )
             yield Finding("closed loop", message, (name,), record.outputs)
+
+
+def same_row_answers(record: Record) -> tuple[list[int], list[Finding]]:
+    """Return the inputs whose effect shows in their own row, and any doubt that it is an effect."""
+    early, doubts = [], []
+    for i, (name, u) in enumerate(zip(record.inputs, record.u.T, strict=True)):
+        if any(kicks(u, y) for y in record.y.T):
+            early.append(i)
+        elif is_erratic(u) and _feedback_share(record.y, u) > FEEDBACK:
+            early.append(i)
+            message = (
+                f"{name!r} moves in every row, and the outputs move with it. If it was a test "
+                "signal, these figures hold. If a controller was answering a noisy sensor, they "
+                "describe that controller. To be sure, hold each level for several rows."
+            )
+            doubts.append(Finding("open loop only", message, (name,), record.outputs))
+    return early, doubts
 
 
 def integrates(record: Record, output: int) -> bool:

@@ -53,6 +53,12 @@ class Record:
         )
         return coarse, first + (stride - 1) / 2 + stride * np.arange(count, dtype=float)
 
+    def with_earlier(self, inputs: list[int]) -> Self:
+        """Move these inputs up a row: they were logged beside the reading that they had led to."""
+        u = self.u.copy()
+        u[:-1, inputs] = u[1:, inputs]
+        return replace(self, u=u)
+
     def busiest(self, length: int) -> slice:
         """Return the stretch of at most `length` rows in which the inputs move most."""
         if len(self) <= length:
@@ -74,6 +80,11 @@ class Record:
                 reach = max(np.ptp(smooth), 2 * np.ptp(np.quantile(column[known], [0.05, 0.95])))
                 column[known[abs(column[known] - smooth) > (reach or np.inf)]] = np.nan
         return replace(self, y=y)
+
+
+def is_constant(signal: Array) -> bool:
+    known = signal[np.isfinite(signal)]
+    return not known.size or bool(np.ptp(known) <= 1e-9 * abs(known).max())
 
 
 def bridge_gaps(signals: Array, longest: int) -> Array:

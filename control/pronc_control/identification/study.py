@@ -1,111 +1,57 @@
 """Fit a model to the first part of a record, test it on the rest, and judge each of its gains."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import replace
 
 import numpy as np
 
-from pronc_control.arrays import Array
 from pronc_control.identification import findings as checks
-from pronc_control.identification.findings import STEP_TEST, Finding
-from pronc_control.identification.pace import MOST_STEPS, PacedModel, fit_at_its_pace
+from pronc_control.identification.findings import STEP_TEST, Finding, doubt_about
+from pronc_control.identification.habits import is_busy
+from pronc_control.identification.pace import MOST_STEPS, Effect, PacedModel, fit_at_its_pace
+from pronc_control.identification.reaction import fit_reaction
 from pronc_control.identification.record import Record
+from pronc_control.identification.results import RELIABLE_FIT, Identification, Pair, fit_score
+from pronc_control.identification.step_test import fit_step_test, is_step_test
 
 TRAINING_PERCENT = 70
-RELIABLE_FIT = 50.0
-FEWEST_STEPS = 40
-"""To learn from, for each input."""
-
-
-@dataclass(frozen=True)
-class Pair:
-    """How an output answers a step of an input. Times are in seconds."""
-
-    input: str
-    output: str
-    gain: float
-    gain_range: tuple[float, float]
-    lag: float
-    dead_time: float
-    doubt: str
-    """Why these figures are not to be relied on; empty if they are."""
-    response: Array
-    """To a step of one unit."""
-    period: float
-    """Between the values of `response`."""
-
-    @property
-    def supported(self) -> bool:
-        """Whether the figures mean anything, if only roughly."""
-        return self.doubt in ("", "uncertain gain", "untested")
-
-
-@dataclass(frozen=True)
-class Identification:
-    record: Record
-    """As it was used, without its spikes."""
-    spikes: int
-    split: int
-    """The first row that the model has not seen."""
-    period: float
-    """The quickest model's: the record's, or a multiple of it for a slow plant."""
-    predicted: Array
-    """The free run; NaN before `split`."""
-    fit: dict[str, float | None]
-    pairs: list[Pair]
-    findings: list[Finding]
 
 
 def identify(logged: Record) -> Identification:
     record = logged.without_spikes()
     spikes = int(np.isnan(record.y).sum() - np.isnan(logged.y).sum())
     split = TRAINING_PERCENT * len(record) // 100
+    if is_step_test(record, split):
+        return fit_step_test(record, spikes)
     training, predicted = record[:split], np.full_like(record.y, np.nan)
     scores: dict[str, float | None] = dict.fromkeys(record.outputs)
-    findings = list(_too_few_rows(training)) or list(checks.still_signals(record, training))
-    if all(_doubt(findings, *pair) for pair in product(record.inputs, record.outputs)):
+    findings = checks.unusable(record, training)
+    if checks.rules_out_all(findings, record):
         return Identification(record, spikes, split, record.period, predicted, scores, [], findings)
 
+    early, ambiguities = checks.same_row_answers(training[training.busiest(MOST_STEPS)])
+    record = record.with_earlier(early)
+    training = record[:split]
     findings += checks.inputs_in_step(training)
     findings += checks.closed_loops(training[training.busiest(MOST_STEPS)])
     pairs: list[Pair] = []
     for j, name in enumerate(record.outputs):
-        hopeless = all(_doubt(findings, source, name) for source in record.inputs)
+        hopeless = all(doubt_about(findings, source, name) for source in record.inputs)
         # Averaging rows would mix a controller's moves with the plant's answers.
         model = PacedModel(training, j, 1) if hopeless else fit_at_its_pace(training, j)
         predicted[:, j] = model.free_run(record, split)
-        scores[name] = _fit(record.y[:, j], predicted[:, j])
+        scores[name] = fit_score(record.y[:, j], predicted[:, j])
         if not hopeless:
             findings += _poor_fit(record, j, split, scores[name])
-        pairs += _pairs(model, record, name, findings)
+        pairs += _pairs(model, training, j, findings + ambiguities)
     findings += [
         checks.not_settled((pair.input,), pair.output)
         for pair in pairs
-        if pair.doubt == "not settled" and not _doubt(findings, pair.input, pair.output)
+        if pair.doubt == "not settled" and not doubt_about(findings, pair.input, pair.output)
     ]
+    findings += ambiguities
     period = min(pair.period for pair in pairs)
     return Identification(record, spikes, split, period, predicted, scores, pairs, findings)
-
-
-def _too_few_rows(training: Record) -> Iterator[Finding]:
-    needed = FEWEST_STEPS * len(training.inputs)
-    if training.complete_rows < needed:
-        message = (
-            f"Too few rows: the first 70% of the log has {training.complete_rows} with every "
-            f"signal present, and a model needs at least {needed}. Record for longer, with a row "
-            "about every tenth of the plant's lag."
-        )
-        yield Finding("too few rows", message, training.inputs, training.outputs)
-
-
-def _fit(y: Array, predicted: Array) -> float | None:
-    """100 (1 - |y - predicted| / |y - mean of y|), over the rows that have both."""
-    both = np.isfinite(y + predicted)
-    if checks.is_constant(y[both]):
-        return None
-    error, spread = y[both] - predicted[both], y[both] - y[both].mean()
-    return float(100 * (1 - np.linalg.norm(error) / np.linalg.norm(spread)))
 
 
 def _poor_fit(record: Record, output: int, split: int, score: float | None) -> Iterator[Finding]:
@@ -129,13 +75,17 @@ def _poor_fit(record: Record, output: int, split: int, score: float | None) -> I
         yield Finding("poor fit", message, record.inputs, (name,))
 
 
-def _pairs(model: PacedModel, record: Record, name: str, findings: list[Finding]) -> Iterator[Pair]:
-    period = model.stride * record.period
+def _pairs(
+    model: PacedModel, record: Record, output: int, findings: list[Finding]
+) -> Iterator[Pair]:
+    name, period = record.outputs[output], model.stride * record.period
     blur = (period - record.period) / 2  # a block's mean is this much older than its last row
-    for source, effect in zip(record.inputs, model.effects, strict=True):
+    for source, effect in zip(
+        record.inputs, _with_second_opinion(model, record, output), strict=True
+    ):
         (low, high), shape = effect.gain_range, effect.shape
-        doubt = _doubt(findings, source, name)
-        if doubt in ("", "untested"):
+        doubt = doubt_about(findings, source, name)
+        if doubt in ("", "untested", "open loop only"):
             if low <= 0 <= high:
                 doubt = "no clear effect"
             elif not shape.settled:
@@ -146,5 +96,19 @@ def _pairs(model: PacedModel, record: Record, name: str, findings: list[Finding]
         yield Pair(source, name, shape.gain, (low, high), *times, doubt, effect.response, period)
 
 
-def _doubt(findings: list[Finding], source: str, target: str) -> str:
-    return next((f.cause for f in findings if source in f.inputs and target in f.outputs), "")
+def _with_second_opinion(model: PacedModel, record: Record, output: int) -> list[Effect]:
+    """Widen the range of each input that may have moved between the rows, to hold a second fit's.
+
+    A sample of such an input is a noisy measure of what the plant got. That makes the gain too
+    small in a fit of each next change, and the model cannot tell; over the whole curve it cancels.
+    """
+    effects, busy = list(model.effects), [i for i, u in enumerate(record.u.T) if is_busy(u)]
+    if busy and any(effects[i].is_clear for i in busy):
+        curve = fit_reaction(
+            record[record.busiest(MOST_STEPS * model.stride)], output, from_rest=False
+        )
+        for i in busy:
+            gain, margin = float(curve.gains[i]), float(curve.margins[i])
+            ends = (*effects[i].gain_range, gain - margin, gain + margin)
+            effects[i] = replace(effects[i], gain_range=(min(ends), max(ends)))
+    return effects
