@@ -31,7 +31,7 @@ def print_list(reply: wire.ListSessionsResponse) -> None:
 
 
 def print_session(reply: wire.GetSessionResponse) -> None:
-    status, config = reply.status, config_from_wire(reply.config)
+    status, config = reply.status, config_from_wire(reply.config, stored=True)
     facts = [
         ("session", status.name),
         ("mode", MODES[status.mode]),

@@ -83,7 +83,7 @@ def export(
     with (
         output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout)
     ) as file:
-        write_csv(file, convert.config_from_wire(reply.config), rows)
+        write_csv(file, convert.config_from_wire(reply.config, stored=True), rows)
 
 
 @app.command()

@@ -142,8 +142,10 @@ def _lone(field: str, value: Any) -> float:
 def _floats(field: str, values: Any) -> Array:
     try:
         array = np.asanyarray(values, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        # One by one, which finds pandas' "missing" and names whatever is no number.
-        cells = np.asarray(values, dtype=object)
-        return np.reshape([number(field, cell) for cell in cells.ravel()], cells.shape)
+    except (TypeError, ValueError, OverflowError) as error:
+        try:  # one by one, which finds pandas' "missing"
+            cells = np.asarray(values, dtype=object)
+            return np.reshape([number(field, cell) for cell in cells.ravel()], cells.shape)
+        except ValueError:
+            raise InvalidInputError(f"{field}: must be numbers: {error}") from None
     return array if type(array) is np.ndarray else np.ma.filled(array, math.nan)

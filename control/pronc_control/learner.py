@@ -77,6 +77,8 @@ class Report(NamedTuple):
     """The learner's share of the action, from 0 to 1."""
     regret: Estimate | None = None
     """Cumulative cost minus the baseline's, while the models can support the figure."""
+    solve_failures: int = 0
+    """How many plans could not be solved, so that the baseline acted."""
 
 
 class Plan(NamedTuple):

@@ -6,7 +6,8 @@ made, on the server's clock, and:
 
 1. One that is no later than the last from the same origin is a repeat, or was overtaken.
 2. Otherwise a stop holds: whoever asked for something else since did not know of it.
-3. Any other holds only if it was made after the request in force.
+3. Any other holds only if it was made after the request in force, and undoes an operator's stop
+   only if it was made in the knowledge of it.
 """
 
 import math
@@ -23,7 +24,7 @@ Origin = Literal["operator", "plant", "file"]
 
 
 class Modes(Stateful):
-    STATE = stored("mode", "manual", "made", "heard", "filed", "revision")
+    STATE = stored("mode", "manual", "made", "heard", "filed", "revision", "stopped")
 
     def __init__(self, config: Config) -> None:
         self._inputs = config.inputs
@@ -38,6 +39,8 @@ class Modes(Stateful):
         """What the config said when it was last opened, if that is known."""
         self.revision = 0
         """Counts the requests that have held."""
+        self.stopped = 0
+        """The revision of an operator's stop, while the mode is still off."""
 
     def check(self, mode: Mode, u: Sequence[float]) -> None:
         """Raise `InvalidInputError` unless this can be requested."""
@@ -47,9 +50,7 @@ class Modes(Stateful):
             raise InvalidInputError(f"u: only manual mode takes values, not {mode}")
         check_length("u", u, self._inputs)
         for value, signal in zip(u, self._inputs, strict=True):
-            if not signal.low <= value <= signal.high:
-                limits = f"{signal.low:g} to {signal.high:g}"
-                raise InvalidInputError(f"u: {signal.name} = {value:g} is outside {limits}")
+            signal.check_takes(f"u: {signal.name} = {value:g}", value)
 
     def request(
         self,
@@ -57,22 +58,35 @@ class Modes(Stateful):
         u: Sequence[float] = (),
         origin: Origin = "operator",
         made: float | None = None,
+        known: int | None = None,
     ) -> bool:
-        """Apply the rule, and return whether the request holds. By default it is the latest."""
+        """Apply the rule, and return whether the request holds.
+
+        `known` is the last revision that its maker knew of. By default it is made now, knowing all.
+        """
         self.check(mode, u)
         made = self.clock(0.0) if made is None else made
         if self.has_heard(origin, made):
             return False
         self.heard[origin] = made
-        if mode != "off" and made <= self.made:
+        unaware = known is not None and known < self.stopped
+        if mode != "off" and (made <= self.made or unaware):
             return False
         self.mode, self.manual = mode, list(u) or None
         self.made = max(self.made, made)
         self.revision += 1
+        if mode != "off":
+            self.stopped = 0
+        elif origin == "operator":
+            self.stopped = self.revision
         return True
 
     def has_heard(self, origin: Origin, made: float) -> bool:
         return made <= self.heard.get(origin, -math.inf)
+
+    def change_writer(self) -> None:
+        """Start the plant's order afresh: the last writer's requests can no longer arrive."""
+        self.heard.pop("plant", None)
 
     def refile(self, mode: Mode) -> bool:
         """Note what the config says now. Return whether that has changed, and so is a request."""

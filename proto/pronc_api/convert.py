@@ -9,6 +9,7 @@ from google.protobuf import json_format
 from pronc_api.v1 import config_pb2, control_pb2
 from pronc_control.arrays import Array
 from pronc_control.config import MAX_OUTPUTS, Config, Mode
+from pronc_control.controller import Controller
 from pronc_control.forecast import MAX_FORECAST, Forecast
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import Decision, Reading, Source, Turn
@@ -41,14 +42,15 @@ def config_to_wire(config: Config) -> config_pb2.Config:
     return json_format.ParseDict(table, config_pb2.Config())
 
 
-def config_from_wire(message: config_pb2.Config) -> Config:
+def config_from_wire(message: config_pb2.Config, *, stored: bool = False) -> Config:
+    """Convert a config. One that a server has `stored` is spared the rules added since."""
     try:
         table = json_format.MessageToDict(message, preserving_proto_field_name=True)
     except (ValueError, json_format.Error) as error:
         raise InvalidInputError(f"config: {error}") from None
     if message.mode:
         table["mode"] = mode_from_wire(message.mode)
-    return Config.parse(table)
+    return Config.parse(table, stored=stored)
 
 
 def reading_to_wire(reading: Reading) -> control_pb2.Step:
@@ -90,6 +92,12 @@ def reading_from_wire(step: control_pb2.Step, now: float) -> Reading:
         _forecast_from_wire(step.forecast) if step.HasField("forecast") else None,
         step.delegated,
     )
+
+
+def write_targets(message: control_pb2.Opened, controller: Controller) -> None:
+    """Write the setpoints and operating ranges in force."""
+    message.setpoint[:] = controller.setpoint
+    message.keep_low[:], message.keep_high[:] = controller.keep_low, controller.keep_high
 
 
 def write_table(message: control_pb2.Table, table: Array) -> None:

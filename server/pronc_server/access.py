@@ -15,6 +15,7 @@ from pronc_server.refusal import RefusedError
 log = logging.getLogger(__name__)
 
 Role = Literal["read", "control"]
+Way = Literal["page", "command", "plant", "file"]
 
 
 class Grant(Settings):
@@ -27,6 +28,10 @@ class Grant(Settings):
 
     def covers(self, session: str) -> bool:
         return self.sessions is None or session in self.sessions
+
+    def by(self, way: Way) -> str:
+        """Say who asked, for the audit trail."""
+        return f"{self.name} ({way})"
 
     def require(self, role: Role, session: str) -> None:
         if role == "control" and self.role != "control":

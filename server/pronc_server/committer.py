@@ -5,11 +5,9 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 
-from grpc import StatusCode
-
 from pronc_server import metrics
 from pronc_server.checkpoints import take_write
-from pronc_server.refusal import RefusedError, as_refusal
+from pronc_server.refusal import MovedError, RefusedError, as_refusal
 from pronc_server.session import Session
 from pronc_server.store import writes
 from pronc_server.store.store import Store
@@ -85,5 +83,4 @@ class Committer:
         self._failing, self._last_commit = False, time.monotonic()
         for session in batch:
             if session.lease not in standing:
-                moved = "another replica took the session over; send the request again"
-                self._discard(session, RefusedError(StatusCode.UNAVAILABLE, moved))
+                self._discard(session, MovedError())

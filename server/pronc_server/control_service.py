@@ -4,6 +4,7 @@ import math
 import time
 import uuid
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 import grpc
@@ -12,28 +13,43 @@ from grpc import StatusCode
 from pronc_api import convert
 from pronc_api.limits import MAX_STEPS_PER_MESSAGE
 from pronc_api.v1 import control_pb2 as wire
+from pronc_api.v1.config_pb2 import MODE_OFF
 from pronc_control.config import check_name
+from pronc_control.modes import Modes
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import MAX_HISTORY, Decision
 from pronc_server import metrics
 from pronc_server.access import Access, Grant
 from pronc_server.calls import Context, abort, token_of
-from pronc_server.fleet import Fleet
+from pronc_server.fleet import Change, Fleet
 from pronc_server.refusal import BehindError, RefusedError, as_refusal
 from pronc_server.session import Session
 from pronc_server.turns import TURN_SECONDS, in_turns, next_turn
 
+CLOCK_TOLERANCE = 86_400
+"""Seconds by which a request may seem to come from the future, as after a clock is set back."""
+
 
 class ControlService:
-    def __init__(self, fleet: Fleet, access: Access) -> None:
+    def __init__(self, fleet: Fleet, access: Access, max_streams: int) -> None:
         self._fleet = fleet
         self._access = access
+        self._max_streams = max_streams
+        self._streams = 0
+        metrics.STREAMS.set_function(lambda: self._streams)
         self.draining = False
 
     async def Control(self, _requests: AsyncIterator[Any], context: Context) -> None:
         token, stream = token_of(context), uuid.uuid4().hex
+        self._streams += 1
         try:
             self._access.authenticate(token)
+            if self._streams > self._max_streams:
+                raise RefusedError(
+                    StatusCode.RESOURCE_EXHAUSTED,
+                    f"the server has its limit of {self._max_streams} open streams: "
+                    "let sessions share them, or raise --max-streams",
+                )
             while (request := await context.read()) is not grpc.aio.EOF:
                 if self.draining:
                     raise RefusedError(StatusCode.UNAVAILABLE, "the server is shutting down")
@@ -41,6 +57,8 @@ class ControlService:
                 await context.write(await self._answer(request, request.writer or stream, grant))
         except RefusedError as error:
             await abort(context, error)
+        finally:
+            self._streams -= 1
 
     async def _answer(
         self, request: wire.ControlRequest, writer: str, grant: Grant
@@ -52,19 +70,24 @@ class ControlService:
                     await self._steps(request.steps, writer, grant, response.outcomes)
                 case "open":
                     grant.require("control", request.open.session)
-                    await self._open(request.open, check_name(writer, "writer"), response.opened)
+                    check_name(writer, "writer")
+                    await self._open(request.open, writer, grant, response.opened)
                 case "change_mode":
-                    grant.require("control", request.change_mode.session)
-                    await self._change_mode(request.change_mode, writer)
-                    response.done.SetInParent()
+                    change: Change = partial(_change_mode, request.change_mode, grant)
+                    await self._change(request.change_mode.session, writer, grant, change, response)
+                case "confirm":
+                    change = partial(_confirm, request.confirm)
+                    await self._change(request.confirm.session, writer, grant, change, response)
                 case "leave":
-                    grant.require("control", request.leave.session)
-                    await self._leave(request.leave.session, writer)
-                    response.done.SetInParent()
+                    await self._change(
+                        request.leave.session, writer, grant, Session.leave, response
+                    )
                 case _:
-                    raise InvalidInputError("request: set one of open, steps, change_mode, leave")
+                    kinds = "open, steps, change_mode, confirm, leave"
+                    raise InvalidInputError(f"request: set one of {kinds}")
         except Exception as error:
             _refuse(response.error, error)
+        response.clock = time.time()
         return response
 
     async def _steps(
@@ -127,38 +150,68 @@ class ControlService:
             self._fleet.discard(session, refusal := as_refusal(error))
             raise refusal from None
 
-    async def _open(self, request: wire.Open, writer: str, reply: wire.Opened) -> None:
+    async def _open(
+        self, request: wire.Open, writer: str, grant: Grant, reply: wire.Opened
+    ) -> None:
         _check_count("history", len(request.history), MAX_HISTORY)
         config = convert.config_from_wire(request.config)
         log = []
         async for index, step in in_turns(enumerate(request.history)):
-            log.append(convert.reading_from_wire(step, math.nan))
             try:
+                log.append(convert.reading_from_wire(step, math.nan))
                 log[-1].check(config)
             except InvalidInputError as error:
                 raise InvalidInputError(f"history[{index}].{error}") from None
-        session, reply.created = await self._fleet.open(request.session, config, writer, log)
-        reply.next_step = session.next_step
-        reply.mode = convert.MODE_CODES[session.controller.mode]
-        reply.setpoint.extend(session.controller.setpoint)
+
+        def attach(session: Session) -> None:
+            session.attach(writer, config, grant.by("file"))
+            changed = session.modes.refile(config.mode)
+            if changed and request.config.mode and not request.keep_mode:
+                session.set_mode(config.mode, [], grant.by("file"), origin="file")
+
+        session, reply.created = await self._fleet.open(request.session, config, attach, log)
+        convert.write_targets(reply, session.controller)
+        reply.next_step, reply.identity = session.next_step, session.identity
+        reply.mode = convert.MODE_CODES[session.modes.mode]
+        _write_mode(reply.in_force, session.modes)
         if session.last:
             _write_action(reply.last_action, session, session.next_step - 1, session.last)
+        if session.watch.time is not None:
+            reply.last_time = session.watch.time
 
-    async def _change_mode(self, request: wire.ChangeMode, writer: str) -> None:
-        mode = convert.mode_from_wire(request.mode)
+    async def _change(
+        self, name: str, writer: str, grant: Grant, change: Change, reply: wire.ControlResponse
+    ) -> None:
+        """Make a change that only the session's writer may ask for."""
+        grant.require("control", name)
 
-        def change(session: Session) -> None:
+        def as_writer(session: Session) -> None:
             _require_writer(session, writer)
-            session.set_mode(mode, request.u[:])
+            change(session)
 
-        await self._fleet.change(request.session, change)
+        session = await self._fleet.change(name, as_writer)
+        _write_mode(reply.done.in_force, session.modes)
 
-    async def _leave(self, name: str, writer: str) -> None:
-        def change(session: Session) -> None:
-            _require_writer(session, writer)
-            session.leave()
 
-        await self._fleet.change(name, change)
+def _change_mode(request: wire.ChangeMode, grant: Grant, session: Session) -> None:
+    made = request.made if request.HasField("made") else None
+    if made is not None and not 0 <= made < session.modes.clock(time.time()) + CLOCK_TOLERANCE:
+        if request.mode != MODE_OFF:
+            raise InvalidInputError(f"made: {made} is no time that the server's clock has shown")
+        made = None  # a stop is never refused over a clock
+    session.set_mode(
+        convert.mode_from_wire(request.mode),
+        request.u[:],
+        grant.by("file" if request.from_file else "plant"),
+        origin="plant",
+        made=made,
+        known=request.known if request.HasField("known") else None,
+    )
+
+
+def _confirm(request: wire.Confirm, session: Session) -> None:
+    if request.HasField("taken"):
+        session.confirm(request.taken)
 
 
 def _require_writer(session: Session, writer: str) -> None:
@@ -179,11 +232,19 @@ def _write_action(action: wire.Action, session: Session, step: int, decision: De
     action.u.extend(decision.u)
     action.source = convert.SOURCE_CODES[decision.source]
     action.reason = decision.reason
-    action.mode = convert.MODE_CODES[session.controller.mode]
+    action.mode = convert.MODE_CODES[session.modes.mode]
     action.epoch = session.lease.epoch
     action.turn = decision.turn
     if decision.proposal:
         action.proposal.extend(decision.proposal)
+    if not session.mode_taken:
+        _write_mode(action.in_force, session.modes)
+
+
+def _write_mode(message: wire.ModeInForce, modes: Modes) -> None:
+    message.mode = convert.MODE_CODES[modes.mode]
+    message.revision, message.made = modes.revision, modes.made
+    message.u.extend(modes.manual or ())
 
 
 def _refuse(reply: wire.Error, error: Exception) -> None:

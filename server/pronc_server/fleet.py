@@ -13,7 +13,7 @@ from pronc_server import recovery
 from pronc_server.checkpoints import take_write
 from pronc_server.committer import Committer
 from pronc_server.idle import IdleWork
-from pronc_server.refusal import RefusedError, no_such_session
+from pronc_server.refusal import MovedError, RefusedError, no_such_session
 from pronc_server.session import Session
 from pronc_server.status import Status
 from pronc_server.store import reads, writes
@@ -23,6 +23,10 @@ from pronc_server.store.store import Store
 from pronc_server.turns import in_turns
 
 CONCURRENT_RECOVERIES = 4
+TAKEOVERS = 8
+"""How often a change is tried while a plant on another replica keeps taking its session back."""
+
+Change = Callable[[Session], None]
 
 
 class Fleet:
@@ -50,21 +54,24 @@ class Fleet:
         return self.current(await self.listing(name)) or await self.load(name)
 
     async def open(
-        self, name: str, config: Config, writer: str, log: Sequence[Reading]
+        self, name: str, config: Config, attach: Change, log: Sequence[Reading]
     ) -> tuple[Session, bool]:
-        """Create or resume a session for a writer. Also return whether it is new."""
+        """Create or resume a session, and attach its writer. Also return whether it is new."""
         async with self._lock(name):
             if await self._find(name) is None and (
-                new := await self._create(name, config, writer, log)
+                new := await self._create(name, config, attach, log)
             ):
                 return new, True
-        return await self.change(name, lambda session: session.attach(writer, config)), False
+        return await self.change(name, attach), False
 
-    async def change(self, name: str, change: Callable[[Session], None]) -> Session:
+    async def change(self, name: str, change: Change) -> Session:
         """Make a change to a session, and return once it is stored."""
-        session = await self.load(name)
-        change(session)
-        await self.committer.commit([session])
+        for _ in range(TAKEOVERS):
+            session = await self.load(name)
+            change(session)
+            await self.committer.commit([session])
+            if not isinstance(session.fault, MovedError):
+                break
         if session.fault:
             raise session.fault
         return session
@@ -130,12 +137,12 @@ class Fleet:
         return session
 
     async def _create(
-        self, name: str, config: Config, writer: str, log: Sequence[Reading]
+        self, name: str, config: Config, attach: Change, log: Sequence[Reading]
     ) -> Session | None:
         """Return the new session, or None if another replica has just created it."""
         await self.store.write(self._check_room)
         session = await recovery.start(name, config, log)
-        session.attach(writer, config)
+        attach(session)
         lease = await self.store.write(self._insert, name, take_write(session))
         if lease is None:
             return None

@@ -5,11 +5,12 @@ import math
 import time
 from collections.abc import Sequence
 
-from pronc_control.config import Config
+from pronc_api.convert import MODE_CODES
+from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
 from pronc_control.state import Stateful, stored
 from pronc_control.steps import Decision, Reading
-from pronc_server.rows import DIGEST, STEP, Head, Layout
+from pronc_server.rows import DIGEST, MODE, STEP, Head, Layout
 from pronc_server.store.records import Block, Entry, Event, RestorePoint
 
 log = logging.getLogger("pronc_server.session")
@@ -21,7 +22,7 @@ TIMED_CHECKPOINT_ENTRIES = 128
 RESTORE_POINT_STEPS = (256, 32_768)
 """The least and the most steps between restore points. In between, the distance doubles."""
 
-TROUBLE = {"fault", "alarm", "gap"}
+TROUBLE = {"fault", "alarm", "gap", "silent"}
 
 
 class Journal(Stateful):
@@ -60,9 +61,10 @@ class Journal(Stateful):
         row = self.layout.pack(head, reading, controller.setpoint, decision, regrets)
         self._append(head.step, row)
 
-    def overrule(self, taken: Decision) -> None:
+    def overrule(self, taken: Decision, mode: Mode) -> None:
         """Enter the last step again, with the action that the plant really got."""
         row = self.layout.unpack(self.last_row)
+        row[MODE] = MODE_CODES[mode]
         self._append(int(row[STEP]), self.layout.overrule(row, taken))
 
     def reconfigure(self, config: Config) -> None:

@@ -20,5 +20,7 @@ STEP_DURATION = Histogram(
     buckets=(0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5),
 )
 LEARNER_FAILURES = Counter("pronc_learner_failures", "Numerical failures inside a learner.")
+SOLVE_FAILURES = Counter("pronc_solve_failures", "Plans that could not be solved.")
+STREAMS = Gauge("pronc_open_streams", "Control streams that are open.")
 STORE_FAILURES = Counter("pronc_store_failures", "Transactions that the store could not complete.")
 RESIDENT = Gauge("pronc_resident_sessions", "Sessions in this server's memory.")

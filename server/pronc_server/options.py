@@ -41,3 +41,5 @@ class ServerOptions:
     """How long a session stays in memory without a request."""
     metric_sessions: int = 200
     """How many sessions get series of their own in /metrics."""
+    max_streams: int = 5_000
+    """How many control streams may be open at once."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pronc_api.convert import MODE_CODES
+from pronc_api.convert import MODE_CODES, MODES
 from pronc_control.clock import GAP_PERIODS
 from pronc_control.config import Config
 from pronc_control.steps import MAX_HISTORY, Decision, Reading
@@ -53,7 +53,8 @@ def _replay(session: Session, stored: bytes) -> None:
     decision = layout.decision(row)
     if row[KIND] != Kind.OVERRULED:
         taken = decision if row[KIND] == Kind.REPORTED else None
-        session.advance(int(row[STEP]), layout.reading(row), taken, int(row[SKIPPED]))
+        mode = MODES[int(row[MODE])]
+        session.advance(int(row[STEP]), layout.reading(row), taken, int(row[SKIPPED]), mode)
     assert session.last is not None
     if session.last[:2] != decision[:2]:  # or another build or CPU, or a learner starting over
         session.overrule(decision)

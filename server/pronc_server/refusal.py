@@ -28,6 +28,14 @@ class BehindError(RefusedError):
         self.next_step = next_step
 
 
+class MovedError(RefusedError):
+    """Another replica has taken the session over, so nothing was stored from this one's copy."""
+
+    def __init__(self) -> None:
+        message = "another replica took the session over; send the request again"
+        super().__init__(StatusCode.UNAVAILABLE, message)
+
+
 def no_such_session(name: str) -> RefusedError:
     return RefusedError(StatusCode.NOT_FOUND, f"there is no session named {name[:80]!r}")
 

@@ -89,7 +89,7 @@ async def _running(options: ServerOptions, idle_work: IdleWork) -> AsyncIterator
         stack.push_async_callback(upkeep.checkpoint_all, fleet)
         for seconds, chore in _chores(fleet, access, options):
             stack.callback(asyncio.create_task(upkeep.repeat(seconds, chore)).cancel)
-        listen = await stack.enter_async_context(_grpc(fleet, access, listen, options.credentials))
+        listen = await stack.enter_async_context(_grpc(fleet, access, listen, options))
         app = build_app(fleet, access, options.metric_sessions)
         http = await stack.enter_async_context(_http(app, http, tls))
         yield Endpoints(str(listen), f"{'https' if tls else 'http'}://{http}")
@@ -136,10 +136,11 @@ def _load_credentials(folder: Path | None) -> tuple[Access, ssl.SSLContext | Non
 
 @asynccontextmanager
 async def _grpc(
-    fleet: Fleet, access: Access, address: Address, credentials: Path | None
+    fleet: Fleet, access: Access, address: Address, options: ServerOptions
 ) -> AsyncIterator[Address]:
-    server = grpc.aio.server(options=GRPC_OPTIONS)
-    control, healthy = ControlService(fleet, access), health.aio.HealthServicer()
+    server, credentials = grpc.aio.server(options=GRPC_OPTIONS), options.credentials
+    control = ControlService(fleet, access, options.max_streams)
+    healthy = health.aio.HealthServicer()
     # The generated base classes cannot express handlers that write to their context.
     control_pb2_grpc.add_ControlServiceServicer_to_server(cast(Any, control), server)
     sessions = SessionService(fleet, access)

@@ -2,8 +2,6 @@
 
 import math
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 from grpc import StatusCode
 
@@ -13,18 +11,20 @@ from pronc_api.v1.config_pb2 import Mode
 from pronc_api.v1.control_pb2 import SOURCE_UNSPECIFIED, Source
 from pronc_control.settings import InvalidInputError
 from pronc_server import history, upkeep
-from pronc_server.access import Access, Grant, Role
-from pronc_server.calls import Context, abort, token_of
+from pronc_server.access import Access
+from pronc_server.calls import Context, authorized
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import RefusedError
 from pronc_server.rollback import roll_back
 from pronc_server.rows import COST, MODE, SOURCE, STEP, TIME, Layout
+from pronc_server.session import Session
 from pronc_server.status import Status
 from pronc_server.store import reads
+from pronc_server.trials.wire import standing_to_wire
+from pronc_server.trouble import Standing, is_live
 from pronc_server.turns import in_turns
 
 SHOWN_EVENTS = 20
-RUNNING_SECONDS = 10
 
 
 class SessionService:
@@ -35,7 +35,7 @@ class SessionService:
     async def ListSessions(
         self, _request: wire.ListSessionsRequest, context: Context
     ) -> wire.ListSessionsResponse:
-        async with self._call(context) as grant:
+        async with authorized(self._access, context) as grant:
             statuses = [s for s in await self._fleet.statuses() if grant.covers(s.name)]
             sessions = [_status_to_wire(status) async for status in in_turns(statuses)]
             return wire.ListSessionsResponse(sessions=sessions)
@@ -43,7 +43,7 @@ class SessionService:
     async def GetSession(
         self, request: wire.GetSessionRequest, context: Context
     ) -> wire.GetSessionResponse:
-        async with self._call(context, "read", request.session):
+        async with authorized(self._access, context, "read", request.session):
             listing, read = await self._fleet.listing(request.session), self._fleet.store.read
             points = await read(reads.restore_times, listing.lease.key)
             events = await read(reads.events, listing.lease.key, limit=SHOWN_EVENTS)
@@ -51,25 +51,26 @@ class SessionService:
                 status=_status_to_wire(self._fleet.status(listing)),
                 config=convert.config_to_wire(await self._fleet.stored_config(listing)),
                 snapshots=[wire.Snapshot(step=step, time=when) for step, when in points.items()],
-                events=[
-                    wire.Event(step=e.step, time=e.plant_time, kind=e.kind, text=e.text)
-                    for e in events
-                ],
+                events=[wire.Event(**event._asdict()) for event in events],
+                clock=time.time(),
             )
 
     async def GetPlan(self, request: wire.GetPlanRequest, context: Context) -> wire.GetPlanResponse:
-        async with self._call(context, "read", request.session):
+        async with authorized(self._access, context, "read", request.session):
             session = await self._fleet.view(request.session)
             response = wire.GetPlanResponse()
             if plan := session.plan():
-                response.plan.step, response.plan.time = session.next_step - 1, session.plant_time
+                response.plan.step, response.plan.time = (
+                    session.next_step - 1,
+                    session.watch.time or 0,
+                )
                 *tables, response.plan.binding = plan
                 for field, table in zip(plan._fields, tables, strict=False):
                     convert.write_table(getattr(response.plan, field), table)
             return response
 
     async def ExportHistory(self, request: wire.ExportHistoryRequest, context: Context) -> None:
-        async with self._call(context, "read", request.session):
+        async with authorized(self._access, context, "read", request.session):
             listing = await self._fleet.listing(request.session)
             layout = Layout(await self._fleet.stored_config(listing))
             async for page in history.pages(self._fleet.store, listing.lease.key, layout):
@@ -77,20 +78,28 @@ class SessionService:
                 await context.write(wire.ExportHistoryResponse(rows=rows))
 
     async def SetMode(self, request: wire.SetModeRequest, context: Context) -> wire.SetModeResponse:
-        async with self._call(context, "control", request.session):
-            mode, u = convert.mode_from_wire(request.mode), request.u[:]
-            await self._fleet.change(request.session, lambda session: session.set_mode(mode, u))
-            return wire.SetModeResponse()
+        async with authorized(self._access, context, "control", request.session) as grant:
+            mode, response = convert.mode_from_wire(request.mode), wire.SetModeResponse()
+
+            def change(session: Session) -> None:
+                if mode != "off":
+                    _require_timely(request, session)
+                session.set_mode(mode, request.u[:], grant.by("command"))
+                response.revision = session.modes.revision
+
+            await self._fleet.change(request.session, change)
+            return response
 
     async def Rollback(
         self, request: wire.RollbackRequest, context: Context
     ) -> wire.RollbackResponse:
-        async with self._call(context, "control", request.session):
-            step = await roll_back(self._fleet, request.session, request.step, by="")
+        async with authorized(self._access, context, "control", request.session) as grant:
+            by = grant.by("command")
+            step = await roll_back(self._fleet, request.session, request.step, by=by)
             return wire.RollbackResponse(step=step)
 
     async def Prune(self, request: wire.PruneRequest, context: Context) -> wire.PruneResponse:
-        async with self._call(context, "control", request.session):
+        async with authorized(self._access, context, "control", request.session):
             if not math.isfinite(request.before):
                 raise InvalidInputError("before: must be a finite time")
             key = (await self._fleet.listing(request.session)).lease.key
@@ -99,31 +108,21 @@ class SessionService:
     async def DeleteSession(
         self, request: wire.DeleteSessionRequest, context: Context
     ) -> wire.DeleteSessionResponse:
-        async with self._call(context, "control", request.session):
+        async with authorized(self._access, context, "control", request.session):
             status = self._fleet.status(await self._fleet.listing(request.session))
-            if _is_running(status) and not request.force:
+            if is_live(status, time.time()) and not request.force:
                 message = f"the plant of {status.name!r} is running: stop it first, or use force"
                 raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
             await self._fleet.delete(request.session)
             return wire.DeleteSessionResponse()
 
-    @asynccontextmanager
-    async def _call(
-        self, context: Context, role: Role | None = None, session: str = ""
-    ) -> AsyncIterator[Grant]:
-        """Check the caller's token, and turn any failure into the call's status."""
-        try:
-            grant = self._access.authenticate(token_of(context))
-            if role:
-                grant.require(role, session)
-            yield grant
-        except Exception as error:
-            await abort(context, error)
 
-
-def _is_running(status: Status) -> bool:
-    quiet = time.time() - (status.last_seen or 0)
-    return status.attached and quiet < max(RUNNING_SECONDS, 2 * (status.period or 0))
+def _require_timely(request: wire.SetModeRequest, session: Session) -> None:
+    if request.HasField("expires") and time.time() > request.expires:
+        raise RefusedError(StatusCode.DEADLINE_EXCEEDED, "the request came too late to be taken")
+    if request.HasField("known") and request.known != session.modes.revision:
+        message = f"another request has meanwhile set the mode to {session.modes.mode}"
+        raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
 
 
 def _status_to_wire(status: Status) -> wire.SessionStatus:
@@ -141,11 +140,20 @@ def _status_to_wire(status: Status) -> wire.SessionStatus:
         phase_reason=status.phase_reason,
         authority=status.authority,
         mean_cost=status.mean_cost,
+        driver=status.driver or "",
+        driver_since=status.driver_since,
+        plant_time=status.plant_time,
+        out_of_range=status.out_of_range,
+        cost_unit=status.cost_unit,
+        solve_failures=status.solve_failures,
+        mode_taken=status.mode_taken,
+        mode_revision=status.mode_revision,
+        trial=standing_to_wire(status.trial),
     )
     for comparator, value in status.regrets.items():
         message.regrets.add(comparator=comparator, value=value, basis="measured")
-    if status.estimate:
-        message.regrets.add(comparator="baseline", basis="estimated", **status.estimate._asdict())
+    for trouble in Standing.of(status, time.time()).troubles:
+        message.conditions.add(**trouble._asdict())
     return message
 
 

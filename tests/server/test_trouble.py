@@ -1,8 +1,10 @@
 import pytest
 
 from benchmarks.tanks import tanks_config
+from pronc_control.conditions import Condition
 from pronc_control.config import Config
-from pronc_control.learner import Estimate
+from pronc_control.trial import Interval, Result, Schedule
+from pronc_control.trial import Standing as Trial
 from pronc_server.session import Session
 from pronc_server.trouble import Standing
 
@@ -10,33 +12,44 @@ NOW = 10_000.0
 WELL = (
     Session("oven", Config.parse(tanks_config()))
     .status()
-    ._replace(attached=True, source="learner", steps=2000, mean_cost=1.0, last_seen=NOW)
+    ._replace(attached=True, driver="learner", steps=2000, mean_cost=1.0, last_seen=NOW)
 )
+HOT = Condition("alarm", "level", "too high", 0.0)
+DEAD = Condition("missing", "level", "no reading", 0.0)
+
+
+def trial(*saving):
+    return Trial((Schedule(10, 0),), 0.0, "", Result(8, None, Interval(*saving)))
 
 
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
         ({}, []),
-        ({"last_seen": None}, []),
+        ({"last_seen": None, "opened": NOW - 5}, []),
+        ({"last_seen": None, "opened": NOW - 301}, ["silent"]),
+        ({"last_seen": 0, "opened": NOW - 5}, []),
+        ({"conditions": (DEAD,), "mode": "off"}, ["missing"]),
+        ({"damage": "a bad checksum", "attached": False}, ["damaged"]),
         ({"period": 60, "last_seen": NOW - 170}, []),
         ({"period": 60, "last_seen": NOW - 190}, ["silent"]),
         ({"period": 0.01, "last_seen": NOW - 5}, []),
         ({"last_seen": NOW - 301}, ["silent"]),
-        ({"last_seen": 0, "alarm": "too hot"}, ["outside_limits", "silent"]),
-        ({"last_seen": 0, "alarm": "too hot", "attached": False}, []),
-        ({"source": "fallback"}, ["fallback"]),
-        ({"source": "safe"}, ["fallback"]),
-        ({"source": "safe", "mode": "off"}, []),
+        ({"last_seen": 0, "conditions": (HOT,)}, ["outside_limits", "silent"]),
+        ({"last_seen": 0, "conditions": (HOT,), "attached": False}, []),
+        ({"driver": "fallback"}, ["fallback"]),
+        ({"driver": "safe"}, ["fallback"]),
+        ({"driver": "plant", "source": "safe", "mode": "shadow"}, []),
+        ({"driver": "safe", "mode": "off"}, []),
         ({"regrets": {"baseline": 90}}, []),
         ({"regrets": {"baseline": 110}}, ["worse_than_baseline"]),
         ({"regrets": {"baseline": 90}, "mean_cost": -1.0}, []),
         ({"regrets": {"baseline": 900}, "steps": 999}, []),
         ({"regrets": {"baseline": 900}, "mode": "manual"}, []),
         ({"regrets": {"best_fixed": 900}}, []),
-        ({"estimate": Estimate(500, -10, 1000)}, []),
-        ({"estimate": Estimate(500, 200, 800)}, ["worse_than_baseline"]),
-        ({"estimate": Estimate(500, 200, 800), "regrets": {"baseline": -5}}, []),
+        ({"trial": trial(-5, -10, 1)}, []),
+        ({"trial": trial(-5, -8, -2)}, ["worse_than_baseline"]),
+        ({"trial": trial(5, 2, 8), "regrets": {"baseline": 900}}, []),
     ],
     ids=str,
 )

@@ -174,10 +174,10 @@ class Open(google.protobuf.message.Message):
     SESSION_FIELD_NUMBER: builtins.int
     CONFIG_FIELD_NUMBER: builtins.int
     HISTORY_FIELD_NUMBER: builtins.int
-    MADE_FIELD_NUMBER: builtins.int
+    KEEP_MODE_FIELD_NUMBER: builtins.int
     session: builtins.str
-    made: builtins.float
-    """When a changed `config.mode` was asked for, as in `ChangeMode.made`."""
+    keep_mode: builtins.bool
+    """On a resume, take `config.mode` as no request, even if it has changed."""
     @property
     def config(self) -> pronc_api.v1.config_pb2.Config:
         """On a resume, limits, setpoints, the baseline and the sets of outputs and context signals may
@@ -196,11 +196,10 @@ class Open(google.protobuf.message.Message):
         session: builtins.str = ...,
         config: pronc_api.v1.config_pb2.Config | None = ...,
         history: collections.abc.Iterable[Global___Step] | None = ...,
-        made: builtins.float | None = ...,
+        keep_mode: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_made", b"_made", "config", b"config", "made", b"made"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_made", b"_made", "config", b"config", "history", b"history", "made", b"made", "session", b"session"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["_made", b"_made"]) -> typing.Literal["made"] | None: ...
+    def HasField(self, field_name: typing.Literal["config", b"config"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["config", b"config", "history", b"history", "keep_mode", b"keep_mode", "session", b"session"]) -> None: ...
 
 Global___Open: typing_extensions.TypeAlias = Open
 
@@ -272,9 +271,12 @@ class ModeInForce(google.protobuf.message.Message):
     MODE_FIELD_NUMBER: builtins.int
     U_FIELD_NUMBER: builtins.int
     REVISION_FIELD_NUMBER: builtins.int
+    MADE_FIELD_NUMBER: builtins.int
     mode: pronc_api.v1.config_pb2.Mode.ValueType
     revision: builtins.int
     """Grows with each request that holds."""
+    made: builtins.float
+    """When the latest of them was made, on the server's clock."""
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """In manual mode, the values that were asked for. Empty: stay where the actuators stand."""
@@ -285,8 +287,9 @@ class ModeInForce(google.protobuf.message.Message):
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         u: collections.abc.Iterable[builtins.float] | None = ...,
         revision: builtins.int = ...,
+        made: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["mode", b"mode", "revision", b"revision", "u", b"u"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["made", b"made", "mode", b"mode", "revision", b"revision", "u", b"u"]) -> None: ...
 
 Global___ModeInForce: typing_extensions.TypeAlias = ModeInForce
 
@@ -642,7 +645,8 @@ Global___Action: typing_extensions.TypeAlias = Action
 @typing.final
 class ChangeMode(google.protobuf.message.Message):
     """Asks for a mode from the next step on. A stop holds unless the plant has asked for something
-    else since. Any other request holds only if it was made after the one in force.
+    else since. Any other request holds only if it was made after the one in force, and never undoes
+    an operator's stop of which the plant did not know.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -651,6 +655,8 @@ class ChangeMode(google.protobuf.message.Message):
     MODE_FIELD_NUMBER: builtins.int
     U_FIELD_NUMBER: builtins.int
     MADE_FIELD_NUMBER: builtins.int
+    KNOWN_FIELD_NUMBER: builtins.int
+    FROM_FILE_FIELD_NUMBER: builtins.int
     session: builtins.str
     mode: pronc_api.v1.config_pb2.Mode.ValueType
     made: builtins.float
@@ -658,6 +664,10 @@ class ChangeMode(google.protobuf.message.Message):
     `ControlResponse.clock`, plus the seconds since that came. With it, a request may be sent late
     or twice. Unset: when it arrives.
     """
+    known: builtins.int
+    """The last `ModeInForce.revision` that the plant knew of when it was made. Unset: the latest."""
+    from_file: builtins.bool
+    """Whether it comes from a change of the config's `mode`."""
     @property
     def u(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """For manual mode. Empty: stay where the actuators stand."""
@@ -669,9 +679,14 @@ class ChangeMode(google.protobuf.message.Message):
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         u: collections.abc.Iterable[builtins.float] | None = ...,
         made: builtins.float | None = ...,
+        known: builtins.int | None = ...,
+        from_file: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_made", b"_made", "made", b"made"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_made", b"_made", "made", b"made", "mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_known", b"_known", "_made", b"_made", "known", b"known", "made", b"made"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_known", b"_known", "_made", b"_made", "from_file", b"from_file", "known", b"known", "made", b"made", "mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_known", b"_known"]) -> typing.Literal["known"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_made", b"_made"]) -> typing.Literal["made"] | None: ...
 
 Global___ChangeMode: typing_extensions.TypeAlias = ChangeMode

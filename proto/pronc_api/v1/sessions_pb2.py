@@ -24,63 +24,62 @@ _sym_db = _symbol_database.Default()
 
 from pronc_api.v1 import config_pb2 as pronc__api_dot_v1_dot_config__pb2
 from pronc_api.v1 import control_pb2 as pronc__api_dot_v1_dot_control__pb2
+from pronc_api.v1 import trials_pb2 as pronc__api_dot_v1_dot_trials__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpronc_api/v1/sessions.proto\x12\x0cpronc_api.v1\x1a\x19pronc_api/v1/config.proto\x1a\x1apronc_api/v1/control.proto\"\xb3\x05\n\rSessionStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontroller\x18\x02 \x01(\t\x12 \n\x04mode\x18\x03 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12$\n\x06source\x18\x04 \x01(\x0e\x32\x14.pronc_api.v1.Source\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\r\n\x05steps\x18\x06 \x01(\x04\x12\x16\n\tlast_seen\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x61ttached\x18\x08 \x01(\x08\x12\r\n\x05\x61larm\x18\t \x01(\t\x12\r\n\x05phase\x18\n \x01(\t\x12\x14\n\x0cphase_reason\x18\x0b \x01(\t\x12\x11\n\tauthority\x18\x0c \x01(\x01\x12\x16\n\tmean_cost\x18\r \x01(\x01H\x01\x88\x01\x01\x12%\n\x07regrets\x18\x0e \x03(\x0b\x32\x14.pronc_api.v1.Regret\x12+\n\nconditions\x18\x0f \x03(\x0b\x32\x17.pronc_api.v1.Condition\x12\x0e\n\x06\x64river\x18\x10 \x01(\t\x12\x19\n\x0c\x64river_since\x18\x11 \x01(\x01H\x02\x88\x01\x01\x12\x17\n\nplant_time\x18\x12 \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0cout_of_range\x18\x13 \x01(\x01H\x04\x88\x01\x01\x12\x11\n\tcost_unit\x18\x14 \x01(\t\x12\x16\n\x0esolve_failures\x18\x15 \x01(\x04\x12\x12\n\nmode_taken\x18\x16 \x01(\x08\x12\x15\n\rmode_revision\x18\x17 \x01(\x04\x12\x0c\n\x04turn\x18\x18 \x01(\t\x12,\n\x06saving\x18\x19 \x01(\x0b\x32\x1c.pronc_api.v1.MeasuredSavingB\x0c\n\n_last_seenB\x0c\n\n_mean_costB\x0f\n\r_driver_sinceB\r\n\x0b_plant_timeB\x0f\n\r_out_of_range\"U\n\tCondition\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0e\n\x06signal\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x12\n\x05since\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_since\":\n\x0eMeasuredSaving\x12\r\n\x05share\x18\x01 \x01(\x01\x12\x0b\n\x03low\x18\x02 \x01(\x01\x12\x0c\n\x04high\x18\x03 \x01(\x01\"p\n\x06Regret\x12\x12\n\ncomparator\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\r\n\x05\x62\x61sis\x18\x03 \x01(\t\x12\x10\n\x03low\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04high\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_lowB\x07\n\x05_high\"s\n\x05\x45vent\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x17\n\nplant_time\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\n\n\x02\x62y\x18\x06 \x01(\tB\r\n\x0b_plant_time\"&\n\x08Snapshot\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\"\xfc\x01\n\nHistoryRow\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\t\n\x01y\x18\x03 \x03(\x01\x12\x10\n\x08setpoint\x18\x04 \x03(\x01\x12\x0f\n\x07\x63ontext\x18\x05 \x03(\x01\x12\t\n\x01u\x18\x06 \x03(\x01\x12\x0c\n\x04\x63ost\x18\x07 \x01(\x01\x12 \n\x04mode\x18\x08 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12$\n\x06source\x18\t \x01(\x0e\x32\x14.pronc_api.v1.Source\x12\x0c\n\x04turn\x18\n \x01(\t\x12\x10\n\x08keep_low\x18\x0b \x03(\x01\x12\x11\n\tkeep_high\x18\x0c \x03(\x01\x12\x10\n\x08\x62\x61seline\x18\r \x03(\x01\"\x15\n\x13ListSessionsRequest\"E\n\x14ListSessionsResponse\x12-\n\x08sessions\x18\x01 \x03(\x0b\x32\x1b.pronc_api.v1.SessionStatus\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"\xc6\x01\n\x12GetSessionResponse\x12+\n\x06status\x18\x01 \x01(\x0b\x32\x1b.pronc_api.v1.SessionStatus\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.pronc_api.v1.Config\x12)\n\tsnapshots\x18\x03 \x03(\x0b\x32\x16.pronc_api.v1.Snapshot\x12#\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x13.pronc_api.v1.Event\x12\r\n\x05\x63lock\x18\x05 \x01(\x01\"!\n\x0eGetPlanRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"3\n\x0fGetPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.pronc_api.v1.Plan\"\xb7\x02\n\x04Plan\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x1e\n\x01u\x18\x03 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12\x1e\n\x01y\x18\x04 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12&\n\tdeviation\x18\x05 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12%\n\x08keep_low\x18\x06 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12&\n\tkeep_high\x18\x07 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12%\n\x08setpoint\x18\x08 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12$\n\x07\x63ontext\x18\t \x01(\x0b\x32\x13.pronc_api.v1.Table\x12\x0f\n\x07\x62inding\x18\n \x01(\t\"o\n\x14\x45xportHistoryRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x16\n\tfrom_time\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07to_time\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_from_timeB\n\n\x08_to_time\"?\n\x15\x45xportHistoryResponse\x12&\n\x04rows\x18\x01 \x03(\x0b\x32\x18.pronc_api.v1.HistoryRow\"\x8c\x01\n\x0eSetModeRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12 \n\x04mode\x18\x02 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\t\n\x01u\x18\x03 \x03(\x01\x12\x11\n\x04made\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07\x65xpires\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x07\n\x05_madeB\n\n\x08_expires\"#\n\x0fSetModeResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\"0\n\x0fRollbackRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\x04\" \n\x10RollbackResponse\x12\x0c\n\x04step\x18\x01 \x01(\x04\"/\n\x0cPruneRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x01\"\x1e\n\rPruneResponse\x12\r\n\x05steps\x18\x01 \x01(\x04\"6\n\x14\x44\x65leteSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x17\n\x15\x44\x65leteSessionResponse2\x8b\x05\n\x0eSessionService\x12U\n\x0cListSessions\x12!.pronc_api.v1.ListSessionsRequest\x1a\".pronc_api.v1.ListSessionsResponse\x12O\n\nGetSession\x12\x1f.pronc_api.v1.GetSessionRequest\x1a .pronc_api.v1.GetSessionResponse\x12\x46\n\x07GetPlan\x12\x1c.pronc_api.v1.GetPlanRequest\x1a\x1d.pronc_api.v1.GetPlanResponse\x12Z\n\rExportHistory\x12\".pronc_api.v1.ExportHistoryRequest\x1a#.pronc_api.v1.ExportHistoryResponse0\x01\x12\x46\n\x07SetMode\x12\x1c.pronc_api.v1.SetModeRequest\x1a\x1d.pronc_api.v1.SetModeResponse\x12I\n\x08Rollback\x12\x1d.pronc_api.v1.RollbackRequest\x1a\x1e.pronc_api.v1.RollbackResponse\x12@\n\x05Prune\x12\x1a.pronc_api.v1.PruneRequest\x1a\x1b.pronc_api.v1.PruneResponse\x12X\n\rDeleteSession\x12\".pronc_api.v1.DeleteSessionRequest\x1a#.pronc_api.v1.DeleteSessionResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bpronc_api/v1/sessions.proto\x12\x0cpronc_api.v1\x1a\x19pronc_api/v1/config.proto\x1a\x1apronc_api/v1/control.proto\x1a\x19pronc_api/v1/trials.proto\"\xa3\x05\n\rSessionStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontroller\x18\x02 \x01(\t\x12 \n\x04mode\x18\x03 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12$\n\x06source\x18\x04 \x01(\x0e\x32\x14.pronc_api.v1.Source\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\r\n\x05steps\x18\x06 \x01(\x04\x12\x16\n\tlast_seen\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08\x61ttached\x18\x08 \x01(\x08\x12\r\n\x05\x61larm\x18\t \x01(\t\x12\r\n\x05phase\x18\n \x01(\t\x12\x14\n\x0cphase_reason\x18\x0b \x01(\t\x12\x11\n\tauthority\x18\x0c \x01(\x01\x12\x16\n\tmean_cost\x18\r \x01(\x01H\x01\x88\x01\x01\x12%\n\x07regrets\x18\x0e \x03(\x0b\x32\x14.pronc_api.v1.Regret\x12+\n\nconditions\x18\x0f \x03(\x0b\x32\x17.pronc_api.v1.Condition\x12\x0e\n\x06\x64river\x18\x10 \x01(\t\x12\x19\n\x0c\x64river_since\x18\x11 \x01(\x01H\x02\x88\x01\x01\x12\x17\n\nplant_time\x18\x12 \x01(\x01H\x03\x88\x01\x01\x12\x19\n\x0cout_of_range\x18\x13 \x01(\x01H\x04\x88\x01\x01\x12\x11\n\tcost_unit\x18\x14 \x01(\t\x12\x16\n\x0esolve_failures\x18\x15 \x01(\x04\x12\x12\n\nmode_taken\x18\x16 \x01(\x08\x12\x15\n\rmode_revision\x18\x17 \x01(\x04\x12*\n\x05trial\x18\x18 \x01(\x0b\x32\x1b.pronc_api.v1.TrialStandingB\x0c\n\n_last_seenB\x0c\n\n_mean_costB\x0f\n\r_driver_sinceB\r\n\x0b_plant_timeB\x0f\n\r_out_of_range\"U\n\tCondition\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0e\n\x06signal\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x12\n\x05since\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_since\"p\n\x06Regret\x12\x12\n\ncomparator\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01\x12\r\n\x05\x62\x61sis\x18\x03 \x01(\t\x12\x10\n\x03low\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\x04high\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x06\n\x04_lowB\x07\n\x05_high\"s\n\x05\x45vent\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x17\n\nplant_time\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\n\n\x02\x62y\x18\x06 \x01(\tB\r\n\x0b_plant_time\"&\n\x08Snapshot\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\"\xfc\x01\n\nHistoryRow\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\t\n\x01y\x18\x03 \x03(\x01\x12\x10\n\x08setpoint\x18\x04 \x03(\x01\x12\x0f\n\x07\x63ontext\x18\x05 \x03(\x01\x12\t\n\x01u\x18\x06 \x03(\x01\x12\x0c\n\x04\x63ost\x18\x07 \x01(\x01\x12 \n\x04mode\x18\x08 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12$\n\x06source\x18\t \x01(\x0e\x32\x14.pronc_api.v1.Source\x12\x0c\n\x04turn\x18\n \x01(\t\x12\x10\n\x08keep_low\x18\x0b \x03(\x01\x12\x11\n\tkeep_high\x18\x0c \x03(\x01\x12\x10\n\x08\x62\x61seline\x18\r \x03(\x01\"\x15\n\x13ListSessionsRequest\"E\n\x14ListSessionsResponse\x12-\n\x08sessions\x18\x01 \x03(\x0b\x32\x1b.pronc_api.v1.SessionStatus\"$\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"\xc6\x01\n\x12GetSessionResponse\x12+\n\x06status\x18\x01 \x01(\x0b\x32\x1b.pronc_api.v1.SessionStatus\x12$\n\x06\x63onfig\x18\x02 \x01(\x0b\x32\x14.pronc_api.v1.Config\x12)\n\tsnapshots\x18\x03 \x03(\x0b\x32\x16.pronc_api.v1.Snapshot\x12#\n\x06\x65vents\x18\x04 \x03(\x0b\x32\x13.pronc_api.v1.Event\x12\r\n\x05\x63lock\x18\x05 \x01(\x01\"!\n\x0eGetPlanRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\"3\n\x0fGetPlanResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.pronc_api.v1.Plan\"\xb7\x02\n\x04Plan\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12\x0c\n\x04time\x18\x02 \x01(\x01\x12\x1e\n\x01u\x18\x03 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12\x1e\n\x01y\x18\x04 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12&\n\tdeviation\x18\x05 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12%\n\x08keep_low\x18\x06 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12&\n\tkeep_high\x18\x07 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12%\n\x08setpoint\x18\x08 \x01(\x0b\x32\x13.pronc_api.v1.Table\x12$\n\x07\x63ontext\x18\t \x01(\x0b\x32\x13.pronc_api.v1.Table\x12\x0f\n\x07\x62inding\x18\n \x01(\t\"o\n\x14\x45xportHistoryRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x16\n\tfrom_time\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07to_time\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_from_timeB\n\n\x08_to_time\"?\n\x15\x45xportHistoryResponse\x12&\n\x04rows\x18\x01 \x03(\x0b\x32\x18.pronc_api.v1.HistoryRow\"\x8e\x01\n\x0eSetModeRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12 \n\x04mode\x18\x02 \x01(\x0e\x32\x12.pronc_api.v1.Mode\x12\t\n\x01u\x18\x03 \x03(\x01\x12\x12\n\x05known\x18\x04 \x01(\x04H\x00\x88\x01\x01\x12\x14\n\x07\x65xpires\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_knownB\n\n\x08_expires\"#\n\x0fSetModeResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\"0\n\x0fRollbackRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0c\n\x04step\x18\x02 \x01(\x04\" \n\x10RollbackResponse\x12\x0c\n\x04step\x18\x01 \x01(\x04\"/\n\x0cPruneRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x01\"\x1e\n\rPruneResponse\x12\r\n\x05steps\x18\x01 \x01(\x04\"6\n\x14\x44\x65leteSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x17\n\x15\x44\x65leteSessionResponse2\x8b\x05\n\x0eSessionService\x12U\n\x0cListSessions\x12!.pronc_api.v1.ListSessionsRequest\x1a\".pronc_api.v1.ListSessionsResponse\x12O\n\nGetSession\x12\x1f.pronc_api.v1.GetSessionRequest\x1a .pronc_api.v1.GetSessionResponse\x12\x46\n\x07GetPlan\x12\x1c.pronc_api.v1.GetPlanRequest\x1a\x1d.pronc_api.v1.GetPlanResponse\x12Z\n\rExportHistory\x12\".pronc_api.v1.ExportHistoryRequest\x1a#.pronc_api.v1.ExportHistoryResponse0\x01\x12\x46\n\x07SetMode\x12\x1c.pronc_api.v1.SetModeRequest\x1a\x1d.pronc_api.v1.SetModeResponse\x12I\n\x08Rollback\x12\x1d.pronc_api.v1.RollbackRequest\x1a\x1e.pronc_api.v1.RollbackResponse\x12@\n\x05Prune\x12\x1a.pronc_api.v1.PruneRequest\x1a\x1b.pronc_api.v1.PruneResponse\x12X\n\rDeleteSession\x12\".pronc_api.v1.DeleteSessionRequest\x1a#.pronc_api.v1.DeleteSessionResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'pronc_api.v1.sessions_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SESSIONSTATUS']._serialized_start=101
-  _globals['_SESSIONSTATUS']._serialized_end=792
-  _globals['_CONDITION']._serialized_start=794
-  _globals['_CONDITION']._serialized_end=879
-  _globals['_MEASUREDSAVING']._serialized_start=881
-  _globals['_MEASUREDSAVING']._serialized_end=939
-  _globals['_REGRET']._serialized_start=941
-  _globals['_REGRET']._serialized_end=1053
-  _globals['_EVENT']._serialized_start=1055
-  _globals['_EVENT']._serialized_end=1170
-  _globals['_SNAPSHOT']._serialized_start=1172
-  _globals['_SNAPSHOT']._serialized_end=1210
-  _globals['_HISTORYROW']._serialized_start=1213
-  _globals['_HISTORYROW']._serialized_end=1465
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=1467
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=1488
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1490
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1559
-  _globals['_GETSESSIONREQUEST']._serialized_start=1561
-  _globals['_GETSESSIONREQUEST']._serialized_end=1597
-  _globals['_GETSESSIONRESPONSE']._serialized_start=1600
-  _globals['_GETSESSIONRESPONSE']._serialized_end=1798
-  _globals['_GETPLANREQUEST']._serialized_start=1800
-  _globals['_GETPLANREQUEST']._serialized_end=1833
-  _globals['_GETPLANRESPONSE']._serialized_start=1835
-  _globals['_GETPLANRESPONSE']._serialized_end=1886
-  _globals['_PLAN']._serialized_start=1889
-  _globals['_PLAN']._serialized_end=2200
-  _globals['_EXPORTHISTORYREQUEST']._serialized_start=2202
-  _globals['_EXPORTHISTORYREQUEST']._serialized_end=2313
-  _globals['_EXPORTHISTORYRESPONSE']._serialized_start=2315
-  _globals['_EXPORTHISTORYRESPONSE']._serialized_end=2378
-  _globals['_SETMODEREQUEST']._serialized_start=2381
-  _globals['_SETMODEREQUEST']._serialized_end=2521
-  _globals['_SETMODERESPONSE']._serialized_start=2523
-  _globals['_SETMODERESPONSE']._serialized_end=2558
-  _globals['_ROLLBACKREQUEST']._serialized_start=2560
-  _globals['_ROLLBACKREQUEST']._serialized_end=2608
-  _globals['_ROLLBACKRESPONSE']._serialized_start=2610
-  _globals['_ROLLBACKRESPONSE']._serialized_end=2642
-  _globals['_PRUNEREQUEST']._serialized_start=2644
-  _globals['_PRUNEREQUEST']._serialized_end=2691
-  _globals['_PRUNERESPONSE']._serialized_start=2693
-  _globals['_PRUNERESPONSE']._serialized_end=2723
-  _globals['_DELETESESSIONREQUEST']._serialized_start=2725
-  _globals['_DELETESESSIONREQUEST']._serialized_end=2779
-  _globals['_DELETESESSIONRESPONSE']._serialized_start=2781
-  _globals['_DELETESESSIONRESPONSE']._serialized_end=2804
-  _globals['_SESSIONSERVICE']._serialized_start=2807
-  _globals['_SESSIONSERVICE']._serialized_end=3458
+  _globals['_SESSIONSTATUS']._serialized_start=128
+  _globals['_SESSIONSTATUS']._serialized_end=803
+  _globals['_CONDITION']._serialized_start=805
+  _globals['_CONDITION']._serialized_end=890
+  _globals['_REGRET']._serialized_start=892
+  _globals['_REGRET']._serialized_end=1004
+  _globals['_EVENT']._serialized_start=1006
+  _globals['_EVENT']._serialized_end=1121
+  _globals['_SNAPSHOT']._serialized_start=1123
+  _globals['_SNAPSHOT']._serialized_end=1161
+  _globals['_HISTORYROW']._serialized_start=1164
+  _globals['_HISTORYROW']._serialized_end=1416
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=1418
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=1439
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=1441
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=1510
+  _globals['_GETSESSIONREQUEST']._serialized_start=1512
+  _globals['_GETSESSIONREQUEST']._serialized_end=1548
+  _globals['_GETSESSIONRESPONSE']._serialized_start=1551
+  _globals['_GETSESSIONRESPONSE']._serialized_end=1749
+  _globals['_GETPLANREQUEST']._serialized_start=1751
+  _globals['_GETPLANREQUEST']._serialized_end=1784
+  _globals['_GETPLANRESPONSE']._serialized_start=1786
+  _globals['_GETPLANRESPONSE']._serialized_end=1837
+  _globals['_PLAN']._serialized_start=1840
+  _globals['_PLAN']._serialized_end=2151
+  _globals['_EXPORTHISTORYREQUEST']._serialized_start=2153
+  _globals['_EXPORTHISTORYREQUEST']._serialized_end=2264
+  _globals['_EXPORTHISTORYRESPONSE']._serialized_start=2266
+  _globals['_EXPORTHISTORYRESPONSE']._serialized_end=2329
+  _globals['_SETMODEREQUEST']._serialized_start=2332
+  _globals['_SETMODEREQUEST']._serialized_end=2474
+  _globals['_SETMODERESPONSE']._serialized_start=2476
+  _globals['_SETMODERESPONSE']._serialized_end=2511
+  _globals['_ROLLBACKREQUEST']._serialized_start=2513
+  _globals['_ROLLBACKREQUEST']._serialized_end=2561
+  _globals['_ROLLBACKRESPONSE']._serialized_start=2563
+  _globals['_ROLLBACKRESPONSE']._serialized_end=2595
+  _globals['_PRUNEREQUEST']._serialized_start=2597
+  _globals['_PRUNEREQUEST']._serialized_end=2644
+  _globals['_PRUNERESPONSE']._serialized_start=2646
+  _globals['_PRUNERESPONSE']._serialized_end=2676
+  _globals['_DELETESESSIONREQUEST']._serialized_start=2678
+  _globals['_DELETESESSIONREQUEST']._serialized_end=2732
+  _globals['_DELETESESSIONRESPONSE']._serialized_start=2734
+  _globals['_DELETESESSIONRESPONSE']._serialized_end=2757
+  _globals['_SESSIONSERVICE']._serialized_start=2760
+  _globals['_SESSIONSERVICE']._serialized_end=3411
 # @@protoc_insertion_point(module_scope)

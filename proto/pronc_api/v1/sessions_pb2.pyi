@@ -10,6 +10,7 @@ import google.protobuf.internal.containers
 import google.protobuf.message
 import pronc_api.v1.config_pb2
 import pronc_api.v1.control_pb2
+import pronc_api.v1.trials_pb2
 import sys
 import typing
 
@@ -49,8 +50,7 @@ class SessionStatus(google.protobuf.message.Message):
     SOLVE_FAILURES_FIELD_NUMBER: builtins.int
     MODE_TAKEN_FIELD_NUMBER: builtins.int
     MODE_REVISION_FIELD_NUMBER: builtins.int
-    TURN_FIELD_NUMBER: builtins.int
-    SAVING_FIELD_NUMBER: builtins.int
+    TRIAL_FIELD_NUMBER: builtins.int
     name: builtins.str
     controller: builtins.str
     """The kind of learner."""
@@ -87,8 +87,6 @@ class SessionStatus(google.protobuf.message.Message):
     """Whether the plant is known to have taken the mode."""
     mode_revision: builtins.int
     """The `ModeInForce.revision` of the mode."""
-    turn: builtins.str
-    """During a trial, whose turn it is."""
     @property
     def regrets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Regret]: ...
     @property
@@ -96,8 +94,8 @@ class SessionStatus(google.protobuf.message.Message):
         """The conditions in force, the gravest first."""
 
     @property
-    def saving(self) -> Global___MeasuredSaving:
-        """Unset until a trial has measured one."""
+    def trial(self) -> pronc_api.v1.trials_pb2.TrialStanding:
+        """Unset if the session has never had a trial."""
 
     def __init__(
         self,
@@ -125,11 +123,10 @@ class SessionStatus(google.protobuf.message.Message):
         solve_failures: builtins.int = ...,
         mode_taken: builtins.bool = ...,
         mode_revision: builtins.int = ...,
-        turn: builtins.str = ...,
-        saving: Global___MeasuredSaving | None = ...,
+        trial: pronc_api.v1.trials_pb2.TrialStanding | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_driver_since", b"_driver_since", "_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "_out_of_range", b"_out_of_range", "_plant_time", b"_plant_time", "driver_since", b"driver_since", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "out_of_range", b"out_of_range", "plant_time", b"plant_time", "saving", b"saving"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_driver_since", b"_driver_since", "_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "_out_of_range", b"_out_of_range", "_plant_time", b"_plant_time", "alarm", b"alarm", "attached", b"attached", "authority", b"authority", "conditions", b"conditions", "controller", b"controller", "cost_unit", b"cost_unit", "driver", b"driver", "driver_since", b"driver_since", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "mode", b"mode", "mode_revision", b"mode_revision", "mode_taken", b"mode_taken", "name", b"name", "out_of_range", b"out_of_range", "phase", b"phase", "phase_reason", b"phase_reason", "plant_time", b"plant_time", "reason", b"reason", "regrets", b"regrets", "saving", b"saving", "solve_failures", b"solve_failures", "source", b"source", "steps", b"steps", "turn", b"turn"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_driver_since", b"_driver_since", "_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "_out_of_range", b"_out_of_range", "_plant_time", b"_plant_time", "driver_since", b"driver_since", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "out_of_range", b"out_of_range", "plant_time", b"plant_time", "trial", b"trial"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_driver_since", b"_driver_since", "_last_seen", b"_last_seen", "_mean_cost", b"_mean_cost", "_out_of_range", b"_out_of_range", "_plant_time", b"_plant_time", "alarm", b"alarm", "attached", b"attached", "authority", b"authority", "conditions", b"conditions", "controller", b"controller", "cost_unit", b"cost_unit", "driver", b"driver", "driver_since", b"driver_since", "last_seen", b"last_seen", "mean_cost", b"mean_cost", "mode", b"mode", "mode_revision", b"mode_revision", "mode_taken", b"mode_taken", "name", b"name", "out_of_range", b"out_of_range", "phase", b"phase", "phase_reason", b"phase_reason", "plant_time", b"plant_time", "reason", b"reason", "regrets", b"regrets", "solve_failures", b"solve_failures", "source", b"source", "steps", b"steps", "trial", b"trial"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_driver_since", b"_driver_since"]) -> typing.Literal["driver_since"] | None: ...
     @typing.overload
@@ -174,29 +171,6 @@ class Condition(google.protobuf.message.Message):
 Global___Condition: typing_extensions.TypeAlias = Condition
 
 @typing.final
-class MeasuredSaving(google.protobuf.message.Message):
-    """A saving as a share of the baseline's cost, with its 90% interval."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    SHARE_FIELD_NUMBER: builtins.int
-    LOW_FIELD_NUMBER: builtins.int
-    HIGH_FIELD_NUMBER: builtins.int
-    share: builtins.float
-    low: builtins.float
-    high: builtins.float
-    def __init__(
-        self,
-        *,
-        share: builtins.float = ...,
-        low: builtins.float = ...,
-        high: builtins.float = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["high", b"high", "low", b"low", "share", b"share"]) -> None: ...
-
-Global___MeasuredSaving: typing_extensions.TypeAlias = MeasuredSaving
-
-@typing.final
 class Regret(google.protobuf.message.Message):
     """Cumulative cost minus a comparator's. Below zero is a saving."""
 
@@ -210,9 +184,9 @@ class Regret(google.protobuf.message.Message):
     comparator: builtins.str
     value: builtins.float
     basis: builtins.str
-    """"measured" from the comparator's reported costs, or "estimated" from the learner's models."""
+    """Always "measured", from the comparator's reported costs."""
     low: builtins.float
-    """An estimate's interval."""
+    """Never set."""
     high: builtins.float
     def __init__(
         self,
@@ -413,7 +387,7 @@ class GetSessionResponse(google.protobuf.message.Message):
     EVENTS_FIELD_NUMBER: builtins.int
     CLOCK_FIELD_NUMBER: builtins.int
     clock: builtins.float
-    """The server's clock. See `SetModeRequest.made`."""
+    """The server's clock. See `SetModeRequest.expires`."""
     @property
     def status(self) -> Global___SessionStatus: ...
     @property
@@ -590,13 +564,14 @@ class SetModeRequest(google.protobuf.message.Message):
     SESSION_FIELD_NUMBER: builtins.int
     MODE_FIELD_NUMBER: builtins.int
     U_FIELD_NUMBER: builtins.int
-    MADE_FIELD_NUMBER: builtins.int
+    KNOWN_FIELD_NUMBER: builtins.int
     EXPIRES_FIELD_NUMBER: builtins.int
     session: builtins.str
     mode: pronc_api.v1.config_pb2.Mode.ValueType
-    made: builtins.float
-    """When it was made, on the server's clock. Unless it is a stop, it is refused if a later request
-    is in force, or if it arrives after `expires`. Unset: when it arrives.
+    known: builtins.int
+    """These keep a request that was held up from undoing a later one. Unless it is a stop, it is
+    refused if `SessionStatus.mode_revision` is no longer `known`, or if the server's clock is
+    past `expires`.
     """
     expires: builtins.float
     @property
@@ -609,15 +584,15 @@ class SetModeRequest(google.protobuf.message.Message):
         session: builtins.str = ...,
         mode: pronc_api.v1.config_pb2.Mode.ValueType = ...,
         u: collections.abc.Iterable[builtins.float] | None = ...,
-        made: builtins.float | None = ...,
+        known: builtins.int | None = ...,
         expires: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_expires", b"_expires", "_made", b"_made", "expires", b"expires", "made", b"made"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_expires", b"_expires", "_made", b"_made", "expires", b"expires", "made", b"made", "mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_expires", b"_expires", "_known", b"_known", "expires", b"expires", "known", b"known"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_expires", b"_expires", "_known", b"_known", "expires", b"expires", "known", b"known", "mode", b"mode", "session", b"session", "u", b"u"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_expires", b"_expires"]) -> typing.Literal["expires"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_made", b"_made"]) -> typing.Literal["made"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_known", b"_known"]) -> typing.Literal["known"] | None: ...
 
 Global___SetModeRequest: typing_extensions.TypeAlias = SetModeRequest
 
