@@ -1,4 +1,4 @@
-"""`pronc demo`: a throwaway service, and two simulated plants as its remote clients."""
+"""`pronc demo`: a throwaway service, and simulated plants as its remote clients."""
 
 import signal
 import subprocess
@@ -9,23 +9,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import pronc
+from pronc_cli.simulation_view import describe
 
-PLANTS = ("datacenter", "lds")
+PLANTS = {
+    "hall": (None, "A data hall: the least power that keeps its inlets under 27 C."),
+    "house": (
+        None,
+        "A house: the heat pump's least bill on a tariff, and warm by morning.",
+    ),
+    "datacenter": (3000, "The papers' data center, told only a temperature and a cost."),
+    "lds": (3000, "The papers' linear plant, whose cost keeps changing."),
+}
+"""Each plant's steps, where they are not its own, and its introduction."""
 LIVE_PACE = 0.1
 """Seconds between steps once the results are out: a speed that the eye can follow."""
 
 
 def demo(
     steps: Annotated[
-        int, typer.Option(min=1, help="Each plant's steps before the results.")
-    ] = 3000,
+        int | None, typer.Option(min=1, help="Each plant's steps before its results.")
+    ] = None,
 ) -> None:
-    """Start a service, drive the data center and the LDS through it, and show the live page."""
+    """Start a service, run a data hall, a house and two more plants on it, and show its page."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     with _service() as (address, page):
         print(f"pronc serves plants at {address} and its page at {page}", flush=True)
@@ -33,6 +43,8 @@ def demo(
         try:
             runs = _compare(client, steps)
             if sys.stdout.isatty():
+                print("\nA real plant has no twin to compare with. To measure as it would, run")
+                print(f"  pronc trial start house --server {address}")
                 print(f"\nWatch them at {page} until Ctrl-C.")
                 _keep_running(runs)
             else:
@@ -62,7 +74,7 @@ def _service() -> Iterator[tuple[str, str]]:
                 server.terminate()
 
 
-def _compare(client: pronc.Client, steps: int) -> list[Iterator[int]]:
+def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
     """Run each plant beside its comparators, print the costs, and return the runs, unfinished."""
     from rich.console import Console
     from rich.progress import track
@@ -70,27 +82,19 @@ def _compare(client: pronc.Client, steps: int) -> list[Iterator[int]]:
     from pronc_simulators.catalogue import make_plant
     from pronc_simulators.remote import Simulation
 
-    print("The learner is told the sensors and one cost for each step, and nothing of the plant.")
+    print("pronc starts with no model, and its figures include the learning. Each other row is")
+    print("measured on a twin of the plant, with the same weather and loads.")
     console, runs = Console(), []
-    for name in PLANTS:
-        simulation = Simulation(client, make_plant(name, steps), session=name)
+    for name, (length, introduction) in PLANTS.items():
+        print(f"\n{introduction}", flush=True)
+        plant = make_plant(name, steps or length)
+        simulation = Simulation(client, plant, session=name)
         runs.append(simulation.run(endless=True))
-        run, quiet = islice(runs[-1], steps), not console.is_terminal
-        for _ in track(run, name, steps, console=console, transient=True, disable=quiet):
+        run, quiet = islice(runs[-1], plant.steps), not console.is_terminal
+        for _ in track(run, name, plant.steps, console=console, transient=True, disable=quiet):
             pass
-        print(_describe(simulation.summary()), flush=True)
+        print(describe(simulation.summary(), name), flush=True)
     return runs
-
-
-def _describe(summary: dict[str, Any]) -> str:
-    heading = f"{summary['plant']}, {summary['steps']:,} steps"
-    lines = [
-        f"\n{heading:28}{'mean cost':>10}{'measured regret against it':>30}",
-        f"  {'pronc':26}{summary['mean_cost']:10.4g}",
-    ]
-    for name, figures in summary["comparators"].items():
-        lines.append(f"  {name:26}{figures['mean_cost']:10.4g}{figures['regret']:+30,.1f}")
-    return "\n".join(lines)
 
 
 def _keep_running(runs: list[Iterator[int]]) -> None:

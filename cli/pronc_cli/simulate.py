@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from contextlib import nullcontext, suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,6 +12,7 @@ import pronc
 from pronc_api.limits import DEFAULT_ADDRESS
 from pronc_cli import simulate_device
 from pronc_cli.options import Ca, Json, Server, Token
+from pronc_cli.simulation_view import describe
 from pronc_control.settings import InvalidInputError
 
 LDS_ONLY = "The LDS"
@@ -19,7 +20,10 @@ DATACENTER_ONLY = "The data center"
 
 
 def simulate(
-    plant: Annotated[str, typer.Argument(help="lds, datacenter, pendulum, cartpole or oven.")],
+    plant: Annotated[
+        str,
+        typer.Argument(help="hall, house, battery, lds, datacenter, pendulum, cartpole or oven."),
+    ],
     server: Server = DEFAULT_ADDRESS,
     controller: Annotated[
         str, typer.Option(metavar="KIND", help="auto, combine, select, curvature, bgd or pbgd.")
@@ -62,7 +66,7 @@ def simulate(
     ca: Ca = None,
     as_json: Json = False,
 ) -> None:
-    """Drive a simulated plant through a server, and compare its cost with fixed policies'."""
+    """Drive a simulated plant through a server, and compare its cost with other controllers'."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -85,7 +89,7 @@ def simulate(
         pronc.connect(server, token=token, ca=ca) as client,
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
     ):
-        task = progress.add_task("tuning comparators", total=None)
+        task = progress.add_task("preparing comparators", total=None)
         simulation = Simulation(client, simulated, {"kind": controller}, session)
         name = simulation.session.name
         progress.update(task, description=name, total=None if endless else simulated.steps)
@@ -95,16 +99,4 @@ def simulate(
                 if progress.disable and done % 20_000 == 0:
                     console.print(f"{name}: {done:,} steps", markup=False)
     summary = simulation.summary()
-    print(json.dumps(summary) if as_json else _describe(summary))
-
-
-def _describe(summary: dict[str, Any]) -> str:
-    lines = [
-        f"session {summary['session']}: {summary['steps']:,} steps",
-        f"{'':16}{'mean cost':>12}{'our regret':>14}",
-        f"{summary['controller']:16}{summary['mean_cost']:12.4g}",
-    ]
-    for name, figures in summary["comparators"].items():
-        path = f"  (path length {figures['path_length']:.3g})" if figures["path_length"] else ""
-        lines.append(f"{name:16}{figures['mean_cost']:12.4g}{figures['regret']:+14,.1f}{path}")
-    return "\n".join(lines)
+    print(json.dumps(summary) if as_json else describe(summary, f"session {name}"))

@@ -28,6 +28,7 @@ class Simulation:
         self._ours = Run(plant)
         self._rivals = {name: Run(plant) for name in self.comparators}
         self.plant = self._ours.plant
+        self._fallback_steps = 0
 
     def run(self, *, pace: float = 0.0, endless: bool = False) -> Iterator[int]:
         """Take the plant's steps, at least `pace` seconds apart, yielding the count after each."""
@@ -35,6 +36,7 @@ class Simulation:
         action = self.session.step(plant.measure(), **plant.details())
         while endless or ours.steps < plant.steps:
             due = time.monotonic() + pace
+            self._fallback_steps += action.source == "fallback"
             curvature, cost = plant.curvature(), ours.take(action.u)
             others = {
                 name: rival.follow(self.comparators[name].policy)
@@ -68,6 +70,9 @@ class Simulation:
             "session": self.session.name,
             "seed": self.plant.seed,
             "steps": self._ours.steps,
+            "fallback_steps": self._fallback_steps,
+            "period": self.session.config.period,
+            "cost_unit": self.session.config.cost_unit,
             **self._ours.figures(),
             "baseline_mean_cost": comparators["baseline"]["mean_cost"],
             "regret": comparators["baseline"]["regret"],

@@ -37,8 +37,13 @@ def refuses_connections(url):
 
 def test_off_a_terminal_the_demo_prints_results_and_leaves_nothing_behind(home):
     output = subprocess.check_output(DEMO, env=environment(home), cwd=home, text=True)
-    assert re.findall(r"^(\w+), 200 steps", output, re.MULTILINE) == ["datacenter", "lds"]
-    costs = re.findall(r"pronc +(\S+)\n +baseline +(\S+) +(\S+)", output.replace(",", ""))
+    plants = re.findall(r"^(\w+), 200 steps", output, re.MULTILINE)
+    assert plants == ["hall", "house", "datacenter", "lds"]
+    bills = re.findall(r"\(auto\) +(\S+) +(\S+)% +\S+%\n +conventional controller +(\S+)", output)
+    assert len(bills) == 2
+    for ours, saving, usual in (map(float, figures) for figures in bills):
+        assert saving == pytest.approx(100 * (1 - ours / usual), abs=0.2)
+    costs = re.findall(r"\(auto\) +(\S+)\n +baseline +(\S+) +(\S+)", output.replace(",", ""))
     assert len(costs) == 2
     for ours, baseline, regret in (map(float, figures) for figures in costs):
         assert regret / 200 == pytest.approx(ours - baseline, abs=0.001 * (1 + ours + baseline))
@@ -109,7 +114,7 @@ def test_on_a_terminal_the_demo_feeds_every_grafana_panel_until_ctrl_c(home, tmp
             with suppress(TimeoutError):
                 wait_until(all_answered)
             assert unanswered == []
-            wait_until(lambda: query("count(delta(pronc_session_steps_total[1m]) > 0) == 2"))
+            wait_until(lambda: query("count(delta(pronc_session_steps_total[1m]) > 0) == 4"))
         os.killpg(demo.pid, signal.SIGINT)
         assert demo.wait(60) == 0
         assert refuses_connections(page)

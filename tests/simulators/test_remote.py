@@ -4,10 +4,13 @@ import json
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.sites.drive import drive
+from benchmarks.sites.trace import record
 from pronc_simulators import local
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.remote import Simulation
+from pronc_simulators.sites.house import House
 
 
 def simulate(server, *arguments):
@@ -43,6 +46,18 @@ def test_the_same_run_twice_uses_two_sessions_and_matches_a_run_in_process(clien
     )
 
 
+def test_a_site_through_a_server_pays_what_the_benchmark_measures(shared_server):
+    summary, house = simulate(shared_server, "house", "--steps", "400", "--seed", "1"), House()
+    for shown, trace in (
+        (summary, drive(house, seed=1, steps=400).trace),
+        (summary["comparators"]["baseline"], record(house, house.conventional, 1, 400)),
+        (summary["comparators"]["reference"], record(house, house.reference, 1, 400)),
+    ):
+        assert shown["mean_cost"] == pytest.approx(trace.figures().bill)
+        assert shown["out_of_range"] == trace.figures().outside
+    assert summary["fallback_steps"] == 0
+
+
 def test_an_endless_run_goes_past_the_plants_last_step(client, name):
     simulation = Simulation(client, DataCenter(10, context=True), session=name)
     assert list(itertools.islice(simulation.run(pace=0.001, endless=True), 25))[-1] == 25
@@ -52,4 +67,4 @@ def test_an_endless_run_goes_past_the_plants_last_step(client, name):
 def test_an_unknown_plant_is_refused_with_the_known_ones(shared_server):
     result = shared_server.run("simulate", "boiler")
     assert result.returncode != 0
-    assert "'boiler' is not one of lds, datacenter" in result.stderr
+    assert "'boiler' is not one of hall, house, battery, lds" in result.stderr

@@ -1,0 +1,47 @@
+"""A simulation's summary as a table: the controller's row, then each comparator's."""
+
+from typing import Any
+
+Figures = dict[str, Any]
+
+SITE_LABELS = {"baseline": "conventional controller", "reference": "reference, told the plant"}
+POWER = "kW"
+"""A cost in this unit is a rate, so its mean is shown. Any other adds up to a bill."""
+
+
+def describe(summary: Figures, title: str) -> str:
+    title = f"{title}, {summary['steps']:,} steps"
+    if summary["period"]:
+        title += f" ({summary['steps'] * summary['period'] / 86_400:,.1f} days)"
+    ours = f"pronc ({summary['controller']})"
+    rows = _bills(summary, ours) if "out_of_range" in summary else _regrets(summary, ours)
+    rows[0][0] = title
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "   ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        for label, *cells in rows
+    ]
+    if alone := summary["fallback_steps"]:
+        lines.append(f"The server did not answer {alone:,} of these steps: the fallback took them.")
+    return "\n".join(lines)
+
+
+def _bills(summary: Figures, ours: str) -> list[list[str]]:
+    unit, usual = summary["cost_unit"], summary["baseline_mean_cost"]
+    heading, scale = ("mean", 1) if unit == POWER else ("bill", summary["steps"])
+    runs = {ours: summary} | {SITE_LABELS[k]: run for k, run in summary["comparators"].items()}
+    rows = [["", f"{heading}, {unit}", "saving", "time out of range"]]
+    for label, run in runs.items():
+        cost = run["mean_cost"]
+        saving = f"{1 - cost / usual:.1%}" if usual and label != SITE_LABELS["baseline"] else ""
+        rows.append([f"  {label}", f"{scale * cost:,.2f}", saving, f"{run['out_of_range']:.1%}"])
+    return rows
+
+
+def _regrets(summary: Figures, ours: str) -> list[list[str]]:
+    rows = [["", "mean cost", "measured regret against it"]]
+    rows.append([f"  {ours}", f"{summary['mean_cost']:.4g}", ""])
+    for name, run in summary["comparators"].items():
+        path = f" (path length {run['path_length']:.3g})" if run["path_length"] else ""
+        rows.append([f"  {name}{path}", f"{run['mean_cost']:.4g}", f"{run['regret']:+,.1f}"])
+    return rows
