@@ -63,7 +63,7 @@ def with_time_of_day(table: Table, column: Column) -> list[Column]:
 
 
 def holds_stamps(column: Column) -> bool:
-    if not any(re.search(r"\d[:/ ]|[-.].+[-.]", cell) for cell in column.sample[:9]):
+    if all(cell.isdigit() for cell in column.sample[:9]):
         return False
     stamps = _sampled(column)
     return bool(np.isfinite(np.fmax(stamps.day_first, stamps.month_first)).mean() > 0.5)
@@ -87,7 +87,7 @@ def stamped_times(where: str, cells: pd.DataFrame, spelling: Spelling, near: flo
     text: Cells = cells.iloc[:, -1]
     if cells.shape[1] > 1:
         text = cells.iloc[:, 0].map(_date_alone) + " " + text
-    stamps = parse_stamps(text)
+    stamps = parse_stamps(text.tolist())
     seconds = _one_reading(where, text, stamps, spelling.dates, near)
     known = np.isfinite(seconds)
     if not stamps.dated and (seconds[known] < DAY).all():
@@ -124,7 +124,7 @@ def _holds_dates(column: Column) -> bool:
 
 
 def _sampled(column: Column) -> Stamps:
-    return parse_stamps(pd.Series(column.sample[:9], dtype=object))
+    return parse_stamps(column.sample[:9])
 
 
 def _date_alone(cell: str) -> str:

@@ -1,6 +1,7 @@
 """Dates and times of day, in their usual spellings."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from string import digits
 from typing import NamedTuple
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pronc.logs.table import Cells
 from pronc_control.arrays import Array
 
 DAY = 86_400.0
@@ -20,8 +20,9 @@ _CLOCK = re.compile(
     r"(?:\s+[-\N{EN DASH}]\s.*)?$",  # of a span, the start
     re.IGNORECASE,
 )
-_DATE = r"\d{8}|(?:[A-Za-z]{3,9},? )?\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{2,4}|\d{4}[-/.]\d\d?[-/.]\d"
-_DAY_AND_MONTH = r"^\D*?(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d+)$"
+_DATE = re.compile(r"\d{8}|(?:[A-Za-z]{3,9},? )?\w{1,9}[-/. ]+\w{1,9}[-/., ]+\d{1,4}")
+"""Only a whole one is given to pandas, which would make a date of a lone number or month."""
+_DAY_AND_MONTH = re.compile(r"\D*?(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{2,4})")
 
 
 class Stamps(NamedTuple):
@@ -35,33 +36,44 @@ class Stamps(NamedTuple):
     """If not, they are times of day, or times since a start."""
 
 
-def parse_stamps(cells: Cells) -> Stamps:
-    codes, spellings = pd.factorize(cells)
-    dates, clocks = [], np.zeros((len(spellings), 2))
-    for row, cell in enumerate(spellings):
-        before, colon, _ = cell.partition(":")
-        date = before.rstrip(digits) if colon else cell
-        dates.append(date)
-        clocks[row] = _time_of_day(cell[len(date) :]) if colon else (0 if date else np.nan, 0)
-    places, different = pd.factorize(np.array(dates, dtype=object))
-    midnights = _midnights(pd.Series(different, dtype=object).str.rstrip(" ,T_-"))[:, places]
-    day_first, month_first = (midnights + clocks[:, 0])[:, codes]
-    dated = bool((midnights > 10_000 * DAY).any())
-    return Stamps(day_first, month_first, clocks[codes, 1] > 0, dated)
+def parse_stamps(cells: Iterable[str]) -> Stamps:
+    parts = np.fromiter(map(_parse_stamp, cells), dtype=np.dtype((float, 4)))
+    day_first, month_first, time_of_day, zoned = parts.T
+    dated = bool((np.fmax(day_first, month_first) > 10_000 * DAY).any())
+    return Stamps(day_first + time_of_day, month_first + time_of_day, zoned > 0, dated)
 
 
-def _midnights(dates: Cells) -> Array:
-    """Return a row for each of the two readings. Days since a start, or no date, count from 0."""
-    day_or_month = dates.str.extract(_DAY_AND_MONTH).astype(float).to_numpy()
-    elapsed = DAY * dates.replace("", "0 days").str.extract(r"^(\d+) days?$")[0].astype(float)
-    readings = []
-    for order, month in ((r"\2/\1/\3", day_or_month[:, 1]), (r"\1/\2/\3", day_or_month[:, 0])):
-        # pandas would swap an impossible month with the day, and make a date of a lone number.
-        possible = dates.where(dates.str.fullmatch(_DATE) & ~(month > 12))
-        month_first = possible.replace(_DAY_AND_MONTH, order, regex=True)
-        parsed = pd.to_datetime(month_first, format="mixed", errors="coerce", utc=True)
-        readings.append((parsed - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds())
-    return np.array([seconds.fillna(elapsed) for seconds in readings], dtype=float)
+def _parse_stamp(cell: str) -> tuple[float, float, float, bool]:
+    """Dates and times of day each repeat a great deal, so they are read apart, and remembered."""
+    before, colon, _ = cell.partition(":")
+    if not colon:
+        return *_midnights(cell), 0.0 if cell else np.nan, False
+    date = before.rstrip(digits)
+    return *_midnights(date), *_time_of_day(cell[len(date) :])
+
+
+@lru_cache(maxsize=4096)
+def _midnights(text: str) -> tuple[float, float]:
+    """Return the date in its two readings. Days since a start, or no date at all, count from 0."""
+    date = text.rstrip(" ,T_-")
+    if elapsed := re.fullmatch(r"(\d+) days?|", date):
+        return (DAY * float(elapsed[1] or 0),) * 2
+    if numbers := _DAY_AND_MONTH.fullmatch(date):
+        one, other, year = numbers.groups()
+        return _month_first(other, one, year), _month_first(one, other, year)
+    return (_seconds(date) if _DATE.fullmatch(date) else np.nan,) * 2
+
+
+def _month_first(month: str, day: str, year: str) -> float:
+    # pandas would swap an impossible month with the day.
+    return _seconds(f"{month}/{day}/{year}") if int(month) <= 12 else np.nan
+
+
+def _seconds(date: str) -> float:
+    try:
+        return pd.Timestamp(date, tz="UTC").timestamp()
+    except (ValueError, OverflowError):
+        return np.nan
 
 
 @lru_cache(maxsize=int(DAY))
