@@ -54,3 +54,9 @@ def postgresql(program):
     program("initdb")
     with PostgreSQL() as cluster:
         yield cluster
+
+
+@pytest.fixture(autouse=True)
+def _state_folder(monkeypatch, tmp_path_factory):
+    """No client remembers a session of the same name from another test."""
+    monkeypatch.setenv("PRONC_STATE_DIR", str(tmp_path_factory.mktemp("state")))
