@@ -8,7 +8,14 @@ import typer
 from pronc import Error
 from pronc_server.options import ServerOptions, StartupError
 
-store_app = typer.Typer(help="Work on a store that no server is using.", no_args_is_help=True)
+store_app = typer.Typer(help="Back a store up, or copy it into another.", no_args_is_help=True)
+
+StoreOption = Annotated[
+    str,
+    typer.Option(
+        metavar="PATH_OR_URL", envvar="PRONC_STORE", help="A SQLite file or postgresql:// URL."
+    ),
+]
 
 
 def serve(
@@ -18,12 +25,7 @@ def serve(
     http: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="The live page, /metrics and /healthz.")
     ] = ServerOptions.http,
-    store: Annotated[
-        str,
-        typer.Option(
-            metavar="PATH_OR_URL", envvar="PRONC_STORE", help="A SQLite file or postgresql:// URL."
-        ),
-    ] = ServerOptions.store,
+    store: StoreOption = ServerOptions.store,
     credentials: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="TLS and tokens. Required off loopback."),
@@ -40,6 +42,9 @@ def serve(
     metric_sessions: Annotated[
         int, typer.Option(min=0, help="How many sessions get their own metrics, trouble first.")
     ] = ServerOptions.metric_sessions,
+    max_streams: Annotated[
+        int, typer.Option(min=1, help="Refuse more open streams from plants than this.")
+    ] = ServerOptions.max_streams,
 ) -> None:
     """Run the service."""
     from pronc_server import server
@@ -59,6 +64,7 @@ def serve(
         retention_days,
         idle_seconds,
         metric_sessions,
+        max_streams,
     )
     configure_logging()
     try:
@@ -69,7 +75,7 @@ def serve(
 
 @store_app.command()
 def copy(
-    source: Annotated[Path, typer.Argument(help="A SQLite store.")],
+    source: Annotated[Path, typer.Argument(help="A SQLite store that no server is using.")],
     target: Annotated[str, typer.Argument(help="A postgresql:// URL, or another file.")],
 ) -> None:
     """Copy every session, with its history, into another store."""
@@ -77,7 +83,27 @@ def copy(
     from pronc_server.store.records import StoreError
 
     try:
-        count = len(copy_store(source, target))
+        count = copy_store(source, target)
     except StoreError as error:
         raise Error(f"cannot copy {source}: {error}") from None
-    print(f"Copied {count} {'session' if count == 1 else 'sessions'}.")
+    print(f"Copied {_sessions(count)}.")
+
+
+@store_app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="A new SQLite file.")],
+    store: StoreOption = ServerOptions.store,
+) -> None:
+    """Write a consistent copy of a store, even while servers use it."""
+    from pronc_server.store.copy import back_up
+    from pronc_server.store.records import StoreError
+
+    try:
+        count = back_up(store, file)
+    except StoreError as error:
+        raise Error(f"cannot back up the store: {error}") from None
+    print(f"Backed up {_sessions(count)} to {file}.")
+
+
+def _sessions(count: int) -> str:
+    return f"{count} {'session' if count == 1 else 'sessions'}"

@@ -1,8 +1,22 @@
-"""Turns a session into what the store keeps of it. `recovery` is the way back."""
+"""What the store keeps of a session, and the session that can be made of that again.
 
+A snapshot has three parts:
+
+- `facts`, the little that must never be lost. They are stored a second time on their own.
+- `controller`, its whole state, from which it goes on bit for bit.
+- `learner`, which says what kind of state the learner has. After a migration there is no
+  `controller`, and this holds the learner's state as a restore point does.
+"""
+
+import json
 import time
 
+from pronc_control.config import Config
+from pronc_control.kinds import build_learner
+from pronc_control.state import State
+from pronc_control.steps import Decision
 from pronc_server import snapshot
+from pronc_server.rows import TARGETS
 from pronc_server.session import Session
 from pronc_server.store.records import Checkpoint, RestorePoint, Write
 
@@ -23,21 +37,92 @@ def take_write(session: Session) -> Write:
 
 
 def keep_restore_point(session: Session) -> None:
-    learner = session.failsafe.learner
-    body = snapshot.encode({"version": learner.VERSION, "learner": learner.state()})
+    body = snapshot.encode(_learner_tag(session) | {"state": session.failsafe.learner.state()})
     session.journal.keep(RestorePoint(session.next_step, time.time(), body))
 
 
+def parse_config(text: str) -> Config:
+    return Config.parse(json.loads(text), stored=True)
+
+
+def restore(name: str, stored: State) -> tuple[Session, bool]:
+    """Return the session of a snapshot, and whether it has its learner."""
+    facts = stored["facts"]
+    session = Session(name, parse_config(facts["config"]))
+    if "controller" in stored and _is_current(session, stored["learner"]):
+        _restore_session(session, facts, stored["controller"])
+        return session, not session.journal.wants_relearning
+    rebuild(session, facts)
+    if learner := usable_learner(session, stored["learner"]):
+        session.controller.roll_back(learner)
+    return session, learner is not None
+
+
+def rebuild(session: Session, facts: State) -> None:
+    """Give a new session the facts of an old one. Its learner knows nothing yet."""
+    controller = session.controller
+    _restore_session(session, facts, controller.state())
+    controller.modes.restore(_completed(facts["modes"], controller.modes.state()))
+    controller.trial.restore(_completed(facts["trial"], controller.trial.state()))
+    controller.resume(session.last, **facts["targets"])
+    controller.take_over()
+    session.journal.secure()
+
+
+def usable_learner(session: Session, saved: State) -> State | None:
+    """Return a saved learner's state, unless it is of another version or of other signals."""
+    if "state" not in saved or not _is_current(session, saved):
+        return None
+    learner = build_learner(session.config)
+    try:
+        learner.restore(saved["state"])
+    except KeyError:  # it stores more than it did then
+        return None
+    return learner.state()
+
+
 def _checkpoint(session: Session) -> Checkpoint:
-    journal = session.journal
-    if journal.restore_point_due(session.next_step):
+    journal, controller = session.journal, session.controller
+    if journal.restore_point_due(session.next_step) and not journal.wants_relearning:
         keep_restore_point(session)
-    points, journal.restore_points = journal.restore_points, []
-    block = journal.seal(session.last_seen or time.time())
-    state = {
-        "version": session.failsafe.learner.VERSION,
-        "session": session.state(),
+    journal.seal(session.last_seen or time.time())
+    config, state = session.config.model_dump_json(), session.state()
+    whole = {"controller": state.pop("controller"), "learner": _learner_tag(session)}
+    facts = {
+        "config": config,
+        "session": state,
         "last": session.last,
-        "last_row": journal.last_row.hex(),
+        "targets": {name: getattr(controller, name) for name in TARGETS},
+        "modes": controller.modes.state(),
+        "trial": controller.trial.state(),
     }
-    return Checkpoint(session.config.model_dump_json(), snapshot.encode(state), block, points)
+    bodies = snapshot.encode(facts), snapshot.encode(whole | {"facts": facts})
+    checkpoint = Checkpoint(config, *bodies, journal.blocks, journal.restore_points)
+    journal.blocks, journal.restore_points = [], []
+    return checkpoint
+
+
+def _restore_session(session: Session, facts: State, controller: State) -> None:
+    session.restore(_completed(facts["session"], session.state()) | {"controller": controller})
+    session.last = facts["last"] and Decision(*facts["last"])
+
+
+def _completed(stored: State, new: State) -> State:
+    """What an earlier format did not store starts as it does in a new session."""
+    return new | {
+        name: _completed(value, new[name]) if _are_states(value, new.get(name)) else value
+        for name, value in stored.items()
+    }
+
+
+def _are_states(*values: object) -> bool:
+    return all(isinstance(value, dict) for value in values)
+
+
+def _learner_tag(session: Session) -> State:
+    signals = session.journal.layout.signature.hex()
+    return {"version": session.failsafe.learner.VERSION, "signals": signals}
+
+
+def _is_current(session: Session, saved: State) -> bool:
+    return all(saved[name] == value for name, value in _learner_tag(session).items())

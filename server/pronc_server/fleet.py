@@ -22,7 +22,6 @@ from pronc_server.store.records import Lease, Listing, Write
 from pronc_server.store.store import Store
 from pronc_server.turns import in_turns
 
-CONCURRENT_RECOVERIES = 4
 TAKEOVERS = 8
 """How often a change is tried while a plant on another replica keeps taking its session back."""
 
@@ -39,7 +38,8 @@ class Fleet:
         self.idle_work = idle_work
         self._max_sessions = max_sessions
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._recoveries = asyncio.Semaphore(CONCURRENT_RECOVERIES)
+        self._recovery = recovery.Recovery(store)
+        self._arriving: dict[str, asyncio.Task[Session | None]] = {}
 
     async def load(self, name: str) -> Session:
         """Return a session, taking it over from the store unless this server's copy is current."""
@@ -50,8 +50,13 @@ class Fleet:
         return session
 
     async def view(self, name: str) -> Session:
-        """Return a session to read from."""
-        return self.current(await self.listing(name)) or await self.load(name)
+        """Return a session to read from, without taking it from another replica."""
+        listing = await self.listing(name)
+        if session := self.current(listing):
+            return session
+        if self.store.shared:
+            return await recovery.follow(self.store, listing)
+        return await self.load(name)
 
     async def open(
         self, name: str, config: Config, attach: Change, log: Sequence[Reading]
@@ -62,7 +67,11 @@ class Fleet:
                 new := await self._create(name, config, attach, log)
             ):
                 return new, True
-        return await self.change(name, attach), False
+        session = await self.change(name, attach)
+        if session.journal.wants_relearning:  # a recovery does that
+            self.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the signals have changed"))
+            session = await self.load(name)
+        return session, False
 
     async def change(self, name: str, change: Change) -> Session:
         """Make a change to a session, and return once it is stored."""
@@ -79,6 +88,8 @@ class Fleet:
     async def delete(self, name: str) -> None:
         async with self._lock(name):
             listing = await self.listing(name)
+            if arriving := self._arriving.get(name):
+                await asyncio.wait([arriving])
             if session := self.resident.get(name):
                 self.discard(session, no_such_session(name))
             await self.store.write(writes.delete, listing.lease.key)
@@ -97,10 +108,7 @@ class Fleet:
         return listing
 
     async def stored_config(self, listing: Listing) -> Config:
-        text = await self.store.read(reads.config, listing.lease.key)
-        if text is None:
-            raise no_such_session(listing.name)
-        return Config.model_validate_json(text)
+        return await self.store.read(recovery.stored_config, listing)
 
     def current(self, listing: Listing) -> Session | None:
         """Return this server's copy of a listed session, unless another replica has it."""
@@ -110,6 +118,8 @@ class Fleet:
     def status(self, listing: Listing) -> Status:
         if session := self.current(listing):
             return session.status()
+        if not listing.status:
+            return Status.damaged(listing.name, "its stored status is damaged until its next step")
         status = Status.loads(listing.status)
         if listing.last_step is None:
             return status
@@ -128,13 +138,21 @@ class Fleet:
         if (session := self.resident.get(name)) and self.store.shared:
             await self.committer.commit([session])
         if session is None or session.fault:
-            async with self._recoveries:
-                claim = await self.store.write(writes.claim, name)
-                if claim is None:
-                    return None
-                session = self.resident[name] = await recovery.recover(self.store, name, claim)
+            if name not in self._arriving:
+                self._arriving[name] = asyncio.create_task(self._take_over(name))
+            # Learning again may take longer than any caller waits, so none may cancel it.
+            if (session := await asyncio.shield(self._arriving[name])) is None:
+                return None
         session.touched = time.monotonic()
         return session
+
+    async def _take_over(self, name: str) -> Session | None:
+        try:
+            if session := await self._recovery.take_over(name):
+                self.resident[name] = session
+            return session
+        finally:
+            del self._arriving[name]
 
     async def _create(
         self, name: str, config: Config, attach: Change, log: Sequence[Reading]

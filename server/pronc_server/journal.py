@@ -5,12 +5,13 @@ import math
 import time
 from collections.abc import Sequence
 
-from pronc_api.convert import MODE_CODES
 from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
-from pronc_control.state import Stateful, stored
+from pronc_control.state import State, Stateful, stored
 from pronc_control.steps import Decision, Reading
-from pronc_server.rows import DIGEST, MODE, STEP, Head, Layout
+from pronc_server import blocks
+from pronc_server.columns import rearrange
+from pronc_server.rows import DIGEST, STEP, Head, Layout
 from pronc_server.store.records import Block, Entry, Event, RestorePoint
 
 log = logging.getLogger("pronc_server.session")
@@ -22,31 +23,43 @@ TIMED_CHECKPOINT_ENTRIES = 128
 RESTORE_POINT_STEPS = (256, 32_768)
 """The least and the most steps between restore points. In between, the distance doubles."""
 
-TROUBLE = {"fault", "alarm", "gap", "silent"}
+TROUBLE = {"fault", "alarm", "gap", "silent", "damage"}
 
 
 class Journal(Stateful):
-    STATE = stored("first_entry", "last_restore_point")
+    STATE = stored("first_entry", "last_restore_point", "lineage", "wants_relearning")
 
     def __init__(self, name: str, config: Config) -> None:
         self._name = name
         self.layout = Layout(config)
         self.first_entry = 0
         self.last_restore_point = 0
+        self.lineage = [0, 0]
+        """The restore point that the learner descends from, and the step since which it has."""
+        self.wants_relearning = False
+        """Whether the signals have changed, so that the learner must study the history."""
         self.rows: list[bytes] = []
-        """Every entry since the last checkpoint."""
+        """Every entry's row since the last block."""
+        self.last_row = b""
         self.entries: list[Entry] = []
+        self.blocks: list[Block] = []
         self.events: list[Event] = []
         self.restore_points: list[RestorePoint] = []
-        self.last_row = b""
         self.unpublished = False
         """Whether the stored status is out of date."""
         self.wants_status = self.wants_checkpoint = self.wants_durability = False
 
+    def state(self) -> State:
+        return super().state() | {"last_row": self.last_row.hex()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self.last_row = bytes.fromhex(state["last_row"])
+
     @property
-    def digest(self) -> int:
+    def digest(self) -> float:
         """That of the last step's content, by which a retry is known."""
-        return int(self.layout.unpack(self.last_row)[DIGEST])
+        return self.layout.unpack(self.last_row)[DIGEST]
 
     def record(
         self,
@@ -57,23 +70,25 @@ class Journal(Stateful):
         regrets: Sequence[float],
     ) -> None:
         """Enter a step that the controller has just taken."""
-        regrets = (*regrets, math.nan, math.nan, math.nan)
-        row = self.layout.pack(head, reading, controller.setpoint, decision, regrets)
-        self._append(head.step, row)
+        row = self.layout.pack(head, reading, decision, controller, regrets)
+        self._append(head.step, row, reading)
 
     def overrule(self, taken: Decision, mode: Mode) -> None:
         """Enter the last step again, with the action that the plant really got."""
-        row = self.layout.unpack(self.last_row)
-        row[MODE] = MODE_CODES[mode]
-        self._append(int(row[STEP]), self.layout.overrule(row, taken))
+        step = int(self.layout.unpack(self.last_row)[STEP])
+        self._append(step, self.layout.overrule(self.last_row, taken, mode), None)
 
     def reconfigure(self, config: Config) -> None:
         """Enter later steps under another config."""
-        self.layout = Layout(config)
+        self.seal(time.time())
+        old, new = self.layout, Layout(config)
+        self.last_row = rearrange(old.table([self.last_row]), old.header, new.header).tobytes()
+        self.wants_relearning |= new.signature != old.signature
+        self.layout, self.wants_checkpoint = new, True
 
     def secure(self) -> None:
         """Have the whole state stored, so that it survives a power cut, before the next answer."""
-        self.wants_checkpoint = self.wants_durability = True
+        self.wants_checkpoint = self.wants_durability = self.unpublished = True
 
     def note(
         self, step: int, kind: str, text: str, *, plant_time: float | None = None, by: str = ""
@@ -97,21 +112,17 @@ class Journal(Stateful):
 
     def keep(self, point: RestorePoint) -> None:
         self.restore_points.append(point)
-        self.last_restore_point = point.step
+        self.last_restore_point, self.lineage = point.step, [point.step, point.step]
 
-    def seal(self, stored_at: float) -> Block | None:
-        """Turn the entries since the last checkpoint into a block of history."""
-        if not self.rows:
-            return None
-        table = self.layout.table(self.rows)
-        steps = int(table[0, STEP]), int(table[-1, STEP])
-        contents = self.layout.summarise(table), self.layout.compress(table)
-        block = Block(self.first_entry, *steps, stored_at, *contents)
-        self.first_entry += len(self.rows)
-        self.rows, self.entries = [], []
-        return block
+    def seal(self, stored_at: float) -> None:
+        """Turn the rows since the last block into another, for the next checkpoint to store."""
+        if self.rows:
+            self.blocks.append(blocks.build(self.layout, self.rows, self.first_entry, stored_at))
+            self.first_entry += len(self.rows)
+            self.rows, self.entries = [], []
 
-    def _append(self, step: int, row: bytes) -> None:
-        self.entries.append(Entry(self.first_entry + len(self.rows), step, row))
+    def _append(self, step: int, row: bytes, reading: Reading | None) -> None:
+        body = self.layout.entry(row, reading)
+        self.entries.append(Entry(self.first_entry + len(self.rows), step, body))
         self.rows.append(row)
         self.last_row, self.unpublished = row, True

@@ -5,7 +5,7 @@ import logging
 from grpc import StatusCode
 
 from pronc_control.settings import InvalidInputError
-from pronc_server.store.records import StoreError
+from pronc_server.store.records import DamageError, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,8 @@ def as_refusal(error: Exception) -> RefusedError:
         return error
     if isinstance(error, InvalidInputError):
         return RefusedError(StatusCode.INVALID_ARGUMENT, str(error))
+    if isinstance(error, DamageError):
+        return RefusedError(StatusCode.DATA_LOSS, str(error))
     if isinstance(error, StoreError):
         return RefusedError(StatusCode.UNAVAILABLE, f"the server's store failed: {error}")
     log.error("unexpected failure", exc_info=error)

@@ -3,8 +3,7 @@
 from grpc import StatusCode
 
 from pronc_control.settings import InvalidInputError
-from pronc_server import snapshot
-from pronc_server.checkpoints import keep_restore_point
+from pronc_server import checkpoints, relearning, snapshot
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import RefusedError
 from pronc_server.session import Session
@@ -12,19 +11,30 @@ from pronc_server.store import reads
 
 
 async def roll_back(fleet: Fleet, name: str, step: int, *, by: str) -> int:
-    """Go back to the latest restore point at or before a step. Return that point's step."""
-    key = (await fleet.listing(name)).lease.key
+    """Go back to the latest restore point at or before a step. Return that point's step.
+
+    If today's learner cannot take that point up, it learns from the history up to it.
+    """
+    before = await fleet.load(name)
+    key, config, signals = before.lease.key, before.config, before.journal.layout.signature
     point = await fleet.store.read(reads.restore_point, key, step)
     if point is None:
         raise InvalidInputError(f"step: there is no snapshot at or before {step}")
-    stored = snapshot.decode(point.body)
+    saved = checkpoints.usable_learner(before, snapshot.decode(point.body)) if point.body else None
+    learner = saved or await relearning.learn(
+        config, await relearning.recent_log(fleet.store, key, config, 0, point.step)
+    )
 
     def change(session: Session) -> None:
-        if stored["version"] != session.failsafe.learner.VERSION:
-            message = f"the snapshot of step {point.step} is from another version of the learner"
-            raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
-        keep_restore_point(session)
-        session.revert(stored["learner"], point.step, by)
+        journal = session.journal
+        if (session.lease.key, journal.layout.signature) != (key, signals):
+            raise RefusedError(StatusCode.ABORTED, "the session changed meanwhile: ask again")
+        if not point.body:
+            text = f"damage to the snapshot of step {point.step}: it was learned from the history"
+            journal.note(session.next_step, "damage", text)
+        checkpoints.keep_restore_point(session)
+        session.revert(learner, point.step, by)
+        journal.lineage = [point.step, session.next_step]
 
     await fleet.change(name, change)
     return point.step

@@ -7,16 +7,14 @@ from grpc import StatusCode
 
 from pronc_api import convert
 from pronc_api.v1 import sessions_pb2 as wire
-from pronc_api.v1.config_pb2 import Mode
-from pronc_api.v1.control_pb2 import SOURCE_UNSPECIFIED, Source
+from pronc_api.v1.control_pb2 import SOURCE_UNSPECIFIED
 from pronc_control.settings import InvalidInputError
-from pronc_server import history, upkeep
+from pronc_server import export, upkeep
 from pronc_server.access import Access
 from pronc_server.calls import Context, authorized
 from pronc_server.fleet import Fleet
 from pronc_server.refusal import RefusedError
 from pronc_server.rollback import roll_back
-from pronc_server.rows import COST, MODE, SOURCE, STEP, TIME, Layout
 from pronc_server.session import Session
 from pronc_server.status import Status
 from pronc_server.store import reads
@@ -71,11 +69,8 @@ class SessionService:
 
     async def ExportHistory(self, request: wire.ExportHistoryRequest, context: Context) -> None:
         async with authorized(self._access, context, "read", request.session):
-            listing = await self._fleet.listing(request.session)
-            layout = Layout(await self._fleet.stored_config(listing))
-            async for page in history.pages(self._fleet.store, listing.lease.key, layout):
-                rows = [_row_to_wire(layout, row.tolist()) async for row in in_turns(page)]
-                await context.write(wire.ExportHistoryResponse(rows=rows))
+            async for response in export.responses(self._fleet, request):
+                await context.write(response)
 
     async def SetMode(self, request: wire.SetModeRequest, context: Context) -> wire.SetModeResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
@@ -155,17 +150,3 @@ def _status_to_wire(status: Status) -> wire.SessionStatus:
     for trouble in Standing.of(status, time.time()).troubles:
         message.conditions.add(**trouble._asdict())
     return message
-
-
-def _row_to_wire(layout: Layout, row: list[float]) -> wire.HistoryRow:
-    return wire.HistoryRow(
-        step=int(row[STEP]),
-        time=row[TIME],
-        y=row[layout.y],
-        setpoint=row[layout.setpoint],
-        context=row[layout.context],
-        u=row[layout.u],
-        cost=row[COST],
-        mode=Mode.ValueType(int(row[MODE])),
-        source=Source.ValueType(int(row[SOURCE])),
-    )

@@ -74,7 +74,6 @@ async def checkpoint_all(fleet: Fleet) -> None:
         for session in group:
             session.journal.wants_checkpoint |= bool(session.journal.rows)
         await fleet.committer.commit(group)
-        await fleet.store.tidy()
 
 
 def _groups(fleet: Fleet) -> list[list[Session]]:

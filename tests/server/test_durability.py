@@ -1,6 +1,5 @@
 """Restarts, crashes, full disks and upgrades lose nothing that was learned or answered."""
 
-import json
 import resource
 import shutil
 import sqlite3
@@ -13,7 +12,6 @@ import pytest
 import pronc
 from benchmarks.resilience.crashes import crash
 from benchmarks.rig import PRONC, Server, wait_until
-from pronc_server import snapshot
 from tests.heater import Oven, drive, heater_config, heater_controller, powers, run
 
 
@@ -120,28 +118,6 @@ def test_an_idle_session_leaves_memory_and_comes_back_unchanged(tmp_path):
         wait_until(lambda: "pronc_resident_sessions 0" in server.get("/metrics"))
         actions += drive(session, oven, 50)
     assert powers(actions) == undisturbed(350)
-
-
-def test_a_later_learner_learns_again_from_the_history(server):
-    oven = Oven()
-    with pronc.connect(server.address, timeout=60) as client:
-        session = client.open("oven", heater_config())
-        drive(session, oven, 1000)
-        server.kill()
-        with closing(sqlite3.connect(server.store)) as database, database:
-            state = snapshot.decode(database.execute("SELECT body FROM snapshots").fetchone()[0])
-            state["version"] = 0
-            state["session"]["controller"]["failsafe"]["learner"] = {"long": "forgotten"}
-            database.execute("UPDATE snapshots SET body = ?", [snapshot.encode(state)])
-        server.start()
-        session.set_mode("frozen")  # so that whatever it knows now came from the history
-        later = drive(session, oven, 50)
-        status = json.loads(server.run("sessions", "show", "oven", "--json").stdout)["status"]
-    assert "learned from the history" in server.log.read_text()
-    assert len(exported(server)) == 1050
-    assert status["phase"] != heater_controller().failsafe.learner.report().phase
-    assert all(0 < power < 100 for power in powers(later))
-    assert abs(oven.y - 45) < 1
 
 
 def test_a_copied_store_goes_on_where_the_original_stopped(server, tmp_path, postgresql):

@@ -8,7 +8,7 @@ import pytest
 
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.config import Config
-from pronc_server import recovery
+from pronc_server import relearning
 from pronc_server.fleet import Fleet
 from pronc_server.idle import IdleWork
 from pronc_server.store.store import Store
@@ -22,10 +22,12 @@ def relive(tmp_path):
     async def run(steps, settings):
         with closing(Store(str(tmp_path / "sessions.db"))) as store:
             fleet = Fleet(store, IdleWork(), max_sessions=1)
-            session, _ = await fleet.open("oven", Config.parse(heater_config(**settings)), "me", [])
+            session, _ = await fleet.open("oven", Config.parse(heater_config(**settings)), bool, [])
             actions = [session.step(step, now)[1].u for now, step in enumerate(steps)]
             await fleet.committer.commit([session])
-            return actions, await recovery.recent_log(store, session)
+            return actions, await relearning.recent_log(
+                store, session.lease.key, session.config, 0, len(steps)
+            )
 
     return lambda steps, **settings: asyncio.run(run(steps, settings))
 

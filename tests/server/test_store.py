@@ -17,6 +17,7 @@ from pronc_server.store.records import (
     Event,
     Lease,
     RestorePoint,
+    Span,
     StoreError,
     Write,
 )
@@ -38,21 +39,24 @@ def write(lease, entries=(), events=(), checkpoint=None):
 
 
 def create(database, name="a"):
-    first = Checkpoint("config", b"first", None, [RestorePoint(0, 1.0, b"blank")])
+    first = Checkpoint("config", b"facts", b"first", [], [RestorePoint(0, 1.0, b"blank")])
     return writes.create(database, name, write(Lease(0, 0), checkpoint=first))
 
 
 def checkpoint(first, last, when):
-    return Checkpoint("config", b"later", Block(first, first, last, when, b"summary", b"body"), [])
+    block = Block(Span(first, first, last, when - 1, when), when, b"summary", b"body")
+    return Checkpoint("config", b"facts", b"later", [block], [])
 
 
 def test_a_claim_returns_the_snapshot_and_the_journal_in_order(database):
     lease = create(database, HOSTILE)
-    writes.commit(database, [write(lease, [0, 1], [Event(0, 1.5, "mode", HOSTILE, 1.5, "")])])
+    writes.commit(database, [write(lease, [0, 1], [Event(0, 1.5, "mode", HOSTILE, 0.5, HOSTILE)])])
     writes.commit(database, [write(lease, [2])])
     claim = writes.claim(database, HOSTILE)
-    assert (claim.snapshot, claim.journal) == (b"first", [b"\0row0", b"\0row1", b"\0row2"])
-    assert reads.events(database, lease.key, limit=9) == [Event(0, 1.5, "mode", HOSTILE, 1.5, "")]
+    assert claim[1:] == ("config", "status", b"facts", b"first", write(lease, [0, 1, 2]).entries)
+    assert reads.events(database, lease.key, limit=9) == [
+        Event(0, 1.5, "mode", HOSTILE, 0.5, HOSTILE)
+    ]
     assert reads.listing(database, HOSTILE).last_step == 2
 
 
@@ -108,8 +112,8 @@ def test_a_checkpoint_moves_the_journal_into_history(database):
     lease = create(database)
     writes.commit(database, [write(lease, [0, 1])])
     writes.commit(database, [write(lease, checkpoint=checkpoint(0, 1, 5.0))])
-    assert writes.claim(database, "a")[3:] == (b"later", [])
-    assert reads.blocks(database, lease.key, limit=9) == [checkpoint(0, 1, 5.0).block]
+    assert writes.claim(database, "a")[4:] == (b"later", [])
+    assert reads.blocks(database, lease.key, limit=9) == [(Span(0, 0, 1, 4, 5), b"body")]
 
 
 def test_pruning_takes_only_what_is_older_and_never_the_snapshot(database):
@@ -117,7 +121,7 @@ def test_pruning_takes_only_what_is_older_and_never_the_snapshot(database):
     for first, when in ((0, 10.0), (10, 20.0)):
         writes.commit(database, [write(lease, checkpoint=checkpoint(first, first + 9, when))])
     assert [writes.prune(database, lease.key, 15.0) for _ in range(2)] == [10, 0]
-    assert [block.first_step for block in reads.blocks(database, lease.key, limit=9)] == [10]
+    assert [span.first_step for span, _ in reads.blocks(database, lease.key, limit=9)] == [10]
     assert reads.restore_times(database, lease.key) == {}
     assert reads.snapshot(database, lease.key) == b"later"
 
@@ -132,8 +136,8 @@ def test_a_deleted_sessions_lease_does_not_fit_its_successor(database):
 
 
 def test_a_later_format_is_refused(database, location):
-    database.execute("UPDATE pronc_format SET version = 2")
-    with pytest.raises(StoreError, match=r"format 2 .* upgrade pronc"):
+    database.execute("UPDATE pronc_format SET version = 99")
+    with pytest.raises(StoreError, match=r"format 99 .* upgrade pronc"):
         Store(location)
 
 
@@ -156,7 +160,7 @@ def test_a_lone_step_that_meets_a_claim_under_way_waits_and_stores_nothing(postg
     ):
         lease = create(old)
         with new.transaction():
-            new.execute("UPDATE sessions SET epoch = epoch + 1")
+            new.execute("UPDATE sessions SET lease_epoch = lease_epoch + 1")
             late = threads.submit(writes.commit, old, [write(lease, [0])._replace(status=None)])
             wait_until(lambda: new.execute("SELECT 1 FROM pg_locks WHERE NOT granted"))
         assert late.result() == set()

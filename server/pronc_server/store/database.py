@@ -1,7 +1,7 @@
 """The little that the store needs from a database connection."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 from typing import Any, ClassVar
@@ -25,6 +25,10 @@ class Database(ABC):
     def change(self, sql: str, *values: object) -> int:
         """Run one statement, and return how many rows it changed."""
 
+    @abstractmethod
+    def pages(self, sql: str, *values: object, size: int) -> Iterator[list[Row]]:
+        """Within a transaction, run a query and yield its rows a few at a time."""
+
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         """Many rows to a statement: each statement costs a round trip, or a wait for the GIL."""
         for start in range(0, len(rows), ROWS_PER_INSERT):
@@ -39,8 +43,13 @@ class Database(ABC):
         self.insert("journal", entries)
 
     @abstractmethod
-    def transaction(self, *, durable: bool = False) -> AbstractContextManager[None]:
-        """Commit on leaving. A `durable` transaction is on the disk itself by then."""
+    def transaction(
+        self, *, durable: bool = False, long: bool = False
+    ) -> AbstractContextManager[None]:
+        """Commit on leaving. A `durable` transaction is on the disk itself by then.
+
+        A `long` one, whose work grows with the store, is spared the usual deadlines.
+        """
 
     @abstractmethod
     def tables(self) -> set[str]: ...

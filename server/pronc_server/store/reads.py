@@ -1,22 +1,23 @@
-"""Every query that leaves the store as it is. None needs a lease."""
+"""Every query that leaves the store as it is. None needs a lease, and damage is read as empty."""
 
 import json
 
+from pronc_server.store.checksums import unseal, unseal_text
 from pronc_server.store.database import Database, Row
-from pronc_server.store.records import Block, Entry, Event, Lease, Listing, RestorePoint
+from pronc_server.store.records import Entry, Event, Lease, Listing, RestorePoint, Span
 
 LAST_STEP = 2**62
 LISTINGS_AT_ONCE = 200
 
 _LISTING = """
-    SELECT id, epoch, name, status,
+    SELECT id, lease_epoch, name, CAST(status AS TEXT) AS status,
         (SELECT step FROM journal WHERE session = id ORDER BY entry DESC LIMIT 1) AS last_step
     FROM sessions"""
 
 
 def listings(database: Database) -> list[Listing]:
     """A page comes as one JSON value, as each row would take the GIL from the steps again."""
-    gather = database.DIALECT["json_rows"].format("id, epoch, name, status, last_step")
+    gather = database.DIALECT["json_rows"].format("id, lease_epoch, name, status, last_step")
     query = f"SELECT {gather} FROM ({_LISTING} WHERE id > ? ORDER BY id LIMIT ?) AS page"
     found: list[Listing] = []
     after = 0
@@ -37,12 +38,17 @@ def count(database: Database) -> int:
 
 def config(database: Database, key: int) -> str | None:
     rows = database.execute("SELECT config FROM sessions WHERE id = ?", key)
-    return rows[0][0] if rows else None
+    return unseal_text(rows[0][0]) if rows else None
 
 
-def snapshot(database: Database, key: int) -> bytes | None:
+def facts(database: Database, key: int) -> bytes:
+    rows = database.execute("SELECT body FROM facts WHERE session = ?", key)
+    return unseal(rows[0][0], key, "facts") if rows else b""
+
+
+def snapshot(database: Database, key: int) -> bytes:
     rows = database.execute("SELECT body FROM snapshots WHERE session = ?", key)
-    return rows[0][0] if rows else None
+    return unseal(rows[0][0], key, "snapshot") if rows else b""
 
 
 def journal(database: Database, key: int) -> list[Entry]:
@@ -51,27 +57,56 @@ def journal(database: Database, key: int) -> list[Entry]:
         "SELECT entry, step, body FROM journal WHERE session = ? UNION ALL "
         "SELECT entry, step, body FROM inbox WHERE session = ? ORDER BY entry"
     )
-    return list(map(Entry._make, database.execute(query, key, key)))
+    return [
+        Entry(number, step, unseal(body, key, "entry", number, step))
+        for number, step, body in database.execute(query, key, key)
+    ]
 
 
 def blocks(
     database: Database, key: int, *, from_entry: int = 0, from_step: int = 0, limit: int
-) -> list[Block]:
+) -> list[tuple[Span, bytes]]:
     """Return the first blocks that start at `from_entry` or later and reach `from_step`."""
     query = (
-        "SELECT first_entry, first_step, last_step, time, summary, body FROM history "
+        "SELECT first_entry, first_step, last_step, earliest, latest, body FROM history "
         "WHERE session = ? AND first_entry >= ? AND last_step >= ? ORDER BY first_entry LIMIT ?"
     )
-    return list(map(Block._make, database.execute(query, key, from_entry, from_step, limit)))
+    return [
+        (Span(*span), unseal(body, key, "block", *span[:3]))
+        for *span, body in database.execute(query, key, from_entry, from_step, limit)
+    ]
 
 
-def summaries(database: Database, key: int, first: int = 0, last: int = LAST_STEP) -> list[bytes]:
-    """Return the summary of each block with a step from `first` to `last`."""
-    query = (
-        "SELECT summary FROM history WHERE session = ? AND last_step >= ? AND first_step <= ? "
-        "ORDER BY first_entry"
+def last_block(database: Database, key: int) -> Span | None:
+    rows = database.execute(
+        "SELECT first_entry, first_step, last_step, earliest, latest FROM history "
+        "WHERE session = ? ORDER BY first_entry DESC LIMIT 1",
+        key,
     )
-    return [summary for (summary,) in database.execute(query, key, first, last)]
+    return Span(*rows[0]) if rows else None
+
+
+def steps_between(database: Database, key: int, since: float, until: float) -> list[int]:
+    """Return the first and last step of the blocks that reach between two times, if any do."""
+    query = (
+        "SELECT min(first_step), max(last_step) FROM history "
+        "WHERE session = ? AND latest >= ? AND earliest < ?"
+    )
+    return [step for step in database.execute(query, key, since, until)[0] if step is not None]
+
+
+def summaries(
+    database: Database, key: int, first: int = 0, last: int = LAST_STEP
+) -> list[tuple[int, bytes]]:
+    """Return the first entry and the summary of each block with a step from `first` to `last`."""
+    query = (
+        "SELECT first_entry, first_step, last_step, summary FROM history "
+        "WHERE session = ? AND last_step >= ? AND first_step <= ? ORDER BY first_entry"
+    )
+    return [
+        (place[0], unseal(summary, key, "summary", *place))
+        for *place, summary in database.execute(query, key, first, last)
+    ]
 
 
 def events(
@@ -79,7 +114,7 @@ def events(
 ) -> list[Event]:
     """Return the latest events from step `first` to `last`, oldest first."""
     query = (
-        "SELECT step, time, kind, text, time, '' FROM events "
+        "SELECT step, time, kind, text, plant_time, asked_by FROM events "
         "WHERE session = ? AND step BETWEEN ? AND ? "
         "ORDER BY step DESC, time DESC LIMIT ?"
     )
@@ -91,7 +126,7 @@ def events_of_kind(
 ) -> list[Event]:
     """Return the latest events of one kind from step `first` to `last`, newest first."""
     query = (
-        "SELECT step, time, kind, text, time, '' FROM events "
+        "SELECT step, time, kind, text, plant_time, asked_by FROM events "
         "WHERE session = ? AND kind = ? AND step BETWEEN ? AND ? ORDER BY step DESC LIMIT ?"
     )
     return list(map(Event._make, database.execute(query, key, kind, first, last, limit)))
@@ -111,8 +146,11 @@ def restore_point(database: Database, key: int, step: int) -> RestorePoint | Non
         key,
         min(step, LAST_STEP),
     )
-    return RestorePoint(*rows[0]) if rows else None
+    for found, when, body in rows:
+        return RestorePoint(found, when, unseal(body, key, "restore point", found))
+    return None
 
 
 def _listed(row: Row) -> Listing:
-    return Listing(Lease(*row[:2]), *row[2:])
+    key, epoch, name, status, last_step = row
+    return Listing(Lease(key, epoch), name, unseal_text(status), last_step)

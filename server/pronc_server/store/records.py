@@ -7,6 +7,14 @@ class StoreError(Exception):
     """The store could not do what was asked. Its message names the cause."""
 
 
+class StalledError(StoreError):
+    """The database did not answer in time. It may yet have done what was asked."""
+
+
+class DamageError(StoreError):
+    """Something stored fails its checksum, and cannot be made good. The message names it."""
+
+
 class Lease(NamedTuple):
     """The right to write one session, which lasts until another server claims it."""
 
@@ -19,15 +27,24 @@ class Entry(NamedTuple):
 
     number: int
     step: int
-    row: bytes
+    body: bytes
+    """Empty if it is damaged."""
+
+
+class Span(NamedTuple):
+    """Which steps a block has, and between which times on the plant's clock."""
+
+    first_entry: int
+    first_step: int
+    last_step: int
+    earliest: float
+    latest: float
 
 
 class Block(NamedTuple):
     """A run of entries, compressed into history."""
 
-    first_entry: int
-    first_step: int
-    last_step: int
+    span: Span
     time: float
     summary: bytes
     body: bytes
@@ -38,7 +55,7 @@ class Event(NamedTuple):
     time: float
     """When it was stored, on the server's clock."""
     kind: str
-    """One of: opened, left, config, mode, source, fault, alarm, gap, rollback."""
+    """One of: opened, left, config, mode, source, fault, alarm, gap, rollback, damage."""
     text: str
     plant_time: float
     """When it happened."""
@@ -55,11 +72,13 @@ class RestorePoint(NamedTuple):
 
 
 class Checkpoint(NamedTuple):
-    """A session's whole state. It replaces the journal, whose entries go into `block`."""
+    """A session's whole state. It replaces the journal, whose entries go into `blocks`."""
 
     config: str
+    facts: bytes
+    """The little that a session can be rebuilt from. The snapshot has it too."""
     snapshot: bytes
-    block: Block | None
+    blocks: list[Block]
     restore_points: list[RestorePoint]
 
 
@@ -76,13 +95,14 @@ class Write(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """A session as it was last stored, and the lease on it."""
+    """A session as it was last stored, and the lease on it. Whatever is damaged is empty."""
 
     lease: Lease
     config: str
     status: str
+    facts: bytes
     snapshot: bytes
-    journal: list[bytes]
+    journal: list[Entry]
 
 
 class Listing(NamedTuple):
@@ -91,5 +111,6 @@ class Listing(NamedTuple):
     lease: Lease
     name: str
     status: str
+    """Empty if it is damaged."""
     last_step: int | None
     """From the journal, so that the count of steps is right even after a crash."""

@@ -1,49 +1,72 @@
 """The tables, the same in both databases, and the store's format version."""
 
+import logging
+
 from pronc_server.store.database import Database
+from pronc_server.store.migrations import MIGRATIONS
 from pronc_server.store.records import StoreError
 
-FORMAT_VERSION = 1
-"""Covers the tables, `rows`, `snapshot`, `Status` and the state of everything but the learners."""
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = len(MIGRATIONS) + 1
+"""Covers the tables, `rows`, `blocks`, `snapshot` and the state of everything but the learners."""
 
 _OWNER = "session BIGINT NOT NULL"
 _ENTRY = f"{_OWNER}, entry BIGINT NOT NULL, step BIGINT NOT NULL, body {{bytes}} NOT NULL"
 TABLES = {
     "sessions": """(
-        id {key}, name TEXT NOT NULL UNIQUE, epoch BIGINT NOT NULL,
+        id {key}, name TEXT NOT NULL UNIQUE, lease_epoch BIGINT NOT NULL,
         status TEXT NOT NULL, config TEXT NOT NULL)""",
     "snapshots": f"({_OWNER} PRIMARY KEY, body {{bytes}} NOT NULL)",
+    "facts": f"({_OWNER} PRIMARY KEY, body {{bytes}} NOT NULL)",
     "journal": f"({_ENTRY}, PRIMARY KEY (session, entry)) {{clustered}}",
     "inbox": f"({_ENTRY})",
     "history": f"""(
         {_OWNER}, first_entry BIGINT NOT NULL, first_step BIGINT NOT NULL,
         last_step BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL,
+        earliest DOUBLE PRECISION NOT NULL, latest DOUBLE PRECISION NOT NULL,
         summary {{bytes}} NOT NULL, body {{bytes}} NOT NULL, PRIMARY KEY (session, first_entry))""",
     "restore_points": f"""(
         {_OWNER}, step BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL, body {{bytes}} NOT NULL,
         PRIMARY KEY (session, step))""",
     "events": f"""(
         {_OWNER}, step BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL,
-        kind TEXT NOT NULL, text TEXT NOT NULL)""",
+        kind TEXT NOT NULL, text TEXT NOT NULL,
+        plant_time DOUBLE PRECISION NOT NULL, asked_by TEXT NOT NULL)""",
 }
+SESSION_TABLES = [name for name in TABLES if name != "sessions"]
 
 
 def prepare(database: Database) -> None:
-    """Create the tables in an empty database, and refuse one that this version cannot read."""
-    with database.transaction(durable=True):
+    """Create the tables in an empty database, or bring an older store up to date.
+
+    It is all one transaction, so a kill at any point leaves the store as it was.
+    """
+    with database.transaction(durable=True, long=True):
         database.lock_schema()
-        existing = database.tables()
-        if not existing:
+        if not database.tables():
             _create(database)
-        elif "pronc_format" not in existing:
-            raise StoreError(f"this is not a pronc store: it has the table {min(existing)!r}")
-        [(version,)] = database.execute("SELECT version FROM pronc_format")
-    if version != FORMAT_VERSION:
-        raise StoreError(
-            f"the store has format {version} and this pronc reads format {FORMAT_VERSION}: "
-            "upgrade pronc"
-        )
+        for old in range(version(database), FORMAT_VERSION):
+            log.warning("upgrading the store from format %d to %d", old, old + 1)
+            MIGRATIONS[old](database)
+            database.execute("UPDATE pronc_format SET version = ?", old + 1)
     database.adopt()
+
+
+def version(database: Database) -> int:
+    """Return a store's format, and refuse a database that this pronc cannot read."""
+    if "pronc_format" not in (tables := database.tables()):
+        found = f"the table {min(tables)!r}" if tables else "no tables"
+        raise StoreError(f"this is not a pronc store: it has {found}")
+    match database.execute("SELECT version FROM pronc_format"):
+        case [(int(found_version),)] if found_version > FORMAT_VERSION:
+            raise StoreError(
+                f"the store has format {found_version} and this pronc reads format "
+                f"{FORMAT_VERSION}: upgrade pronc"
+            )
+        case [(int(found_version),)] if found_version > 0:
+            return found_version
+    raise StoreError("the record of its format is damaged: restore a backup")
 
 
 def _create(database: Database) -> None:

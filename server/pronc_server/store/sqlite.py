@@ -1,8 +1,10 @@
 """SQLite: one file, for one server."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,6 +14,15 @@ from pronc_server.store.records import StoreError
 CROWD = 8
 """A commit of this many entries goes through the inbox."""
 INBOX_ROWS = 2048
+WAL_PAGES = 4096
+"""At this size a commit moves the write-ahead log into the file, which holds the steps up briefly.
+
+Only the writing connection does so: in SQLite before 3.51.3 a checkpoint that overlaps another
+connection's commit can corrupt the file (https://sqlite.org/wal.html, "The WAL-Reset Bug").
+"""
+OLDEST_SQLITE = (3, 31)
+HEADER_BYTES = 100
+_SIDE_FILES = ("wal", "shm", "journal")
 
 
 class SQLite(Database):
@@ -25,17 +36,23 @@ class SQLite(Database):
     }
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            oldest = ".".join(map(str, OLDEST_SQLITE))
+            raise StoreError(f"it needs SQLite {oldest}, and Python has {sqlite3.sqlite_version}")
         try:
             self._connection = sqlite3.connect(
                 path, isolation_level=None, check_same_thread=False, cached_statements=512
             )
         except sqlite3.Error as error:
             raise StoreError(str(error)) from error
+        # Damaged text must reach its checksum, and not fail a query about every session.
+        self._connection.text_factory = partial(str, encoding="utf-8", errors="replace")
         self.execute("PRAGMA synchronous = NORMAL")
-        self.execute("PRAGMA wal_autocheckpoint = 0")  # `Store.tidy` does it, off the steps' path
+        self.execute("PRAGMA fullfsync = ON")  # on macOS a plain flush stops at the drive's cache
+        self.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES}")
         self.execute("PRAGMA secure_delete = FAST")
         self.execute("PRAGMA cache_size = -16000")
-        self.execute(f"PRAGMA journal_size_limit = {160 * 2**20}")  # over `MOST_WAL_PAGES`
+        self.execute(f"PRAGMA journal_size_limit = {32 * 2**20}")  # over `WAL_PAGES`
 
     def execute(self, sql: str, *values: object) -> list[Row]:
         try:
@@ -50,7 +67,6 @@ class SQLite(Database):
             raise StoreError(str(error)) from error
 
     def pages(self, sql: str, *values: object, size: int) -> Iterator[list[Row]]:
-        """Run a query, and yield its rows a few at a time."""
         try:
             cursor = self._connection.execute(sql, values)
             while page := cursor.fetchmany(size):
@@ -76,7 +92,7 @@ class SQLite(Database):
         self.execute("DELETE FROM inbox")
 
     @contextmanager
-    def transaction(self, *, durable: bool = False) -> Iterator[None]:
+    def transaction(self, *, durable: bool = False, long: bool = False) -> Iterator[None]:
         if durable:
             self.execute("PRAGMA synchronous = FULL")
         try:
@@ -102,6 +118,46 @@ class SQLite(Database):
 
     def close(self) -> None:
         self._connection.close()
+
+
+def refuse_if_emptied(path: Path) -> None:
+    """SQLite takes an emptied file for a new database, in which no plant would be off."""
+    if path.is_file() and (size := path.stat().st_size) < HEADER_BYTES:
+        raise StoreError(
+            f"the file has {size} bytes, so its sessions are lost: "
+            "restore a backup, or delete the file to start with none"
+        )
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield a file to fill, which gets the name `path` only once it is whole and on the disk."""
+    draft = path.with_name(f"{path.name}-draft")
+    leftovers = [draft, *(Path(f"{file}-{end}") for file in (draft, path) for end in _SIDE_FILES)]
+    try:
+        for file in leftovers:  # SQLite would apply a dead store's log to the new one
+            file.unlink(missing_ok=True)
+        try:
+            yield draft
+            _flush(draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreError(str(error)) from error
+
+
+def flush_log(path: Path) -> None:
+    """Put the latest commits on the disk. SQLite locks nothing in this file, so any thread may."""
+    try:
+        _flush(Path(f"{path}-wal"))
+    except OSError as error:
+        raise StoreError(str(error)) from error
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 def reserve(path: Path) -> sqlite3.Connection:

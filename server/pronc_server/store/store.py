@@ -1,35 +1,37 @@
 """Runs the store's queries and transactions without holding up the event loop."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Concatenate, ParamSpec, TypeVar
 
-from pronc_server.store import schema
+from pronc_server.store import schema, writes
 from pronc_server.store.database import Database
-from pronc_server.store.records import StoreError
-from pronc_server.store.sqlite import SQLite, reserve
+from pronc_server.store.records import DamageError, StalledError, StoreError
+from pronc_server.store.sqlite import SQLite, drafting, flush_log, refuse_if_emptied, reserve
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 READERS = 3
-MOST_WAL_PAGES = 32_768
-"""Starting the log again holds the steps up for a few flushes of the disk, so it is rare."""
 
 
 def is_url(location: str) -> bool:
     return "://" in location
 
 
+def file_of(location: str) -> Path:
+    return Path(location).expanduser().resolve()
+
+
 def connector(location: str) -> Callable[[], Database]:
     """Return what connects to a SQLite file's path or to a `postgresql://` URL."""
     if not is_url(location):
-        return partial(SQLite, Path(location).expanduser())
+        return partial(SQLite, file_of(location))
     if not location.startswith(("postgresql://", "postgres://")):
         raise StoreError("a store is a file's path or a postgresql:// URL")
     try:
@@ -39,23 +41,40 @@ def connector(location: str) -> Callable[[], Database]:
     return partial(PostgreSQL, location)
 
 
+@contextmanager
+def opened(location: str) -> Iterator[Database]:
+    """Yield the connection that writes, to a store that is created or upgraded if need be."""
+    with ExitStack() as stack:
+        if not is_url(location):
+            stack.enter_context(closing(reserve(path := file_of(location))))
+            refuse_if_emptied(path)
+            if not path.exists():
+                with drafting(path) as draft, closing(SQLite(draft)) as new:
+                    schema.prepare(new)
+        database = stack.enter_context(closing(connector(location)()))
+        schema.prepare(database)
+        yield database
+
+
 class Store:
     """Writes happen one at a time, in the order asked. Reads run beside them, in threads."""
 
     def __init__(self, location: str) -> None:
         self.shared = is_url(location)
         """Whether other replicas may use it too."""
+        self.stalled = False
+        """Whether a write has missed its deadline, and none has been answered since."""
+        self._location = location
         connect = connector(location)
         with ExitStack() as stack:
-            if not self.shared:
-                stack.enter_context(closing(reserve(Path(location).expanduser())))
-            self._writer = stack.enter_context(closing(connect()))
-            schema.prepare(self._writer)
+            self._writer = stack.enter_context(opened(location))
             self._readers: SimpleQueue[Database] = SimpleQueue()
             for _ in range(READERS):
                 self._readers.put(stack.enter_context(closing(connect())))
-            self._write_thread = stack.enter_context(ThreadPoolExecutor(1, "store-write"))
-            self._read_threads = stack.enter_context(ThreadPoolExecutor(READERS, "store-read"))
+            self._write_thread = ThreadPoolExecutor(1, "store-write")
+            self._read_threads = ThreadPoolExecutor(READERS, "store-read")
+            for threads in (self._write_thread, self._read_threads):
+                stack.callback(threads.shutdown, cancel_futures=True)
             self.close = stack.pop_all().close
 
     async def write(
@@ -64,7 +83,8 @@ class Store:
         if not self.shared:
             # A SQLite commit is a write to the page cache: quicker than a hop to a thread.
             return change(self._writer, *args, **kwargs)
-        job = partial(change, self._writer, *args, **kwargs)
+        self._refuse_if_stalled()
+        job = partial(self._write_or_stall, partial(change, self._writer, *args, **kwargs))
         return await asyncio.get_running_loop().run_in_executor(self._write_thread, job)
 
     async def read(
@@ -74,6 +94,8 @@ class Store:
             database = self._readers.get()
             try:
                 return query(database, *args, **kwargs)
+            except (StalledError, DamageError):
+                raise
             except StoreError:  # an idle connection learns of a restart only by failing
                 return query(database, *args, **kwargs)
             finally:
@@ -82,12 +104,23 @@ class Store:
         return await asyncio.get_running_loop().run_in_executor(self._read_threads, run)
 
     async def tidy(self) -> None:
-        """Move SQLite's write-ahead log into its file. Call this often."""
-        if not self.shared and await self.read(_drain_log) > MOST_WAL_PAGES:
-            # The log restarts only once it is wholly moved, which takes a pause in the writes.
-            await self.read(_drain_log)
-            await self.write(_drain_log)
+        """Flush SQLite's latest commits, or see whether PostgreSQL commits again. Call it often."""
+        loop = asyncio.get_running_loop()
+        if not self.shared:
+            await loop.run_in_executor(self._write_thread, flush_log, file_of(self._location))
+        elif self.stalled:
+            await loop.run_in_executor(self._write_thread, writes.probe, self._writer)
+            self.stalled = False
 
+    def _write_or_stall(self, job: Callable[[], T]) -> T:
+        self._refuse_if_stalled()
+        try:
+            return job()
+        except StalledError:
+            self.stalled = True
+            raise
 
-def _drain_log(database: Database) -> int:
-    return int(database.execute("PRAGMA wal_checkpoint(PASSIVE)")[0][1])
+    def _refuse_if_stalled(self) -> None:
+        """Writes that each waited out the deadline in turn would hold up a stop for minutes."""
+        if self.stalled:
+            raise StalledError("PostgreSQL does not commit: is it, or a synchronous standby, down?")

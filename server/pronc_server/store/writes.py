@@ -4,44 +4,54 @@ import time
 from collections.abc import Sequence
 
 from pronc_server.store import reads
-from pronc_server.store.database import Database
-from pronc_server.store.records import Checkpoint, Claim, Entry, Lease, Write
-from pronc_server.store.schema import TABLES
+from pronc_server.store.checksums import seal, seal_text, unseal_text
+from pronc_server.store.database import Database, Row
+from pronc_server.store.records import Block, Checkpoint, Claim, Entry, Lease, Write
+from pronc_server.store.schema import SESSION_TABLES
 
 
 def create(database: Database, name: str, write: Write) -> Lease | None:
     """Store a new session. Return its lease, or None if the name is taken."""
     with database.transaction(durable=True):
-        rows = database.execute(
-            "INSERT INTO sessions (name, epoch, status, config) VALUES (?, ?, '', '') "
-            "ON CONFLICT (name) DO NOTHING RETURNING id, epoch",
-            name,
-            _clock_epoch(),
-        )
-        if not rows:
+        epoch = _clock_epoch()
+        if (key := add_session(database, name, epoch, "", "")) is None:
             return None
-        lease = Lease(*rows[0])
+        lease = Lease(key, epoch)
         _apply(database, [write._replace(lease=lease)])
         return lease
+
+
+def add_session(database: Database, name: str, epoch: int, status: str, config: str) -> int | None:
+    """Within a transaction, add a session's own row. Return its key, unless the name is taken."""
+    statement = (
+        "INSERT INTO sessions (name, lease_epoch, status, config) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (name) DO NOTHING"
+    )
+    if not database.change(statement, name, epoch, status, config):
+        return None
+    return int(database.execute("SELECT id FROM sessions WHERE name = ?", name)[0][0])
 
 
 def claim(database: Database, name: str) -> Claim | None:
     """Take a session over, which ends any other server's lease on it."""
     with database.transaction():
         now = _clock_epoch()
-        rows = database.execute(
-            "UPDATE sessions SET epoch = CASE WHEN epoch < ? THEN ? ELSE epoch + 1 END "
-            "WHERE name = ? RETURNING id, epoch, config, status",
-            now,
-            now,
-            name,
+        statement = (
+            "UPDATE sessions SET lease_epoch = "
+            "CASE WHEN lease_epoch < ? THEN ? ELSE lease_epoch + 1 END WHERE name = ?"
         )
-        if not rows:
+        if not database.change(statement, now, now, name):
             return None
-        [(key, epoch, config, status)] = rows
-        [(snapshot,)] = database.execute("SELECT body FROM snapshots WHERE session = ?", key)
-        journal = [entry.row for entry in reads.journal(database, key)]
-    return Claim(Lease(key, epoch), config, status, snapshot, journal)
+        query = "SELECT id, lease_epoch, config, status FROM sessions WHERE name = ?"
+        [(key, epoch, config, status)] = database.execute(query, name)
+        return Claim(
+            Lease(key, epoch),
+            unseal_text(config),
+            unseal_text(status),
+            reads.facts(database, key),
+            reads.snapshot(database, key),
+            reads.journal(database, key),
+        )
 
 
 def commit(database: Database, writes: Sequence[Write]) -> set[Lease]:
@@ -58,14 +68,12 @@ def commit(database: Database, writes: Sequence[Write]) -> set[Lease]:
 def prune(database: Database, key: int, before: float) -> int:
     """Delete a little of the history older than `before`. Return how many steps went."""
     with database.transaction():
-        blocks = database.execute(
-            "DELETE FROM history WHERE session = ? AND time < ? AND first_entry IN "
-            "(SELECT first_entry FROM history WHERE session = ? ORDER BY first_entry LIMIT 32) "
-            "RETURNING last_step - first_step + 1",
-            key,
-            before,
-            key,
+        old = (
+            "FROM history WHERE session = ? AND time < ? AND first_entry IN "
+            "(SELECT first_entry FROM history WHERE session = ? ORDER BY first_entry LIMIT 32)"
         )
+        blocks = database.execute(f"SELECT last_step - first_step + 1 {old}", key, before, key)
+        database.execute(f"DELETE {old}", key, before, key)
         if not blocks:
             for table in ("events", "restore_points"):
                 database.execute(f"DELETE FROM {table} WHERE session = ? AND time < ?", key, before)
@@ -73,25 +81,32 @@ def prune(database: Database, key: int, before: float) -> int:
 
 
 def delete(database: Database, key: int) -> None:
-    with database.transaction(durable=True):
+    with database.transaction(durable=True, long=True):
         database.execute("DELETE FROM sessions WHERE id = ?", key)
-        for table in TABLES.keys() - {"sessions"}:
+        for table in SESSION_TABLES:
             database.execute(f"DELETE FROM {table} WHERE session = ?", key)
+
+
+def probe(database: Database) -> None:
+    """Commit a write that changes nothing."""
+    with database.transaction():
+        database.execute("UPDATE pronc_format SET version = version")
 
 
 def _append_alone(database: Database, lease: Lease, entry: Entry) -> bool:
     """Check the lease, hold it, and store the entry, in a statement that is its own transaction."""
-    leased = f"FROM sessions WHERE id = ? AND epoch = ? {database.DIALECT['lock']}"
-    return database.change(f"INSERT INTO journal SELECT id, ?, ?, ? {leased}", *entry, *lease) > 0
+    leased = f"FROM sessions WHERE id = ? AND lease_epoch = ? {database.DIALECT['lock']}"
+    row = _entry_row(lease.key, entry)
+    return database.change(f"INSERT INTO journal SELECT ?, ?, ?, ? {leased}", *row, *lease) > 0
 
 
 def _standing(database: Database, leases: set[Lease]) -> set[Lease]:
     """Return those of the leases that stand, and hold them until the transaction ends."""
     keys, epochs = zip(*leases, strict=True)
     marks, lock = ",".join("?" * len(keys)), database.DIALECT["lock"]
-    query = f"SELECT id, epoch FROM sessions WHERE id IN ({marks}) ORDER BY id {lock}"
+    query = f"SELECT id, lease_epoch FROM sessions WHERE id IN ({marks}) ORDER BY id {lock}"
     # Epochs only grow, so one row tells whether any has changed.
-    totals = database.execute(f"SELECT count(*), sum(epoch) FROM ({query}) AS leased", *keys)
+    totals = database.execute(f"SELECT count(*), sum(lease_epoch) FROM ({query}) AS leased", *keys)
     if totals == [(len(keys), sum(epochs))]:
         return leases
     return leases & set(map(Lease._make, database.execute(query, *keys)))
@@ -104,30 +119,42 @@ def _apply(database: Database, writes: Sequence[Write]) -> None:
         if write.checkpoint:
             _checkpoint(database, key, write.checkpoint)
         if write.status:
-            database.execute("UPDATE sessions SET status = ? WHERE id = ?", write.status, key)
+            status = seal_text(write.status)
+            database.execute("UPDATE sessions SET status = ? WHERE id = ?", status, key)
         for entry in write.entries:
-            entries.append((key, *entry))
+            entries.append(_entry_row(key, entry))
         for event in write.events:
-            events.append((key, *event[:4]))
+            events.append((key, *event))
     database.append(entries)
     database.insert("events", events)
 
 
 def _checkpoint(database: Database, key: int, checkpoint: Checkpoint) -> None:
-    database.execute("UPDATE sessions SET config = ? WHERE id = ?", checkpoint.config, key)
-    database.execute(
-        "INSERT INTO snapshots VALUES (?, ?) "
-        "ON CONFLICT (session) DO UPDATE SET body = excluded.body",
-        key,
-        checkpoint.snapshot,
-    )
-    if checkpoint.block:
-        database.insert("history", [(key, *checkpoint.block)])
-        for table in ("journal", "inbox"):
-            database.execute(f"DELETE FROM {table} WHERE session = ?", key)
-    for point in checkpoint.restore_points:
+    config = seal_text(checkpoint.config)
+    database.execute("UPDATE sessions SET config = ? WHERE id = ?", config, key)
+    for table, body in (
+        ("snapshots", seal(checkpoint.snapshot, key, "snapshot")),
+        ("facts", seal(checkpoint.facts, key, "facts")),
+    ):
+        replace = "ON CONFLICT (session) DO UPDATE SET body = excluded.body"
+        database.execute(f"INSERT INTO {table} VALUES (?, ?) {replace}", key, body)
+    database.insert("history", [_block_row(key, block) for block in checkpoint.blocks])
+    for table in ("journal", "inbox"):
+        database.execute(f"DELETE FROM {table} WHERE session = ?", key)
+    for step, when, body in checkpoint.restore_points:
         query = "INSERT INTO restore_points VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
-        database.execute(query, key, *point)
+        database.execute(query, key, step, when, seal(body, key, "restore point", step))
+
+
+def _entry_row(key: int, entry: Entry) -> Row:
+    number, step, body = entry
+    return key, number, step, seal(body, key, "entry", number, step)
+
+
+def _block_row(key: int, block: Block) -> Row:
+    place, times = block.span[:3], block.span[3:]
+    summary = seal(block.summary, key, "summary", *place)
+    return key, *place, block.time, *times, summary, seal(block.body, key, "block", *place)
 
 
 def _clock_epoch() -> int:

@@ -8,8 +8,6 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_server import history
 from pronc_server.rows import STEP, Layout
-from pronc_server.store import reads
-from pronc_server.store.database import Database
 from pronc_server.store.store import Store
 
 POINTS = 600
@@ -28,7 +26,7 @@ class Envelope(NamedTuple):
 async def envelope(store: Store, key: int, layout: Layout, first: int, last: int) -> Envelope:
     steps_per_point = (last - first) // POINTS + 1
     if last - first >= MOST_EXACT_STEPS:
-        parts = await store.read(_read_summaries, key, layout, first, last)
+        parts = Envelope(*await store.read(history.summaries, key, layout, first, last))
     else:
         rows = await _read_rows(store, key, layout, first, last)
         parts = Envelope(rows, rows, rows)
@@ -37,23 +35,9 @@ async def envelope(store: Store, key: int, layout: Layout, first: int, last: int
 
 async def _read_rows(store: Store, key: int, layout: Layout, first: int, last: int) -> Array:
     tables = [np.empty((0, layout.width))]
-    async for page in history.pages(store, key, layout, first):
-        tables.append(page[page[:, STEP] <= last])
-        if page[-1, STEP] >= last:
-            break
+    async for page in history.pages(store, key, layout, first, last):
+        tables.append(page)
     return np.vstack(tables)
-
-
-def _read_summaries(
-    database: Database, key: int, layout: Layout, first: int, last: int
-) -> Envelope:
-    """Return a point for each block, then one for each step that is not in a block yet."""
-    recent = layout.table([entry.row for entry in reads.journal(database, key)])
-    summaries = b"".join(reads.summaries(database, key, first, last))
-    blocks = np.frombuffer(summaries, "<f8").reshape(-1, 3, layout.width)
-    after_blocks = blocks[-1, 2, STEP] + 1 if len(blocks) else first
-    recent = recent[(recent[:, STEP] >= after_blocks) & (recent[:, STEP] <= last)]
-    return Envelope(*(np.vstack([blocks[:, row], recent]) for row in range(3)))
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -66,7 +66,8 @@ class Scrape:
         """Return the store's sessions, or else those in memory, and whether the store answered."""
         with suppress(StoreError, TimeoutError):
             async with asyncio.timeout(STORE_PATIENCE):
-                return map(self._fleet.status, await self._fleet.store.read(reads.listings)), True
+                listings = await self._fleet.store.read(reads.listings)
+                return map(self._fleet.status, listings), not self._fleet.store.stalled
         return (session.status() for session in list(self._fleet.resident.values())), False
 
 

@@ -10,12 +10,9 @@ from aiohttp import web
 
 from pronc_api.convert import SOURCES
 from pronc_control.arrays import Array
-from pronc_control.config import Config
-from pronc_control.kinds import build_learner
 from pronc_control.settings import InvalidInputError
-from pronc_server import snapshot
+from pronc_server import recovery
 from pronc_server.fleet import Fleet
-from pronc_server.refusal import no_such_session
 from pronc_server.rows import COST, SOURCE, STEP, TIME, Layout
 from pronc_server.store import reads
 from pronc_server.store.database import Database
@@ -76,11 +73,8 @@ class Views:
     async def response(self, request: web.Request) -> web.Response:
         """The learned step response, by output and then by input."""
         listing = await self._listing(request)
-        if session := self._fleet.current(listing):
-            step, response = session.next_step, session.failsafe.learner.step_response()
-        else:
-            config = await self._fleet.stored_config(listing)
-            step, response = await self._fleet.store.read(_stored_response, listing, config)
+        session = self._fleet.current(listing) or await recovery.peek(self._fleet.store, listing)
+        step, response = session.next_step, session.failsafe.learner.step_response()
         if response is None:
             return _reply(request, step=step, curves=None)
         curves = [[_pack(curve) for curve in output] for output in response.transpose(1, 2, 0)]
@@ -93,10 +87,8 @@ class Views:
 
     async def _comparators(self, listing: Listing) -> list[str]:
         """Return the comparators in the order of their columns, which a status does not keep."""
-        if session := self._fleet.current(listing):
-            return session.ledger.comparators
-        stored = await self._fleet.store.read(_stored_state, listing)
-        return list(stored["session"]["ledger"]["comparators"])
+        session = self._fleet.current(listing) or await recovery.peek(self._fleet.store, listing)
+        return session.ledger.comparators
 
 
 def _reply(request: web.Request, **fields: object) -> web.Response:
@@ -160,20 +152,3 @@ def _read_events(database: Database, key: int, first: int, last: int) -> list[Ev
         for kind in LANDMARKS:
             events.update(reads.events_of_kind(database, key, kind, first, last, limit=EVENTS))
     return sorted(events)
-
-
-def _stored_state(database: Database, listing: Listing) -> Json:
-    body = reads.snapshot(database, listing.lease.key)
-    if body is None:
-        raise no_such_session(listing.name)
-    return snapshot.decode(body)
-
-
-def _stored_response(
-    database: Database, listing: Listing, config: Config
-) -> tuple[int, Array | None]:
-    """Ask a throwaway learner, as taking the session up would end another replica's lease."""
-    stored, learner = _stored_state(database, listing), build_learner(config)
-    if stored["version"] == learner.VERSION:
-        learner.restore(stored["session"]["controller"]["failsafe"]["learner"])
-    return stored["session"]["next_step"], learner.step_response()
