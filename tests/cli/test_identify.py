@@ -71,6 +71,14 @@ def test_the_example_log_gives_the_ovens_true_gain_and_json_writes_no_files():
     assert not list(Path().iterdir())
 
 
+def test_a_night_setback_is_enough_to_model_a_house_under_its_thermostat():
+    signals = ("--inputs", "heat", "--outputs", "air", "--context", "outdoor,sun")
+    result = json.loads(identify(REPOSITORY / "examples/house_log.csv", *signals, "--json").stdout)
+    [pair] = result["pairs"]
+    assert pair["doubt"] == "uncertain gain"  # a day shows little of the fabric's far longer lag
+    assert result["fit"]["air"] > 85
+
+
 def test_an_edited_config_is_never_overwritten():
     identify(*OVEN)
     Path("identified/config.toml").write_text("edited")

@@ -27,12 +27,13 @@ def record(y, *inputs, noise=0.05, context=()):
     )
 
 
-def under_pi(setpoints):
+def under_pi(setpoints, limit=np.inf):
     load = lfilter([0.3], [1, -0.98], np.random.default_rng(2).standard_normal(len(setpoints)))
     y, u, integral = np.zeros(len(setpoints) + 1), np.zeros(len(setpoints)), 0.0
     for t, setpoint in enumerate(setpoints):
         integral += 0.1 * (setpoint - y[t])
-        u[t] = setpoint - y[t] + integral
+        integral = np.clip(integral, -limit, limit)
+        u[t] = np.clip(setpoint - y[t] + integral, -limit, limit)
         y[t + 1] = 0.9 * y[t] + 0.1 * (2 * u[t] + load[t])
     return record(y[:-1], u, noise=0)
 
@@ -114,6 +115,10 @@ def test_an_input_that_never_moved_is_named_and_the_other_still_judged():
 def test_setpoint_steps_make_a_closed_loop_log_usable():
     pair = identify(under_pi(steps(1500, 70))).pairs[0]
     assert (pair.doubt, pair.gain) == ("", pytest.approx(2, rel=0.2))
+
+
+def test_a_loop_that_meets_its_limits_is_still_closed():
+    assert causes(identify(under_pi(np.zeros(1500), limit=1.2))) == ["closed loop"]
 
 
 @pytest.mark.parametrize("at", [20, 400, 700])

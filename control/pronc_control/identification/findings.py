@@ -21,6 +21,9 @@ FEEDBACK_LAGS = 3
 INTEGRATING = 0.8
 """The share of an output's rate of change that the inputs must explain."""
 STRETCHES = 12
+AWAY = 0.05
+"""An output that is far from its usual level for this share of the time has a setpoint that moves,
+as with a night setback."""
 
 STEP_TEST = (
     "Record it with the loop in manual: step each input up and down at least twice, at different "
@@ -148,7 +151,8 @@ def integrates(record: Record, output: int) -> bool:
         return False
     rows -= rows.mean(axis=0)
     rates, inputs = rows[:, 0], rows[:, 1:]
-    return _unexplained(rates, inputs) < (1 - INTEGRATING) * float(rates @ rates)
+    left = rates - inputs @ np.linalg.lstsq(inputs, rates)[0]
+    return bool(left @ left < (1 - INTEGRATING) * (rates @ rates))
 
 
 def not_settled(inputs: tuple[str, ...], output: str) -> Finding:
@@ -165,6 +169,9 @@ def _is_held(y: Array, u: Array) -> bool:
     running = np.isfinite(y) & (u > np.nanmin(u)) & (u < np.nanmax(u))
     if running.sum() < 5 * STRETCHES or is_constant(y) or np.mean(np.diff(u[running]) != 0) < 0.3:
         return False
+    away = abs(y[running] - np.median(y[running]))
+    if np.mean(away > max(6 * np.median(away), np.nanstd(y) / 2)) > AWAY:
+        return False
 
     def wander(signal: Array) -> float:
         levels = [np.median(part) for part in np.array_split(signal[running], STRETCHES)]
@@ -174,18 +181,26 @@ def _is_held(y: Array, u: Array) -> bool:
 
 
 def _feedback_share(y: Array, u: Array) -> float:
-    """How much of an input's moves the outputs explain, beyond what its own past moves do."""
-    free = np.where((u > np.nanmin(u)) & (u < np.nanmax(u)), u, np.nan)
-    window = FEEDBACK_LAGS + 2
-    moves = np.diff(sliding_window_view(free, window))
-    outputs = sliding_window_view(y - np.nanmean(y, axis=0), window, axis=0).reshape(len(moves), -1)
-    rows = np.column_stack([moves[:, -1], np.ones(len(moves)), moves[:, :-1], outputs])
-    rows = rows[np.isfinite(rows).all(axis=1)]
-    if len(rows) < 3 * rows.shape[1]:
+    """How much of an input's moves the outputs explain, beyond what its own past moves do.
+
+    A law is fitted where the input is off its limits, and must also explain its moves onto them.
+    """
+    low, high = np.nanmin(u), np.nanmax(u)
+    recent = sliding_window_view(u, window := FEEDBACK_LAGS + 2)
+    outputs = sliding_window_view(y - np.nanmean(y, axis=0), window, axis=0).reshape(
+        len(recent), -1
+    )
+    free, moves = (recent > low) & (recent < high), np.diff(recent)
+    causes = np.column_stack([np.ones(len(moves)), moves[:, :-1], outputs])
+    judged = free[:, :-1].all(axis=1) & np.isfinite(causes.sum(axis=1) + moves[:, -1])
+    fitted = judged & free[:, -1]
+    if fitted.sum() < 3 * (causes.shape[1] + 1):
         return 0.0
-    alone = _unexplained(rows[:, 0], rows[:, 1 : 2 + FEEDBACK_LAGS])
-    return 1 - _unexplained(rows[:, 0], rows[:, 1:]) / alone if alone > 1e-9 * np.nanvar(u) else 0.0
 
+    def unexplained(columns: Array) -> float:
+        law = np.linalg.lstsq(columns[fitted], moves[fitted, -1])[0]
+        expected = (recent[judged, -2] + columns[judged] @ law).clip(low, high)
+        return float(np.sum((recent[judged, -1] - expected) ** 2))
 
-def _unexplained(target: Array, columns: Array) -> float:
-    return float(np.sum((target - columns @ np.linalg.lstsq(columns, target)[0]) ** 2))
+    alone = unexplained(causes[:, : 1 + FEEDBACK_LAGS])
+    return 1 - unexplained(causes) / alone if alone > 1e-9 * np.nanvar(u) else 0.0

@@ -1,5 +1,6 @@
 """Fit a model to the first part of a record, test it on the rest, and judge each of its gains."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -103,7 +104,7 @@ def _with_second_opinion(model: PacedModel, record: Record, output: int) -> list
     small in a fit of each next change, and the model cannot tell; over the whole curve it cancels.
     """
     effects, busy = list(model.effects), [i for i, u in enumerate(record.u.T) if is_busy(u)]
-    if busy and any(effects[i].is_clear for i in busy):
+    if any(math.prod(effects[i].gain_range) > 0 for i in busy):
         curve = fit_reaction(
             record[record.busiest(MOST_STEPS * model.stride)], output, from_rest=False
         )
