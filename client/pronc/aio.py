@@ -8,30 +8,30 @@ async with pronc.aio.connect("127.0.0.1:50051") as client:
 import asyncio
 import os
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import suppress
-from functools import partial
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self, Unpack
 
-from pronc import errors
+from pronc import errors, mode_requests
 from pronc.config_file import ConfigSource, load_config, read_warm_start
 from pronc.link import Link
+from pronc.opening import open_session
 from pronc.signals import Values, vector
+from pronc.state_file import StateFile, folder_for, holds_sessions
 from pronc.stepping import step_together
 from pronc.target import Target
 from pronc.values import Action, Details, Reading, to_step
 from pronc.writer import Writer
 from pronc_api import convert
 from pronc_api.limits import DEFAULT_ADDRESS, MAX_STEPS_PER_MESSAGE
-from pronc_api.v1.control_pb2 import ChangeMode, ControlRequest, Leave, Open
+from pronc_api.v1.control_pb2 import ControlRequest, Leave, Open
 from pronc_control.config import Config, Mode, check_name
 from pronc_control.steps import MAX_HISTORY
 
 TIMEOUT = 10.0
 WAIT = 3.0
 LEAVE_SECONDS = 2.0
-STUDY_SECONDS = 0.02
-"""The time allowed for each logged reading, on top of the timeout."""
 
 
 class Session:
@@ -46,12 +46,12 @@ class Session:
     @property
     def mode(self) -> Mode:
         """The last known mode."""
-        return self._writer.mirror.mode
+        return self._writer.modes.mode
 
     @property
     def next_step(self) -> int:
         """The number of the next step: above 0 on opening if the session was resumed."""
-        return self._writer.backlog.next_step
+        return self._writer.local.backlog.next_step
 
     async def step(
         self, y: Values, cost: float | None = None, **details: Unpack[Details]
@@ -59,10 +59,10 @@ class Session:
         """Report the outputs now and the previous action's cost, and return the next action.
 
         With a `period`, this returns by the deadline, from the fallback if need be. Without one
-        it retries until the client's timeout, and then raises `UnavailableError`.
+        it retries until the client's timeout, and then raises `UnavailableError`, except in `off`.
         """
         with errors.checking():
-            step = to_step(Reading(y, cost, **details), self.config)
+            step = to_step(Reading(y, cost, **details), self.config, self._writer.local.mirror)
         [result] = (await step_together(self._link, {self._writer: step})).values()
         if isinstance(result, errors.Error):
             raise result
@@ -71,59 +71,62 @@ class Session:
     async def set_mode(self, mode: Mode, u: Values | None = None) -> None:
         """Change the mode. `u` is for manual mode, where the default is to stand still.
 
-        With a `period`, a mode that needs no learner takes effect even if the server is away.
+        `off` takes effect at once, even in the middle of a step and with the server away. With a
+        `period`, `manual` and `shadow` need no server either. If this raises, it has no effect.
         """
-        writer = self._writer
-        writer.check_ready()
         with errors.checking():
+            convert.mode_to_wire(mode)
             values = vector("u", u, self.config.inputs)
-            change = ChangeMode(session=self.name, mode=convert.mode_to_wire(mode), u=values)
-            writer.mirror.modes.check(mode, values)
-        writer.abandon()
-        local = self.config.period is not None and mode not in ("learning", "frozen")
-        seconds = writer.patience if local else self._link.timeout
-        try:
-            await self._request(ControlRequest(change_mode=change), seconds)
-        except errors.UnavailableError as error:
-            if not local:
-                raise
-            writer.backlog.mode_change = change
-            writer.backlog.report(str(error))
-        writer.mirror.set_mode(mode, values)
+            self._writer.local.mirror.modes.check(mode, values)
+        await mode_requests.request_mode(self._link, self._writer, mode, values)
+
+    async def confirm(self, seconds: float = mode_requests.PROMPT_SECONDS) -> None:
+        """Bring `mode` up to date, and raise if this client is no longer the session's writer.
+
+        If the server does not answer in time, nothing is known against it, and this returns.
+        """
+        with suppress(errors.UnavailableError):
+            await mode_requests.confirm(self._link, self._writer, seconds)
 
     async def close(self) -> None:
         """Tell the server, if it can be reached, that the plant stops on purpose."""
         if self._writer.ended is None:
             self._writer.abandon()
             with suppress(errors.Error):
-                await self._request(ControlRequest(leave=Leave(session=self.name)), LEAVE_SECONDS)
+                await self._link.persist(self._leave, LEAVE_SECONDS)
         self._writer.end(errors.Error(f"session {self.name!r} is closed: open it again"))
 
-    async def _request(self, request: ControlRequest, seconds: float) -> None:
-        """Send a request once the server has every step that came before it."""
-
-        async def attempt() -> None:
-            if not self._writer.backlog.clear:
-                raise errors.UnavailableError(self._writer.backlog.trouble)
-            await self._link.call(request)
-
-        await self._link.persist(attempt, seconds)
+    async def _leave(self) -> None:
+        """Leave, once the server has all that came before."""
+        self._writer.check_open()
+        if not self._writer.courier.clear:
+            raise errors.UnavailableError(self._writer.courier.trouble)
+        await self._link.call(ControlRequest(leave=Leave(session=self.name)))
 
 
 class Client:
     """A connection to a server. Get one from `connect`."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, folder: Path | None) -> None:
         self.link = link
+        self._folder = folder
         self._sessions: dict[str, Session] = {}
 
     async def open(
-        self, name: str, config: ConfigSource, *, history: Sequence[Reading] = ()
+        self,
+        name: str,
+        config: ConfigSource,
+        *,
+        history: Sequence[Reading] = (),
+        new_mode: Mode = "learning",
     ) -> Session:
         """Create a session, or resume it and fence its last writer.
 
         A new session first learns from `history`: consecutive logged readings, oldest first.
         Without it, it learns from the log that the config's `warm_start` names, if there is one.
+        It starts in `new_mode`, unless the config gives a mode.
+
+        With a `period`, a session that this user has run before starts even if the server is away.
         """
         if len(history) > MAX_HISTORY:
             raise errors.LimitError(f"history: at most {MAX_HISTORY} readings, not {len(history)}")
@@ -131,16 +134,21 @@ class Client:
         if log and not history:
             history = await asyncio.to_thread(read_warm_start, log, checked)
         with errors.checking():
-            request = Open(
-                session=check_name(name, "session"),
-                config=convert.config_to_wire(checked),
-                history=[to_step(reading, checked) for reading in history],
-            )
-        call = partial(self.link.call, ControlRequest(open=request))
-        response = await self.link.persist(call, self.link.timeout + STUDY_SECONDS * len(history))
+            request = Open(session=check_name(name, "session"))
+            if "mode" not in checked.model_fields_set:
+                convert.mode_to_wire(new_mode)
+                checked, request.keep_mode = checked.model_copy(update={"mode": new_mode}), True
+            request.config.CopyFrom(convert.config_to_wire(checked))
+        for index, reading in enumerate(history):
+            with errors.checking(f"history[{index}]."):
+                request.history.append(to_step(reading, checked))
+            request.history[-1].ClearField("forecast")  # what came of it is in the history itself
+        file = StateFile(self._folder, name) if self._folder else None
+        writer = await open_session(self.link, file, request, checked)
         if earlier := self._sessions.get(name):
+            earlier._writer.local.release()
             earlier._writer.end(errors.FencedError(f"session {name!r} has been opened again"))
-        self._sessions[name] = Session(self.link, Writer(self.link, name, checked, response.opened))
+        self._sessions[name] = Session(self.link, writer)
         return self._sessions[name]
 
     async def step_many(
@@ -158,7 +166,8 @@ class Client:
             if session._link is not self.link:
                 raise errors.InvalidArgumentError(f"{session.name}: another client opened it")
             with errors.checking(f"{session.name}: "):
-                steps[session._writer] = to_step(reading, session.config)
+                mirror = session._writer.local.mirror
+                steps[session._writer] = to_step(reading, session.config, mirror)
         results = await step_together(self.link, steps)
         return {session: results[session._writer] for session in readings}
 
@@ -183,8 +192,9 @@ class Client:
 class Connecting:
     """What `connect` returns: await it, or use it in `async with`."""
 
-    def __init__(self, target: Target, timeout: float, wait: float) -> None:
+    def __init__(self, target: Target, timeout: float, wait: float, *, remember: bool) -> None:
         self._target = target
+        self._folder = folder_for(target.address) if remember else None
         self._timeout = timeout
         self._wait = wait
 
@@ -192,9 +202,11 @@ class Connecting:
         return self.__aenter__().__await__()
 
     async def __aenter__(self) -> Client:
-        self._client = Client(Link(self._target, self._timeout))
+        self._client = Client(Link(self._target, self._timeout), self._folder)
+        known = self._folder is not None and holds_sessions(self._folder)
         try:
-            await self._client.link.greet(self._wait)
+            with suppress(errors.UnavailableError) if known else nullcontext():
+                await self._client.link.greet(self._wait)
         except BaseException:
             await self._client.close()
             raise
@@ -213,10 +225,14 @@ def connect(
     ca: str | os.PathLike[str] | None = None,
     timeout: float = TIMEOUT,
     wait: float = WAIT,
+    remember: bool = True,
 ) -> Connecting:
     """Connect to the server at HOST:PORT, waiting `wait` seconds for it to appear.
 
     `ca` is the path of the certificate to trust. The connection uses TLS unless it stays on
     loopback and there is no `ca`. `timeout` bounds each later call.
+
+    With `remember`, each session keeps a small file, by which it survives a restart. If there are
+    such files for this address, a server that is away is no error.
     """
-    return Connecting(Target(address, token, ca), timeout, wait)
+    return Connecting(Target(address, token, ca), timeout, wait, remember=remember)

@@ -1,104 +1,80 @@
-"""The steps that the server may lack, and the background task that reports them."""
+"""A session's latest steps, and how far the server is known to have them."""
 
-import asyncio
+import math
 from collections import deque
+from collections.abc import Sequence
 from itertools import islice
 
-from grpc import StatusCode
-
-from pronc import errors
-from pronc.link import Link, pauses
-from pronc_api.convert import SOURCE_CODES
-from pronc_api.v1.control_pb2 import ChangeMode, ControlRequest, Outcome, Step, Steps, Taken
-from pronc_control.steps import Decision
+from pronc_api.v1.control_pb2 import Opened, Step
 
 KEPT_STEPS = 1000
-STEPS_PER_MESSAGE = 100
-OUT_OF_RANGE = StatusCode.OUT_OF_RANGE.value[0]
 
 
 class Backlog:
-    """Keeps the latest steps, answered ones too: a power cut can take those from the store."""
+    """Keeps answered steps too: a power cut can take those from the store. Each has its `taken`."""
 
-    def __init__(self, link: Link, next_step: int) -> None:
-        self._link = link
-        self._steps: deque[tuple[Step, Decision]] = deque(maxlen=KEPT_STEPS)
-        self.next_step = next_step
-        self._stored = next_step
-        """The first step that the server is not known to have."""
-        self.mode_change: ChangeMode | None = None
-        """A change that took effect here while the server could not be told."""
-        self.trouble = ""
-        """Why the last attempt to report failed; empty if it succeeded."""
-        self.error: errors.Error | None = None
-        """A refusal that trying again would not cure."""
-        self._task: asyncio.Task[None] | None = None
-
-    @property
-    def clear(self) -> bool:
-        return self._task is None
+    def __init__(self, next_step: int, inherited: Sequence[Step] = ()) -> None:
+        self._steps: deque[Step] = deque()
+        self.next_step = self.stored = next_step
+        """`stored` is the first step that the server is not known to have."""
+        for step in inherited:
+            self.add(step, stored=False)
+        self._first_own = self.next_step
 
     @property
     def oldest(self) -> int:
         return self.next_step - len(self._steps)
 
-    def add(self, step: Step, taken: Decision, *, stored: bool) -> None:
-        self._steps.append((step, taken))
+    @property
+    def unreported(self) -> int:
+        return self.next_step - max(self.stored, self.oldest)
+
+    def since(self, number: int, most: int = KEPT_STEPS) -> list[Step]:
+        start = max(number - self.oldest, 0)
+        return list(islice(self._steps, start, start + most))
+
+    def add(self, step: Step, *, stored: bool) -> None:
+        self._steps.append(step)
         self.next_step += 1
         if stored:
-            self._stored = self.next_step
+            self.stored = self.next_step
+        if len(self._steps) > KEPT_STEPS:
+            unreported, dropped = self.stored <= self.oldest, self._steps.popleft()
+            if unreported:
+                _carry_targets(dropped, self._steps[0])
 
-    def rewind(self, next_step: int) -> None:
-        """Report again from the step that the server says is its next."""
-        self._stored = next_step
-        self.report("")
+    def drop_through(self, number: int) -> None:
+        """Give up the steps up to one that the server will never take. They become a gap."""
+        while self._steps and self.oldest <= number:
+            self._steps.popleft()
 
-    def report(self, trouble: str) -> None:
-        """Start reporting in the background, unless that is under way."""
-        if self._task is None:
-            self.trouble = trouble
-            self._task = asyncio.create_task(self._run())
-
-    def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-
-    async def _run(self) -> None:
-        waits = pauses()
-        while max(self._stored, self.oldest) < self.next_step or self.mode_change:
-            try:
-                async with asyncio.timeout(self._link.timeout):
-                    await self._send()
-                self.trouble = ""
-            except (errors.UnavailableError, TimeoutError) as error:
-                self.trouble = str(error) or "the server is slow"
-                await asyncio.sleep(next(waits))
-            except errors.Error as error:
-                self.error = error
-                break
-        self._task = None
-
-    async def _send(self) -> None:
-        start = max(self._stored - self.oldest, 0)
-        steps = Steps()
-        for step, taken in islice(self._steps, start, start + STEPS_PER_MESSAGE):
-            steps.steps.append(step)
-            steps.steps[-1].taken.CopyFrom(Taken(u=taken.u, source=SOURCE_CODES[taken.source]))
-        if not steps.steps:
-            change = self.mode_change
-            await self._link.call(ControlRequest(change_mode=change))
-            if self.mode_change is change:
-                self.mode_change = None
+    def join(self, opened: Opened, *, same_session: bool) -> None:
+        """Line the steps up with a session that has just been opened."""
+        last = opened.next_step - 1
+        if same_session and self._steps and last < self.oldest:
+            self.stored = opened.next_step
             return
-        steps.steps[0].after_gap = start == 0
-        response = await self._link.call(ControlRequest(steps=steps))
-        for outcome in response.outcomes.outcomes:
-            if outcome.HasField("error"):
-                self._refused(outcome)
-                return
-            self._stored = outcome.action.step + 1
+        step = next(iter(self.since(last, 1)), None)
+        if same_session and step and (step.number, step.time) == (last, opened.last_time):
+            action = opened.last_action
+            late = (step.taken.u, step.taken.source) != (action.u, action.source)
+            self.stored = last if late else opened.next_step
+            return
+        # Another client has stepped since, or this is another session: only later steps count.
+        self._steps = deque(
+            step
+            for step in self._steps
+            if step.number >= self._first_own or (same_session and step.time > opened.last_time)
+        )
+        for number, step in enumerate(self._steps, opened.next_step):
+            step.number = number
+        self.stored, self.next_step = opened.next_step, opened.next_step + len(self._steps)
 
-    def _refused(self, outcome: Outcome) -> None:
-        if outcome.error.code != OUT_OF_RANGE:
-            raise errors.from_code(outcome.error.code, outcome.error.message)
-        self._stored = outcome.next_step
+
+def _carry_targets(lost: Step, successor: Step) -> None:
+    """A target stands until it is changed, so it must outlive the step that set it."""
+    for field in ("setpoint", "keep_low", "keep_high"):
+        if earlier := getattr(lost, field):
+            later = getattr(successor, field)
+            pairs = zip(earlier, later or earlier, strict=True)
+            later[:] = [old if math.isnan(new) else new for old, new in pairs]

@@ -11,6 +11,8 @@ from typing import Any, Self, TypeVar, Unpack
 from pronc import aio
 from pronc.config_file import ConfigSource
 from pronc.errors import Error
+from pronc.forks import refuse_forked_child
+from pronc.mode_requests import PROMPT_SECONDS
 from pronc.signals import Values
 from pronc.values import Action, Details, Reading
 from pronc_api.limits import DEFAULT_ADDRESS
@@ -18,7 +20,8 @@ from pronc_control.config import Config, Mode
 
 T = TypeVar("T")
 
-_starting = threading.Lock()
+_starting = threading.RLock()
+"""Reentrant, since a signal handler may stop a plant in the middle of a call."""
 
 
 @cache
@@ -29,6 +32,11 @@ def _background_loop() -> asyncio.AbstractEventLoop:
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        refuse_forked_child()
+    except Error:
+        work.close()
+        raise
     with _starting:
         loop = _background_loop()
     future = asyncio.run_coroutine_threadsafe(work, loop)
@@ -61,8 +69,12 @@ class Session:
         return _run(self._inner.step(y, cost, **details))
 
     def set_mode(self, mode: Mode, u: Values | None = None) -> None:
-        """Change the mode. `u` is for manual mode, where the default is to stand still."""
+        """Change the mode, from any thread. See `aio.Session.set_mode`."""
         _run(self._inner.set_mode(mode, u))
+
+    def confirm(self, seconds: float = PROMPT_SECONDS) -> None:
+        """Bring `mode` up to date, and raise if this client is no longer the session's writer."""
+        _run(self._inner.confirm(seconds))
 
     def close(self) -> None:
         """Tell the server, if it can be reached, that the plant stops on purpose."""
@@ -75,9 +87,16 @@ class Client:
     def __init__(self, inner: aio.Client) -> None:
         self._inner = inner
 
-    def open(self, name: str, config: ConfigSource, *, history: Sequence[Reading] = ()) -> Session:
+    def open(
+        self,
+        name: str,
+        config: ConfigSource,
+        *,
+        history: Sequence[Reading] = (),
+        new_mode: Mode = "learning",
+    ) -> Session:
         """Create a session, or resume it and fence its last writer. See `aio.Client.open`."""
-        return Session(_run(self._inner.open(name, config, history=history)))
+        return Session(_run(self._inner.open(name, config, history=history, new_mode=new_mode)))
 
     def step_many(self, readings: Mapping[Session, Reading]) -> dict[Session, Action | Error]:
         """Step many sessions in one message. See `aio.Client.step_many`."""
@@ -104,7 +123,10 @@ def connect(
     ca: str | os.PathLike[str] | None = None,
     timeout: float = aio.TIMEOUT,
     wait: float = aio.WAIT,
+    remember: bool = True,
 ) -> Client:
     """Connect to the server at HOST:PORT. The arguments are those of `aio.connect`."""
-    connecting = aio.connect(address, token=token, ca=ca, timeout=timeout, wait=wait)
+    connecting = aio.connect(
+        address, token=token, ca=ca, timeout=timeout, wait=wait, remember=remember
+    )
     return Client(_run(connecting.__aenter__()))

@@ -53,7 +53,10 @@ _BY_CODE: dict[int, type[Error]] = {
 
 
 def from_code(code: int, message: str) -> Error:
-    """Return the error for a gRPC status. Any code with no meaning of its own may pass."""
+    """Return the error for a gRPC status. Any code with no meaning of its own may pass.
+
+    That includes DATA_LOSS: while its session is damaged, a plant is best off on its fallback.
+    """
     return _BY_CODE.get(code, UnavailableError)(message)
 
 

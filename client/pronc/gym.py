@@ -49,22 +49,25 @@ def config_for(env: "Env[Any, Any]") -> dict[str, Any]:
 def drive(
     env: "Env[Any, Any]", session: Session, steps: int, *, seed: int | None = None
 ) -> NDArray[np.float64]:
-    """Take `steps` steps, starting new episodes as needed, and return the cost of each."""
+    """Take `steps` steps, starting new episodes as needed, and return the cost of each.
+
+    The session takes one more step at the end of each episode, whose action is not used.
+    """
     actions = _box(env.action_space, "action")
     costs = np.empty(steps)
     y, _ = env.reset(seed=seed)
-    cost, applied = None, None
+    # No action explains the jump to a new episode. A missing readback says just that.
+    unexplained = np.full(actions.low.size, np.nan)
+    cost, applied = None, unexplained
     for step in range(steps):
-        if applied is None:
-            # No action explains the jump to a new episode. A missing readback says just that.
-            applied = np.full(actions.low.size, np.nan)
         u = session.step(y, cost, applied=applied).u
         applied = (u.round() if actions.dtype.kind in "iu" else u).astype(actions.dtype)
         y, reward, terminated, truncated, _ = env.step(applied.reshape(actions.shape))
         costs[step] = cost = -float(reward)
         if terminated or truncated:
+            session.step(y, cost, applied=applied)  # only to report how the episode ended
             y, _ = env.reset()
-            cost, applied = None, None
+            cost, applied = None, unexplained
     return costs
 
 

@@ -1,6 +1,7 @@
 """The connection to a server: its channel, its streams, and patience."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, TypeVar
@@ -9,7 +10,9 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pronc import errors
+from pronc.forks import refuse_forked_child
 from pronc.target import ADVICE, Target
+from pronc_api.limits import MAX_MESSAGE_BYTES
 from pronc_api.v1.control_pb2 import ControlRequest, ControlResponse
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
 
@@ -25,6 +28,11 @@ def pauses() -> Iterator[float]:
         pause = min(2 * pause, 0.1)
 
 
+def fits(request: ControlRequest) -> bool:
+    """Whether the server takes a message of this size, once it has its writer's name."""
+    return request.ByteSize() < MAX_MESSAGE_BYTES - 100
+
+
 class Link:
     """Each request has a stream to itself while it waits, so no session waits for another.
 
@@ -34,13 +42,22 @@ class Link:
     def __init__(self, target: Target, timeout: float) -> None:
         if not 0 < timeout < float("inf"):
             raise errors.InvalidArgumentError(f"timeout: must be a positive number, not {timeout}")
+        refuse_forked_child()
         self.timeout = timeout
+        self.away = False
+        """Whether the server was waited for in vain, and has not answered since."""
+        self.offset: float | None = None
+        """The server's clock less this computer's, if anything too low."""
         self._target = target
         self._channel = target.async_channel()
         self._control = ControlServiceStub(self._channel).Control
         self._idle: list[Stream] = []
         self._writer = uuid.uuid4().hex
         self._closed = False
+
+    def clock(self) -> float:
+        """Return the time on the server's clock."""
+        return time.time() + (self.offset or 0.0)
 
     async def greet(self, seconds: float) -> None:
         """Wait for a server to answer at the address."""
@@ -55,6 +72,7 @@ class Link:
         try:
             await self.persist(check, seconds)
         except errors.UnavailableError as error:
+            self.away = True
             raise errors.UnavailableError(f"{error}. {ADVICE}") from None
 
     async def persist(self, attempt: Callable[[], Awaitable[T]], seconds: float) -> T:
@@ -77,6 +95,7 @@ class Link:
 
     async def call(self, request: ControlRequest) -> ControlResponse:
         """Send one request, once."""
+        refuse_forked_child()
         if self._closed:
             raise errors.Error("the client is closed: connect again")
         request.writer = self._writer
@@ -88,7 +107,11 @@ class Link:
             raise
         if response is None:
             self._forget_streams()  # they shared the connection
-            raise errors.from_code((await stream.code()).value[0], await stream.details())
+            failure = errors.from_code((await stream.code()).value[0], await stream.details())
+            if isinstance(failure, errors.LimitError) and not request.HasField("open"):
+                raise errors.UnavailableError(str(failure))  # a stream may soon be free
+            raise failure
+        self.away, self.offset = False, response.clock - time.time()
         self._idle.append(stream)
         if response.HasField("error"):
             raise errors.from_code(response.error.code, response.error.message)

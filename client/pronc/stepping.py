@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import Mapping
 
 from pronc import errors
-from pronc.link import Link, pauses
+from pronc.link import Link, fits, pauses
 from pronc.values import Action
-from pronc.writer import Writer
+from pronc.writer import BRIEF_SECONDS, Writer
 from pronc_api.v1.control_pb2 import ControlRequest, Step
 
 Results = dict[Writer, Action | errors.Error]
+
+STOPPED_SECONDS = 1.0
+"""The most that a step in `off` waits: its action needs no server."""
 
 
 async def step_together(link: Link, readings: Mapping[Writer, Step]) -> Results:
@@ -17,33 +20,42 @@ async def step_together(link: Link, readings: Mapping[Writer, Step]) -> Results:
     results: Results = {}
     for writer, reading in readings.items():
         try:
-            writer.check_ready()
+            writer.begin(reading)
         except errors.Error as error:
             results[writer] = error
-        else:
-            writer.begin(reading)
-            writer.busy = True
     writers = [writer for writer in readings if writer not in results]
+    patience = min((writer.patience for writer in writers), default=0.0)
+    if all(writer.modes.mode == "off" for writer in writers):
+        patience = min(patience, STOPPED_SECONDS)
+    deadline = asyncio.timeout(patience)
+
+    def hurry() -> None:
+        if not deadline.expired() and all(w.can_act_alone for w in writers if w not in results):
+            soon = asyncio.get_running_loop().time() + BRIEF_SECONDS
+            deadline.reschedule(min(deadline.when() or soon, soon))
+
+    for writer in writers:
+        writer.hurry = hurry
     try:
-        async with asyncio.timeout(min((writer.patience for writer in writers), default=None)):
+        async with deadline:
             await _ask(link, writers, results)
     except TimeoutError:
         pass
     finally:
         for writer in writers:
-            writer.busy = False
-    return {writer: results.get(writer) or writer.give_up() for writer in readings}
+            writer.hurry = None
+    return {writer: results.get(writer) or writer.give_up(patience) for writer in readings}
 
 
 async def _ask(link: Link, waiting: list[Writer], results: Results) -> None:
     clock = asyncio.get_running_loop().time
     started = clock()
     for pause in pauses():
-        if ready := [w for w in waiting if w.backlog.clear and w.backlog.error is None]:
+        if ready := [w for w in waiting if w.courier.clear and w.courier.error is None]:
             await _send(link, ready, results)
         for writer in waiting:
-            if writer.backlog.error:
-                results[writer] = writer.backlog.error
+            if error := writer.ended or writer.courier.error:
+                results.setdefault(writer, error)
         waiting = [w for w in waiting if w not in results and not w.is_hopeless(clock() - started)]
         if not waiting:
             return
@@ -52,7 +64,12 @@ async def _ask(link: Link, waiting: list[Writer], results: Results) -> None:
 
 async def _send(link: Link, writers: list[Writer], results: Results) -> None:
     request = ControlRequest()
-    request.steps.steps.extend([writer.step for writer in writers])
+    request.steps.steps.extend([writer.send() for writer in writers])
+    if len(writers) > 1 and not fits(request):  # forecasts can fill a message
+        half = len(writers) // 2
+        await _send(link, writers[:half], results)
+        await _send(link, writers[half:], results)
+        return
     answers: list[Action | errors.Error | None]
     try:
         outcomes = (await link.call(request)).outcomes.outcomes

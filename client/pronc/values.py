@@ -14,6 +14,7 @@ from pronc_api.limits import MAX_COMPARATORS
 from pronc_api.v1.control_pb2 import Step
 from pronc_control import steps
 from pronc_control.config import Config, Mode, check_name
+from pronc_control.controller import Controller
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import Source, Turn
 
@@ -88,8 +89,8 @@ class Details(TypedDict, total=False):
     delegated: bool
 
 
-def to_step(reading: Reading, config: Config) -> Step:
-    """Check a reading against a config, and put it in the config's order."""
+def to_step(reading: Reading, config: Config, controller: Controller | None = None) -> Step:
+    """Put a reading in the config's order, and check it: as a controller's next, if given one."""
     y = vector("y", reading.y, config.outputs)
     if reading.flagged:
         names = [signal.name for signal in config.outputs]
@@ -111,7 +112,10 @@ def to_step(reading: Reading, config: Config) -> Step:
         None if reading.forecast is None else forecast(reading.forecast, config),
         bool(reading.delegated),
     )
-    plain.check(config)
+    if controller:
+        controller.check(plain)
+    else:
+        plain.check(config)
     step = reading_to_wire(plain)
     for name, value in (reading.comparator_costs or {}).items():
         cost = number(f"comparator_costs[{name!r}]", value)

@@ -1,17 +1,18 @@
-"""The client's half of a session: it numbers the steps, and can act alone."""
+"""Takes a session's steps: by the server's answer, or alone when that does not come."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 
 from pronc import errors
-from pronc.backlog import OUT_OF_RANGE, Backlog
+from pronc.courier import OUT_OF_RANGE, Courier
 from pronc.link import Link
+from pronc.local_session import LocalSession
 from pronc.values import Action
 from pronc_api import convert
-from pronc_api.v1.control_pb2 import Opened, Outcome, Step
-from pronc_control.config import Config
-from pronc_control.controller import Controller
+from pronc_api.v1.control_pb2 import Confirm, Outcome, Step
+from pronc_control.config import Config, Mode
 from pronc_control.steps import Decision
 
 BRIEF_SECONDS = 0.05
@@ -19,81 +20,103 @@ BRIEF_SECONDS = 0.05
 
 
 class Writer:
-    """A step goes `begin`, then `receive` until that answers, or else `give_up`."""
+    """A step goes `begin`, then `send` and `receive` until that answers, or else `give_up`."""
 
-    def __init__(self, link: Link, name: str, config: Config, opened: Opened) -> None:
+    def __init__(self, link: Link, name: str, config: Config, local: LocalSession) -> None:
         self.name = name
         self.config = config
-        self.backlog = Backlog(link, opened.next_step)
-        self.mirror = Controller(config)
-        """Follows the server's actions, ready to take over from the last of them."""
-        self.mirror.set_mode(convert.MODES[opened.mode])
-        self.mirror.resume(setpoint=opened.setpoint[:])
-        if opened.HasField("last_action"):
-            self.mirror.resume(convert.decision_from_wire(opened.last_action))
+        self.local = local
+        self.modes = local.modes
+        self.courier = Courier(link, local.backlog, local.modes, self._courier_finished)
         self.patience = link.timeout
         """How many seconds a step may wait for the server."""
         if config.period is not None:
             self.patience = config.deadline or config.period / 2
-        self.step = Step()
         self.trouble = ""
         self.ended: errors.Error | None = None
-        self.busy = False
+        self.hurry: Callable[[], None] | None = None
+        """While a step waits for the server, this cuts the wait short."""
+        self.epoch = 0
         self._link = link
-        self._epoch = opened.last_action.epoch
+        self._step = Step()
+        self._changes = 0
         self._unanswered: Step | None = None
         """The last reading as it was given, if its call raised with the outcome unknown."""
-        self._alone = False
+        self._confirmed = 0
 
-    def check_ready(self) -> None:
-        if error := self.ended or self.backlog.error:
+    @property
+    def can_act_alone(self) -> bool:
+        return self.config.period is not None or self.modes.mode == "off"
+
+    def check_open(self) -> None:
+        if error := self.ended or self.courier.error:
             raise error.with_traceback(None)
-        if self.busy:
-            raise errors.Error(f"session {self.name!r} is in the middle of another call")
+
+    def check_holds_file(self) -> None:
+        if self.local.taken_over:
+            cause = "another client on this computer has opened it"
+            self.end(errors.FencedError(f"this client is not the writer of {self.name!r}: {cause}"))
+        self.check_open()
 
     def end(self, why: errors.Error) -> None:
         self.ended = self.ended or why
-        self.backlog.stop()
+        self.courier.stop()
+        if isinstance(why, errors.FencedError | errors.NotFoundError):
+            self.local.forget()
+        self.local.release()
 
     def begin(self, reading: Step) -> None:
+        self.check_open()
+        if self.hurry:
+            raise errors.Error(f"session {self.name!r} is in the middle of another call")
         self.trouble = ""
         if self._unanswered == reading:
             return  # a retry: the server may have it already, and must see the same step
         self.abandon()
         self._unanswered = reading
-        self.step = Step(session=self.name, number=self.backlog.next_step, time=time.time())
-        self.step.MergeFrom(reading)
+        self._step = Step(session=self.name, time=time.time())
+        self._step.MergeFrom(reading)
+
+    def send(self) -> Step:
+        """Return the step to send now. Its number is settled only once the session is open."""
+        self._step.number, self._changes = self.local.backlog.next_step, self.modes.changes
+        return self._step
 
     def abandon(self) -> None:
         """Close a step whose call raised. The plant got no action, so it stood still."""
-        if self._unanswered is not None:
-            self._follow(Decision(self.mirror.commanded, "fallback"), stored=False)
-            self.backlog.report("")
+        if self._unanswered is not None and self.hurry is None:
+            self._unanswered, still = None, Decision(self.local.mirror.commanded, "fallback")
+            self.local.follow(self.send(), still, self.modes.mode, stored=False)
+            self.courier.start()
 
     def is_hopeless(self, waited: float) -> bool:
         """Whether waiting out the deadline would only delay the fallback's action."""
-        down = not self.backlog.clear and self.backlog.trouble != ""
         brief = min(self.patience / 10, BRIEF_SECONDS)
-        return self.config.period is not None and down and waited >= brief
+        return self.can_act_alone and self.courier.down and waited >= brief
 
     def receive(self, outcome: Outcome) -> Action | errors.Error | None:
         """Return what the caller gets, or None if the step should be sent again."""
         if outcome.error.code == OUT_OF_RANGE:
-            self.step.after_gap = self.backlog.oldest == self.step.number
-            self.backlog.rewind(outcome.next_step)
+            self._step.after_gap = self.local.backlog.oldest == self._step.number
+            self.local.backlog.stored = outcome.next_step
+            self.courier.start()
             return None
         if outcome.HasField("error"):
             return self.refused(errors.from_code(outcome.error.code, outcome.error.message))
         action = outcome.action
-        if action.epoch < self._epoch:
+        if action.epoch < self.epoch:
             self.trouble = "the answer came from a replica that has lost the session"
             return None
-        self._epoch = action.epoch
-        self.mirror.set_mode(convert.MODES[action.mode])
-        decision = convert.decision_from_wire(action)
-        self._follow(decision, stored=True)
-        self._alone = False
-        return self._action(decision)
+        self.epoch = action.epoch
+        self.modes.hear_action(action, self._changes)
+        mode = convert.MODES[action.mode]
+        if mode != "off" and self.modes.mode == "off":
+            return self._act_alone("the stop came after the server's answer", "")
+        decision, self._unanswered = convert.decision_from_wire(action), None
+        self.local.follow(self._step, decision, mode, stored=True)
+        if action.HasField("in_force"):
+            self._confirm(action.in_force.revision)
+        return self._action(decision, mode)
 
     def refused(self, error: errors.Error) -> errors.Error | None:
         if isinstance(error, errors.UnavailableError):
@@ -104,27 +127,38 @@ class Writer:
             self.end(error)
         return error
 
-    def give_up(self) -> Action | errors.Error:
-        """Act alone if the session has a period; otherwise the caller gets the error."""
-        silence = self._link.silence(self.patience, self.trouble or self.backlog.trouble)
-        if self.config.period is None:
+    def give_up(self, waited: float) -> Action | errors.Error:
+        """Act alone if the session may; otherwise the caller gets the error."""
+        silence = self._link.silence(waited, self.trouble or self.courier.trouble)
+        if not self.can_act_alone:
             return silence
-        if not self._alone:  # the server's baseline is not quite this one
-            self.mirror.take_over()
-        self._alone = True
-        local = self.mirror.step(convert.reading_from_wire(self.step, self.step.time))
-        decision = Decision(local.u, "fallback", f"{local.reason}; {silence}")
-        self._unanswered = None
-        self.backlog.add(self.step, decision, stored=False)
-        self.backlog.report(self.trouble or "the server is slow")
-        return self._action(decision)
+        try:
+            self.check_holds_file()
+        except errors.Error as error:
+            return error
+        return self._act_alone(str(silence), self.trouble or "the server is slow")
 
-    def _follow(self, decision: Decision, *, stored: bool) -> None:
-        self._unanswered = None
-        self.mirror.follow(convert.reading_from_wire(self.step, self.step.time), decision)
-        self.backlog.add(self.step, decision, stored=stored)
+    def _act_alone(self, cause: str, trouble: str) -> Action:
+        decision, self._unanswered = self.local.decide(self.send()), None
+        self.courier.start(trouble)
+        if self.modes.pending is None and self.modes.word.revision != self._confirmed:
+            self._confirm(self.modes.word.revision)
+        return self._action(
+            decision._replace(reason=f"{decision.reason}; {cause}"), self.modes.mode
+        )
 
-    def _action(self, decision: Decision) -> Action:
+    def _confirm(self, revision: int) -> None:
+        self._confirmed = revision
+        self.courier.confirmation = Confirm(session=self.name, taken=revision)
+        self.courier.start()
+
+    def _courier_finished(self) -> None:
+        if isinstance(self.courier.error, errors.FencedError | errors.NotFoundError):
+            self.local.forget()
+        elif self.config.period is None:
+            self.local.save()
+
+    def _action(self, decision: Decision, mode: Mode) -> Action:
         u, source, reason, proposal, turn = decision
         shown = None if proposal is None else np.array(proposal)
-        return Action(np.array(u), source, reason, self.step.number, self.mirror.mode, shown, turn)
+        return Action(np.array(u), source, reason, self._step.number, mode, shown, turn)

@@ -72,7 +72,7 @@ class Modes(Stateful):
         unaware = known is not None and known < self.stopped
         if mode != "off" and (made <= self.made or unaware):
             return False
-        self.mode, self.manual = mode, list(u) or None
+        self.adopt(mode, u)
         self.made = max(self.made, made)
         self.revision += 1
         if mode != "off":
@@ -80,6 +80,10 @@ class Modes(Stateful):
         elif origin == "operator":
             self.stopped = self.revision
         return True
+
+    def adopt(self, mode: Mode, u: Sequence[float]) -> None:
+        """Take a mode that was settled elsewhere, as the client's copy of a session does."""
+        self.mode, self.manual = mode, list(u) or None
 
     def has_heard(self, origin: Origin, made: float) -> bool:
         return made <= self.heard.get(origin, -math.inf)

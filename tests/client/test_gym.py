@@ -34,7 +34,7 @@ def test_a_stock_environment_is_driven_as_it_comes(client, name):
     env = gymnasium.make("Pendulum-v1")
     session = client.open(name, pronc.gym.config_for(env))
     assert (pronc.gym.drive(env, session, 250, seed=0) >= 0).all()
-    assert session.next_step == 250
+    assert session.next_step == 251  # one reports the end of the first episode
 
 
 def test_spaces_that_cannot_be_driven_are_refused_with_the_cause():
