@@ -27,6 +27,7 @@ class Clock(Stateful):
     def tick(self, time: float, conditions: Conditions) -> int:
         """Return how many steps are missing before this one."""
         if self._period is None:
+            self.irregular = ""  # a config before this one may have had a period
             return 0
         periods, self.time = (time - self.time) / self._period, time
         gap = periods > GAP_PERIODS

@@ -31,12 +31,13 @@ from pronc_control.trial import Trial
 
 BLIND_PROBING = 0.5
 """The probing left near a limit to a learner with no model and no baseline to hand over to."""
+STUDYING = "a new learner is learning from the history"
 
 
 class Controller(Stateful):
     """Turns readings into actions. `Controller(config, build_learner)` is the whole service.
 
-    It has no state but that of its parts, and is changed only through methods.
+    All that it stores is in its parts, and it is changed only through methods.
     """
 
     STATE = stored(
@@ -58,6 +59,7 @@ class Controller(Stateful):
         self.transfer = Transfer(config.inputs)
         self.failsafe = Failsafe(partial(build, config)) if build else None
         self._conditions = Conditions()
+        self._studying = False
 
     @property
     def mode(self) -> Mode:
@@ -96,6 +98,8 @@ class Controller(Stateful):
     def report(self) -> Report:
         """Describe who is in charge, and why."""
         assert self.failsafe is not None
+        if self._studying:
+            return Report("studying", STUDYING, 0.0)
         report = self.failsafe.learner.report()
         return report._replace(reason=self.clock.irregular) if self.clock.irregular else report
 
@@ -121,7 +125,7 @@ class Controller(Stateful):
         """Take in a step that was decided elsewhere."""
         self._observe(reading, skipped)
         self.transfer.cancel()
-        self.ride_through.count()
+        self.ride_through.end()
         self.commit(taken)
 
     def commit(self, taken: Decision, *, proposed: bool = False) -> None:
@@ -159,10 +163,15 @@ class Controller(Stateful):
         if self.source is not None:
             self.transfer.request()
 
+    def await_learner(self) -> None:
+        """Run the baseline until `roll_back` brings a learner that has studied the history."""
+        self._studying = True
+
     def roll_back(self, learner: State | None) -> None:
         """Put the learner in an earlier state, or in its first."""
         assert self.failsafe is not None
         self.failsafe.revert(learner)
+        self._studying = False
         self.take_over()
 
     def inherit(self, old: "Controller", *, learning: bool) -> None:
@@ -248,7 +257,7 @@ class Controller(Stateful):
         """Return the action if the mode, a fault, an alarm or a trial leaves the learner no say."""
         guard, baseline, mode = self.actuators.guard, self.baseline, self.modes.mode
         if mode == "off":
-            return Decision(guard.safe(), "safe", "the mode is off")
+            return Decision(self.safe_action(), "safe", "the mode is off")
         if mode == "manual":
             u = guard.limit(self.modes.manual or guard.applied)
             return Decision(u, "manual", "the mode is manual")
@@ -256,6 +265,8 @@ class Controller(Stateful):
             return self._run_baseline(self.health.fault)
         if self.failsafe is None:
             return self._run_baseline("running the baseline")
+        if self._studying:
+            return self._run_baseline(STUDYING)
         if mode == "shadow":
             return self._shadow(self.failsafe)
         if alarm := self.health.alarms.tripped:
@@ -296,32 +307,16 @@ class Controller(Stateful):
         return self._run_baseline(reason)._replace(proposal=shown)
 
     def _run_baseline(self, reason: str) -> Decision:
-        """Run each input that the baseline can. The rest hold still, and then go safe."""
-        lost, guard, health = self.baseline.lost, self.actuators.guard, self.health
-        if not lost:
+        if not self.baseline.lost:
             return self._feed_back(self.baseline.action(), "baseline", reason)
-        reason = health.fault or self.baseline.shortfall(health)
-        nothing_to_hold = self.source == "safe" or (self.source is None and not self.transfer.due)
-        urgent = nothing_to_hold or health.alarms.beyond
-        if self.ride_through.count(lost, lost if urgent else health.unanswered):
-            self.transfer.request()
-        safe = self.ride_through.expired
-        if len(safe) == len(guard.applied):
-            return Decision(guard.safe(), "safe", reason)
-        if safe:
-            reason += f"; safe: {', '.join(self.config.inputs[i].name for i in sorted(safe))}"
-        if len(lost) == len(guard.applied):
-            # A brief hold is no hand-over, so it stays the learner's if the learner was acting.
-            learners = self.source == "learner" and self.failsafe and health.fault and not safe
-            source: Source = "learner" if learners and self.mode != "shadow" else "baseline"
-            return Decision(guard.limit(guard.applied, safe), source, f"holding: {reason}")
-        wanted = self.transfer.smooth(self.baseline.action(), guard.applied, "baseline")
-        wanted = [guard.applied[i] if i in lost else u for i, u in enumerate(wanted)]
-        return Decision(guard.limit(wanted, safe), "baseline", reason)
+        guard, learning = self.actuators.guard, bool(self.failsafe) and self.mode != "shadow"
+        return self.ride_through.decide(
+            self.baseline, self.health, guard, self.transfer, learning=learning
+        )
 
     def _feed_back(self, wanted: list[float], source: Source, reason: str) -> Decision:
         guard = self.actuators.guard
-        if self.ride_through.count():
+        if self.ride_through.end():
             self.transfer.request()
         smoothed = self.transfer.smooth(wanted, guard.applied, source)
         return Decision(guard.limit(smoothed), source, reason)

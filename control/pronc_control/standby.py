@@ -10,6 +10,11 @@ from pronc_control.sensors.health import Health
 from pronc_control.state import Stateful, stored
 
 BLOCKED_STEPS = 3
+"""An actuator that stays short of a command at the end of its range for this long is blocked."""
+LEEWAY = 0.1
+"""The share of its range by which a frozen reading may move an input."""
+FRESH = 2
+"""The integral times after which that leeway starts to shrink."""
 
 
 class Standby(Stateful):
@@ -29,7 +34,7 @@ class Standby(Stateful):
         self.external = self.law.action()
         """The last action that an external baseline gave."""
         self.idle: list[int] = []
-        """The loops that had no live reading at the last step."""
+        """The loops that could not run at the last step."""
         self.before_freeze = [0.0] * count
         """Each integral when its loop's error last changed."""
         self.before_miss = [0.0] * count
@@ -90,8 +95,12 @@ class Standby(Stateful):
                 self.lost = set(range(len(self._inputs)))
         elif health.doubted:
             self._do_without(health)
-        if health.unanswered:
-            self.lost |= health.unanswered
+        for i, allowance in health.unanswered.items():
+            if allowance is None:
+                self.lost.add(i)
+            else:
+                self.lost.discard(i)
+                self._action[i] = allowance
 
     def _integrate(self, i: int, commanded: float, applied: float) -> None:
         """An actuator that rounds, sticks or has a floor gives way if the command goes far enough.
@@ -133,23 +142,27 @@ class Standby(Stateful):
     def _do_without(self, health: Health) -> None:
         for i, j in self.law.needs:
             if j in health.doubted:
-                self.idle.append(i)
                 calm = self._is_pi and j in health.frozen and j not in health.alarms.beyond
-                if not (calm and self._hold_course(i)):
+                if not (calm and self._hold_course(i, health.frozen[j])):
                     self.lost.add(i)
+                    self.idle.append(i)
         if all(i in self.lost for i, _ in self.law.needs):
             # An input with no loop was right at nominal only because the loops made up for it.
             self.lost = set(range(len(self._inputs)))
 
-    def _hold_course(self, i: int) -> bool:
-        """Keep a PI loop where it had settled when its reading froze, if it had.
+    def _hold_course(self, i: int, steps: int) -> bool:
+        """Keep a PI loop near where it had settled when its reading froze, if it had.
 
-        The error that it still sees may move it towards the safe value, but never away.
+        For a few integral times the last error is the best guess at what the plant needs, so the
+        loop goes on as it would alone, within a leeway that then shrinks. Its proportional action
+        may always take it towards the safe value, as for a lower setpoint.
         """
         law, signal = self.law, self._inputs[i]
-        law.rewind(i, self.before_freeze[i])
-        wanted = law.wanted(i)
-        options = [wanted - law.push[i], wanted]
-        safe = options[0] if signal.safe == "hold" else signal.safe
-        self._action[i] = min(options, key=lambda u: abs(u - safe))
-        return signal.low < wanted < signal.high and signal.low <= options[0] <= signal.high
+        settled, age = self.before_freeze[i], steps * law.reset_rate[i]
+        leeway = LEEWAY * signal.span / max(age / FRESH, 1.0)
+        law.rewind(i, min(max(law.integral[i], settled - leeway), settled + leeway))
+        wanted, centre = law.wanted(i), signal.operating_point + settled
+        bounded = min(max(wanted, centre - leeway), centre + leeway)
+        safe = bounded if signal.safe == "hold" else signal.safe
+        self._action[i] = min(bounded, wanted, key=lambda u: abs(u - safe))
+        return signal.low < wanted < signal.high

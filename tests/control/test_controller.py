@@ -221,6 +221,14 @@ def test_a_bad_readback_is_not_learned_from():
     assert [sample.learn for sample in spy.samples] == [True, False, False, True]
 
 
+def test_the_baseline_acts_while_a_new_learner_studies_the_history():
+    controller, _ = spied()
+    controller.await_learner()
+    assert (sources(feed(controller, 45)), controller.report().phase) == (["baseline"], "studying")
+    controller.roll_back(None)
+    assert sources(feed(controller, 45)) == ["learner"]
+
+
 def test_time_spent_off_is_a_gap_to_the_learner():
     controller, spy = spied()
     feed(controller, 45)

@@ -28,7 +28,7 @@ class Health(Stateful):
         inputs, outputs = config.inputs, config.outputs
         self.sensors = Sensors(outputs)
         self.stillness = [
-            Stillness({loop.input: inputs[loop.input] for loop in loops if loop.output == j})
+            Stillness([loop for loop in loops if loop.output == j], inputs)
             for j in range(len(outputs))
         ]
         self.dropouts = [Dropouts(signal.name) for signal in (*outputs, *config.context)]
@@ -43,9 +43,10 @@ class Health(Stateful):
         self.cost = math.nan
         self.doubted: dict[int, str] = {}
         """Why each output that is not believed is not."""
-        self.frozen: set[int] = set()
-        self.unanswered: set[int] = set()
-        """The inputs that must go safe, because their outputs do not answer."""
+        self.frozen: dict[int, int] = {}
+        """For how many steps each frozen reading has been."""
+        self.unanswered: dict[int, float | None] = {}
+        """The inputs whose outputs do not answer, each with where it may stand. None is safe."""
         self.fault = ""
         """Why a learner cannot be asked to act, if it cannot."""
 
@@ -59,7 +60,7 @@ class Health(Stateful):
     ) -> None:
         self.readings, self.cost = self.sensors.screen(reading)
         self.y, self.fault = self.readings, ""
-        self.doubted, self.frozen, self.unanswered = {}, set(), set()
+        self.doubted, self.frozen, self.unanswered = {}, {}, {}
         self._see_outputs(actuators, conditions)
         self._see_context(reading, conditions)
         if actuators.known:
@@ -68,10 +69,12 @@ class Health(Stateful):
         if self.doubted:
             self._withhold()
         self.alarms.see(self.readings, conditions, complete=not self.fault)
-        if not self.doubted or not self.fault:  # a cost may be computed from the readings
+        # A cost may be computed from the readings, so without them its absence proves nothing.
+        blind = bool(self.doubted and self.fault)
+        if not blind or self.meter.dead:
             cost = reading.cost if abs(reading.cost) < LARGEST else math.nan
             self.meter.see(cost, conditions, inputs_moved=1 in actuators.guard.held)
-        if self.meter.dead or (self.doubted and self.fault):
+        if blind or self.meter.dead:
             self.cost = math.nan
 
     def near_limit(self, setpoint: list[float]) -> bool:
@@ -111,7 +114,7 @@ class Health(Stateful):
             if j in faults:
                 self._doubt(j, _CAUSES[faults[j]])
             elif self.stillness[j].see(value, applied, guard.held):
-                self.frozen.add(j)
+                self.frozen[j] = self.stillness[j].run
                 text = self._doubt(j, f"is frozen at {value:g}")
                 conditions.note("frozen", self._config.outputs[j].name, text)
             if wild or dropouts.count or j in faults:
@@ -143,7 +146,7 @@ class Health(Stateful):
                 )
                 conditions.note("stuck", actuator, self.fault)
             else:
-                self.unanswered.add(i)
+                self.unanswered[i] = response.allowance
                 cause = f"stayed at {response.mark:.4g} with {actuator} at its limit"
                 self.fault = self._doubt(j, f"does not answer: it {cause}")
                 conditions.note("unresponsive", sensor, self.fault)

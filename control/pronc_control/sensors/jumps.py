@@ -8,6 +8,8 @@ from pronc_control.state import Stateful, stored
 SURPRISE = 10.0
 """A jump this many times the usual one is doubted, unless it is under `FLOOR`."""
 FLOOR = 0.02  # of the alarm band, or of the reading where there is no band
+FIRST_FLOOR = 0.1
+"""The floor for a reading that has never changed, as its resolution may be anything."""
 MEMORY = 0.999
 SETTLING_STEPS = 8
 AGREEMENT = 0.1
@@ -25,7 +27,10 @@ class Jumps(Stateful):
     value that has proved wild before, or that is far beyond the alarm limits.
     """
 
-    STATE = stored("last", "usual", "origin", "seen", "age", "doubted", "repeats", "known_wild")
+    STATE = stored(
+        *("last", "usual", "resolution", "origin", "seen"),
+        *("age", "doubted", "repeats", "known_wild"),
+    )
 
     def __init__(self, signal: Output) -> None:
         self._low, self._high = signal.limits
@@ -34,6 +39,8 @@ class Jumps(Stateful):
         """The last reading that was believed."""
         self.usual = 0.0
         """The largest recent jump that was not undone at once."""
+        self.resolution = math.inf
+        """The smallest change that was believed."""
         self.origin: float | None = None
         """Where the last jump began, if it was larger than `usual`."""
         self.seen = 0
@@ -60,23 +67,32 @@ class Jumps(Stateful):
     def believes(self, value: float) -> bool:
         self.seen += 1
         self.wild = False
-        if abs(value - self.last) <= self.usual and not self.age and self.origin is None:
-            self.last, self.usual = value, MEMORY * self.usual
-            return True
+        jump = abs(value - self.last)
+        if jump <= self.usual and not self.age and self.origin is None:
+            self.usual *= MEMORY
+        elif not self._weigh(value, jump):
+            return False
+        if 0 < jump < self.resolution:
+            self.resolution = jump
+        self.last = value
+        return True
+
+    def _weigh(self, value: float, jump: float) -> bool:
         if self.origin is not None:
             self._learn(self.origin, value)
         if self.doubted and self._confirms(value):
             # One jump, however true, should not blind the check for the next thousand steps.
-            grown = min(abs(value - self.last), self._tolerance() / SURPRISE * 2)
-            self.usual = max(self.usual, grown, abs(value - self.doubted[-1]))
-        elif not self._expected(value):
+            if not self._leaps(value):
+                grown = min(jump, self._tolerance() / SURPRISE * 2)
+                self.usual = max(self.usual, grown, abs(value - self.doubted[-1]))
+        elif not self._expected(value, jump):
             self._withhold(value)
             return False
         elif self.doubted:
             self.wild, self.known_wild = True, self.doubted[-1]
-        elif not self.age and abs(value - self.last) > self.usual:
+        elif not self.age and jump > self.usual:
             self.origin = self.last
-        self.last, self.age, self.doubted = value, 0, []
+        self.age, self.doubted = 0, []
         return True
 
     def _learn(self, origin: float, value: float) -> None:
@@ -87,13 +103,14 @@ class Jumps(Stateful):
 
     def _tolerance(self) -> float:
         scale = self._band if self._band < math.inf else abs(self.last)
-        return max(SURPRISE * self.usual, FLOOR * scale)
+        if self.resolution == math.inf:
+            return max(FIRST_FLOOR * scale, 0.0 if self._band < math.inf else 1.0)
+        return max(SURPRISE * self.usual, FLOOR * scale, 2 * self.resolution)
 
-    def _expected(self, value: float) -> bool:
-        jump = abs(value - self.last)
+    def _expected(self, value: float, jump: float) -> bool:
         if math.isnan(jump) or jump <= self.usual:
             return True
-        if value == self.known_wild or self._leaps(value):
+        if self._leaps(value) or (value == self.known_wild and jump > self._tolerance() / 2):
             return False
         return self.seen <= SETTLING_STEPS or jump <= self._tolerance() * math.sqrt(1 + self.age)
 
@@ -115,21 +132,28 @@ class Jumps(Stateful):
             if absurd and self.age - self.repeats <= BRIEF_STEPS:
                 return False
             return value != self.known_wild or self.repeats >= BRIEF_STEPS
-        agrees = abs(value - before) <= max(self._tolerance(), AGREEMENT * abs(jump))
-        if agrees and abs(value - before) < abs(value - self.last):
+        move, tolerance = value - before, self._tolerance()
+        if abs(move) <= tolerance and abs(move) < abs(value - self.last):
             return True
-        onward = (value - before) / jump
-        if absurd or not -0.5 <= onward <= 2:
+        if absurd:
+            spread = max(abs(value - earlier) for earlier in self.doubted)
+            return len(self.doubted) > 1 and spread <= AGREEMENT * abs(jump)
+        if not self._carries_on(value):
             return False
-        modest = abs(jump) <= SURPRISE * self._tolerance() and self._excess(value) <= 0
-        return modest or (
-            len(self.doubted) > 1 and (before - self.doubted[-2]) * (value - before) > 0
-        )
+        modest = abs(jump) <= SURPRISE * tolerance and self._excess(value) <= 0
+        steady = len(self.doubted) > 1 and (before - self.doubted[-2]) * move > 0
+        return modest or steady or abs(move) <= AGREEMENT * abs(jump)
+
+    def _carries_on(self, value: float) -> bool:
+        """Whether a plant that had really made the doubted jump could be here a step later."""
+        before = self.doubted[-1]
+        return -0.5 <= (value - before) / (before - self.last) <= 2
 
     def _withhold(self, value: float) -> None:
         if self.doubted:
-            before = self.doubted[-1]
-            onward = (value - before) / (before - self.last)
-            self.wild = onward == 0 or not -0.5 <= onward <= 2 or len(self.doubted) > 1
-        self.repeats = self.repeats + 1 if value in self.doubted[-1:] else 0
+            repeated = value == self.doubted[-1]
+            self.wild = repeated or len(self.doubted) > 1 or not self._carries_on(value)
+            self.repeats = self.repeats + 1 if repeated else 0
+        else:
+            self.repeats = 0
         self.age, self.doubted = self.age + 1, [*self.doubted[-1:], value]

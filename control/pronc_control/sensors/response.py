@@ -8,6 +8,10 @@ second must not. Two measurements tell them apart:
    sinks slowly, and is left alone.
 2. Going safe is itself a test. If the reading then moves, the plant does answer, and control
    resumes.
+
+A heater that has lost its supply looks like the probe too, except that the reading falls only as
+fast as the plant can. While that may be the cause, the input returns after a wait to where it last
+held its target. That overheats nothing, and lets the plant answer when the supply is back.
 """
 
 import math
@@ -31,6 +35,11 @@ FLAT, FLAT_WINDOWS = 0.05, 4
 ANSWER = 0.25
 """A move by this share of the error is an answer. What is left of a settled fall is half that."""
 
+NATURAL = 0.75
+"""A fall whose time constant is at least this share of the integral time may be the plant's own."""
+SAFE_WINDOWS = 3
+"""For how long an input stays safe before it may return to where it last held its target."""
+
 Verdict = Literal["", "stuck", "unresponsive"]
 
 
@@ -40,6 +49,7 @@ class Response(Stateful):
     STATE = stored(
         *("wait", "trail", "pinned", "free", "arrival", "stirred", "usual_error"),
         *("fall", "steepest", "verdict", "mark", "depth", "excused"),
+        *("positions", "kept", "kept_target", "allowance"),
     )
 
     def __init__(self, loop: Loop, actuator: Input, sensor: Output) -> None:
@@ -51,7 +61,12 @@ class Response(Stateful):
         self._stride = round(min(max(window, LEAST_WINDOW), MOST_WINDOW) / LOOKS)
         self.wait = 0
         self.trail: list[float] = []
-        """The readings at the looks of the last window."""
+        self.positions: list[float] = []
+        """The readings, and the input, at the looks of the last window."""
+        self.kept = self.kept_target = math.nan
+        """The input and the target before a fall."""
+        self.allowance: float | None = None
+        """Where the input may stand while its output does not answer. None is the safe value."""
         self.pinned = self.free = 0
         """For how many looks the input has been at an end of its range; and how many it was not."""
         self.arrival = math.nan
@@ -69,12 +84,10 @@ class Response(Stateful):
 
     def see(self, value: float, setpoint: float, position: float, *, read_back: bool) -> None:
         """Take a believed reading, and the input's position: a readback, or else the command."""
-        if self.verdict == "unresponsive":
-            if abs(value - self.mark) > ANSWER * self.depth:
-                self.acquit()
-                self.excused = LOOKS
-            return
         self.wait -= 1
+        if self.verdict == "unresponsive":
+            self._await_answer(value, self._target(setpoint))
+            return
         if self.wait > 0:
             return
         self.wait = self._stride
@@ -82,7 +95,7 @@ class Response(Stateful):
         error = target - value
         if math.isnan(error):
             return
-        self._follow_fall(value, target)
+        self._follow_fall(value, target, position)
         end = self._end(position, error)
         if end is None:
             self._rest(error)
@@ -93,6 +106,7 @@ class Response(Stateful):
         self.stirred = max(self.stirred, abs(value - self.arrival))
         if self._safe not in (end, "hold") and not self.excused and self._is_deaf(value, target):
             self.verdict, self.mark, self.depth = "unresponsive", value, abs(error)
+            self.wait = SAFE_WINDOWS * LOOKS * self._stride
         elif self.verdict and abs(error) < self.depth / 2:
             self.verdict = ""
         elif not self.verdict and not read_back and self._seems_stuck(value, error, end):
@@ -100,7 +114,18 @@ class Response(Stateful):
 
     def acquit(self) -> None:
         """Start afresh."""
-        self.verdict, self.trail, self.fall, self.pinned = "", [], 0.0, 0
+        self.verdict, self.allowance, self.fall, self.pinned, self.wait = "", None, 0.0, 0, 0
+        self.trail, self.positions = [], []
+
+    def _await_answer(self, value: float, target: float) -> None:
+        if abs(value - self.mark) > ANSWER * self.depth:
+            self.acquit()
+            self.excused = LOOKS
+        elif self.wait <= 0 and self.fall and self.loop.ti_steps:
+            # A PI loop's integral time is about its plant's time constant.
+            natural = abs(self.fall) * self._stride >= NATURAL * self.loop.ti_steps * self.steepest
+            settled = self._end(self.kept, -self.fall) is None and target == self.kept_target
+            self.allowance = self.kept if natural and settled else None
 
     def _target(self, setpoint: float) -> float:
         if not math.isnan(self.loop.target):
@@ -126,8 +151,9 @@ class Response(Stateful):
         self.excused = max(self.excused - 1, 0)
         self.usual_error += (abs(error) - self.usual_error) / min(self.free, 100)
 
-    def _follow_fall(self, value: float, target: float) -> None:
+    def _follow_fall(self, value: float, target: float, position: float) -> None:
         self.trail = [*self.trail[-LOOKS:], value]
+        self.positions = [*self.positions[-LOOKS:], position]
         moved, error = value - self.trail[0], value - target
         if self.fall and error / self.fall < 1 - ANSWER:
             self.fall = 0.0
@@ -135,7 +161,7 @@ class Response(Stateful):
             self.fall = max(self.fall, error, key=abs)
             self.steepest = max(self.steepest, abs(value - self.trail[-2]))
         elif moved * error > 0 and min(abs(moved), abs(error)) > self._far(value, target):
-            self.fall = error
+            self.fall, self.kept, self.kept_target = error, self.positions[0], target
             self.steepest = max(abs(b - a) for a, b in pairwise(self.trail))
 
     def _is_deaf(self, value: float, target: float) -> bool:

@@ -1,8 +1,10 @@
 """Tells a frozen reading from one that is steady because the plant is."""
 
 import math
+from collections.abc import Sequence
 
 from pronc_control.config import Input
+from pronc_control.sensors.loops import Loop
 from pronc_control.state import Stateful, stored
 
 MEMORY = 0.998
@@ -10,40 +12,45 @@ MEMORY = 0.998
 RECENT = 0.1
 """The weight of the latest change in the recent averages."""
 
-NOISY_CHANGES = 30
-NOISY_TURNS = 0.25
-NOISY_QUANTA = 2.5
-"""A noisy reading has changed this often, turns at this share of its changes, and moves by this
-many times its resolution."""
+LIVELY_CHANGES, LIVELY_QUANTA = 30, 2.5
+"""A lively reading has changed this often, and moves by this many times its resolution."""
 LEAST_RUN, RUN_FACTOR = 12, 6
 """It is frozen after this many repeats, and this many times its longest run of them."""
-LAG_STEPS = 3
-"""A reading that stops within this many steps of an input has stopped because of it."""
+NOISY_TURNS = 0.25
+"""A reading that turns at this share of its changes is noisy, and otherwise smooth."""
+ROUNDING = 1e-6
+"""A share of a signal's moves that only a simulator's arithmetic could resolve."""
+LAG_STEPS, DEAD_TIME_STEPS = 3, 30
+"""A noisy reading, and a smooth one, that stop so soon after an input have stopped with it."""
 
 LEAST_PUSH, PUSH_FACTOR = 2.0, 4
 """A reading should answer a push of this many ranges x steps, and times the most it needed."""
+UNFELT = 0.1
+"""A move of this share of a range may not show in a reading. A PI loop's gain tells better."""
 LEAST_WAIT, FIRST_WAIT = 20, 1000
 """The steps that it gets to do so. The less it has been seen to move, the more it gets."""
 
 
 class Stillness(Stateful):
-    """A reading is frozen if its noise has stopped, or if it ignores its own loop's actuator."""
+    """A reading is frozen if it was lively and stops short, or if it ignores its actuator."""
 
     STATE = stored(
-        *("last", "change", "changes", "run", "longest", "lowest", "highest"),
+        *("last", "change", "changes", "run", "longest", "aged", "lowest", "highest"),
         *("turns", "size", "resolution", "restless", "explained"),
         *("anchor", "push", "hardest", "overdue", "frozen"),
     )
 
-    def __init__(self, drivers: dict[int, Input]) -> None:
-        """`drivers` are the inputs that are known to move this output, by position."""
-        self._drivers = [(i, s.off, s.slack, s.span, bool(s.levels)) for i, s in drivers.items()]
+    def __init__(self, loops: Sequence[Loop], inputs: Sequence[Input]) -> None:
+        """`loops` are those of this output."""
+        self._drivers = [(loop, inputs[loop.input]) for loop in loops]
         self.last = math.nan
         self.change = 0.0
         self.changes = 0
         self.run = 0
         """How often `last` has been repeated."""
         self.longest = 0.0
+        self.aged = 0
+        """The count of changes up to which `MEMORY` has been applied to the records."""
         self.lowest, self.highest = math.inf, -math.inf
 
         self.turns = self.size = 0.0
@@ -52,10 +59,10 @@ class Stillness(Stateful):
         self.restless = False
         """Whether it has been seen to turn while every input stood still."""
         self.explained = False
-        """Whether a sound sensor could have lost its noise as this one just did."""
+        """Whether this run of repeats began as a sound sensor's might."""
 
         self.anchor: list[float] | None = None
-        """Where the inputs stood when it last changed."""
+        """Where the inputs went when it last changed."""
         self.push = self.hardest = 0.0
         """How far, and for how long, they have moved since; and the most that it ever took."""
         self.overdue = 0
@@ -63,62 +70,72 @@ class Stillness(Stateful):
 
     def see(self, value: float, applied: list[float] | None, held: list[int]) -> bool:
         """Take a reading, the inputs if known, and how long each has held. Return `frozen`."""
-        if value != self.last:
-            self._move(value, held)
-            self.anchor = applied
-            return False
-        self.run += 1
-        if self.run == 1:
-            self.explained = self._is_explained(held)
-        self.anchor = self.anchor or applied
-        for i, off, slack, span, switched in self._drivers:
-            # With its actuator off a plant may rest anywhere, as a battery or a tank does.
-            if applied and self.anchor and abs(applied[i] - off) > slack:
-                self.push += abs(applied[i] - (off if switched else self.anchor[i])) / span
-        self.frozen = self._ignores_push() or self._lost_its_noise() or self.frozen
-        return self.frozen
-
-    def _move(self, value: float, held: list[int]) -> None:
-        change, self.last = value - self.last, value
-        if value < self.lowest:
-            self.lowest = value
-        if value > self.highest:
-            self.highest = value
-        if math.isnan(change):
-            return
-        size, turned = abs(change), change * self.change < 0
-        self.longest *= MEMORY
-        self.hardest *= MEMORY
+        change = value - self.last
+        if change == 0:
+            return self._repeat(applied, held)
+        self.last = value
+        if not self.lowest <= value <= self.highest:
+            self.lowest, self.highest = min(self.lowest, value), max(self.highest, value)
+            if math.isnan(change):  # the first reading
+                return False
+        size = abs(change)
         if self.run:
-            # A reading that moves on by no more than usual had been sound, though it was named.
-            if not self.frozen or (self.overdue and size <= 2 * self.size):
-                self.longest = max(self.longest, self.run)
-                self.hardest = max(self.hardest, self.push)
-            self.run, self.push, self.overdue, self.frozen = 0, 0.0, 0, False
-        self.change, self.changes = change, self.changes + 1
-        self.turns += RECENT * (turned - self.turns)
+            self._end_run(size)
+        if change * self.change < 0:
+            self.turns += RECENT * (1.0 - self.turns)
+            self.restless = self.restless or (held[0] > LAG_STEPS and min(held) > LAG_STEPS)
+        else:
+            self.turns -= RECENT * self.turns
+        self.change = change
+        self.changes += 1
         self.size += RECENT * (size - self.size)
         if size < self.resolution:
             self.resolution = size
-        if turned and not self.restless:
-            self.restless = min(held) > LAG_STEPS
+        return False
+
+    def _repeat(self, applied: list[float] | None, held: list[int]) -> bool:
+        self.run += 1
+        if self.run == 1:
+            self.explained, self.anchor = self._is_explained(held), applied
+            kept, self.aged = MEMORY ** (self.changes - self.aged), self.changes
+            self.longest, self.hardest = kept * self.longest, kept * self.hardest
+        self.anchor = self.anchor or applied
+        if applied and self.anchor:
+            self._add_push(applied, self.anchor)
+        self.frozen = self._ignores_push() or self._stopped_short() or self.frozen
+        return self.frozen
+
+    def _end_run(self, size: float) -> None:
+        # A reading that moves on by no more than usual had been sound, though it was named.
+        if not self.frozen or (self.overdue and size <= 2 * self.size):
+            self.longest, self.hardest = max(self.longest, self.run), max(self.hardest, self.push)
+        self.run, self.push, self.overdue, self.frozen = 0, 0.0, 0, False
+
+    def _add_push(self, applied: list[float], anchor: list[float]) -> None:
+        for loop, signal in self._drivers:
+            position = applied[loop.input]
+            # With its actuator off a plant may rest anywhere, as a battery or a tank does.
+            if abs(position - signal.off) > signal.slack:
+                start = signal.off if signal.levels else anchor[loop.input]
+                unfelt = 2 * self.resolution / loop.band if loop.band < math.inf else UNFELT
+                self.push += max(abs(position - start) / signal.span - min(unfelt, 0.5), 0.0)
 
     def _is_explained(self, held: list[int]) -> bool:
-        """It is, at the end of its scale, or if its noise was only that of an input."""
-        with_an_input = any(1 < steps <= 1 + LAG_STEPS for steps in held)
-        if self.last in (self.lowest, self.highest):
-            return with_an_input or not self._drivers or abs(self.change) <= 3 * self.size
+        """Whether a sound sensor could stop as this one just has."""
+        last_move, noisy = abs(self.change), self.turns >= NOISY_TURNS
+        if self.changes < LIVELY_CHANGES or self.size < LIVELY_QUANTA * self.resolution:
+            return True
+        least = ROUNDING * self.size if noisy else max(self.size / 2, 2 * self.resolution)
+        if last_move < least or self.size < ROUNDING * (self.highest - self.lowest):
+            return True  # it has come gently to rest
+        lag = LAG_STEPS if noisy else DEAD_TIME_STEPS
+        with_an_input = any(1 < steps <= 1 + lag for steps in held)
+        if self.last in (self.lowest, self.highest):  # it may be at the end of its scale
+            return with_an_input or not self._drivers or last_move <= 3 * self.size
         return with_an_input and not self.restless
 
-    def _lost_its_noise(self) -> bool:
-        return (
-            self.run >= max(LEAST_RUN, RUN_FACTOR * self.longest)
-            and not self.explained
-            and self.changes >= NOISY_CHANGES
-            and self.turns >= NOISY_TURNS
-            and self.size >= NOISY_QUANTA * self.resolution
-            and self.size >= 1e-6 * (self.highest - self.lowest)  # less is a simulator's rounding
-        )
+    def _stopped_short(self) -> bool:
+        return not self.explained and self.run >= max(LEAST_RUN, RUN_FACTOR * self.longest)
 
     def _ignores_push(self) -> bool:
         self.overdue += self.push > max(LEAST_PUSH, PUSH_FACTOR * self.hardest)
