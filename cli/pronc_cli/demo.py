@@ -39,7 +39,7 @@ def demo(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     with _service() as (address, page):
         print(f"pronc serves plants at {address} and its page at {page}", flush=True)
-        client = pronc.connect(address, wait=30)
+        client = pronc.connect(address, wait=30, remember=False)
         try:
             runs = _compare(client, steps)
             if sys.stdout.isatty():

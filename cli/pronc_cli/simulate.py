@@ -86,7 +86,7 @@ def simulate(
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with (
-        pronc.connect(server, token=token, ca=ca) as client,
+        pronc.connect(server, token=token, ca=ca, remember=False) as client,
         Progress(*columns, console=console, disable=not console.is_terminal) as progress,
     ):
         task = progress.add_task("preparing comparators", total=None)

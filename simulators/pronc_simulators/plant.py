@@ -83,6 +83,9 @@ class Plant(ABC):
         self._move(u)
         self.t += 1
 
+    def resume(self, step: int) -> None:  # noqa: B027
+        """Join a session at this step. A plant with a clock sets it, lest time go back."""
+
     def twin(self) -> Self:
         """Return a plant in the same state that will meet the same disturbances."""
         return copy.copy(self)

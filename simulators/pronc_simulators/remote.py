@@ -22,12 +22,13 @@ class Simulation:
         controller: Mapping[str, Any] | None = None,
         session: str | None = None,
     ) -> None:
-        self.comparators = plant.comparators()
         config = {**plant.config(), "controller": dict(controller or {}), "seed": plant.seed}
         self.session = client.open(session or f"{plant.name}-{secrets.token_hex(4)}", config)
         self._ours = Run(plant)
-        self._rivals = {name: Run(plant) for name in self.comparators}
         self.plant = self._ours.plant
+        self.plant.resume(self.session.next_step)
+        self.comparators = self.plant.comparators()
+        self._rivals = {name: Run(self.plant) for name in self.comparators}
         self._fallback_steps = 0
 
     def run(self, *, pace: float = 0.0, endless: bool = False) -> Iterator[int]:

@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.sites.drive import drive
 from benchmarks.sites.trace import record
 from pronc_simulators import local
+from pronc_simulators.catalogue import make_plant
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.remote import Simulation
@@ -62,6 +63,17 @@ def test_an_endless_run_goes_past_the_plants_last_step(client, name):
     simulation = Simulation(client, DataCenter(10, context=True), session=name)
     assert list(itertools.islice(simulation.run(pace=0.001, endless=True), 25))[-1] == 25
     assert simulation.summary()["session"] == name
+
+
+def test_a_resumed_sites_clock_goes_on_and_its_reference_plans_from_there(client, name):
+    first = Simulation(client, make_plant("battery", 70), session=name)
+    list(first.run())
+    second = Simulation(client, make_plant("battery", 200), session=name)
+    assert second.plant.details()["time"] == first.plant.details()["time"] + 900
+    list(second.run())
+    reference = second.summary()["comparators"]["reference"]
+    assert reference["out_of_range"] == 0
+    assert reference["mean_cost"] < second.summary()["baseline_mean_cost"]
 
 
 def test_an_unknown_plant_is_refused_with_the_known_ones(shared_server):

@@ -23,12 +23,12 @@ class Floor(House):
 
     def reference(self) -> Policy:
         """The best in hindsight if the water's temperature cost nothing."""
-        run, after = slice(self.steps), slice(1, self.steps + 1)
+        run, after = self._rest_of_run()
         drift = np.column_stack([self._gains, self.context[:, 0]])[run] @ self._model.b[:, 1:].T
         keep = self.keep_low[after] + MARGIN, self.keep_high[after] - MARGIN
         prices = self._price(USUAL_WATER, run)[:, None]
         plan = self._model.cheapest(self._x, drift, prices, self.most_heat, keep, self.penalty)
-        return lambda t, y: self._x[1] + LEAD * plan[t] / self.most_heat
+        return lambda t, y: self._x[1] + LEAD * plan[t - run.start] / self.most_heat
 
     def _price(self, water: float, when: int | slice) -> Array:
         """Return what a kW of heat costs for a step."""

@@ -41,16 +41,16 @@ class Tank(Site):
     def reference(self) -> Policy:
         """Switch so as to follow the temperatures that a modulating element would best reach."""
         a, b = self._model
-        swing, after = b.item(0), slice(1, self.steps + 1)
+        swing, (run, after) = b.item(0), self._rest_of_run()
         keep = self.keep_low[after] + swing, self.keep_high[after] - swing
-        drift, prices = self._drift[: self.steps], HOURS * self.power * self.context[: self.steps]
+        drift, prices = self._drift[run], HOURS * self.power * self.context[run]
         plan = self._model.cheapest(self._x, drift, prices, 1.0, keep, self.penalty)
         ideal = self._x
 
         def control(t: int, y: Array) -> Array:
             nonlocal ideal
-            ideal = a @ ideal + swing * plan[t] + drift[t]
-            shortfall = (ideal - a @ y - drift[t]) / swing
+            ideal = a @ ideal + swing * plan[t - run.start] + self._drift[t]
+            shortfall = (ideal - a @ y - self._drift[t]) / swing
             return (shortfall > 0.9 - 0.8 * self.applied).astype(float)
 
         return control

@@ -47,16 +47,16 @@ class Battery(Site):
         """The best in hindsight."""
         signs, prices, most = self._offers()
         effects = signs * np.where(signs > 0, self._filling, self._emptying)
-        after = slice(1, self.steps + 1)
+        run, after = self._rest_of_run()
         plan = Linear(np.eye(1), effects[None]).cheapest(
             np.array([self._charge]),
-            np.zeros((self.steps, 1)),
-            HOURS * (self.wear + signs * prices[: self.steps]),
-            most[: self.steps],
+            np.zeros((self.steps - self.t, 1)),
+            HOURS * (self.wear + signs * prices[run]),
+            most[run],
             (self.keep_low[after] + MARGIN, self.keep_high[after] - MARGIN),
             self.penalty,
         )
-        return lambda t, y: plan[t, None] @ signs
+        return lambda t, y: plan[t - run.start, None] @ signs
 
     def _offers(self) -> tuple[Array, Array, Array]:
         """Return the ways to buy (+1) or sell (-1), and by step each one's price and most kW."""

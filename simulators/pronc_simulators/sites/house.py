@@ -51,12 +51,12 @@ class House(Site):
 
     def reference(self) -> Policy:
         """The best in hindsight."""
-        run, after = slice(self.steps), slice(1, self.steps + 1)
+        run, after = self._rest_of_run()
         drift = np.column_stack([self._gains, self.context[:, 0]])[run] @ self._model.b.T
         keep = self.keep_low[after] + MARGIN, self.keep_high[after] - MARGIN
         prices = self._heat_price[run, None]
         plan = self._model.cheapest(self._x, drift, prices, self.most_heat, keep, self.penalty)
-        return lambda t, y: plan[t]
+        return lambda t, y: plan[t - run.start]
 
     def _start(self, rng: np.random.Generator) -> None:
         hour, rows, price = self.hour, len(self.hour), self.tariff(self.elapsed)

@@ -8,7 +8,7 @@ from pronc_simulators.plant import Comparator, Plant, Policy
 from pronc_simulators.sites.battery import Battery
 from pronc_simulators.sites.hall import Hall
 from pronc_simulators.sites.house import House
-from pronc_simulators.sites.site import Site
+from pronc_simulators.sites.site import START, Site
 
 
 class SitePlant(Plant):
@@ -42,6 +42,10 @@ class SitePlant(Plant):
     def _move(self, u: Array) -> None:
         self._y = self.site.step(u)
         self.site.t %= self.site.steps
+
+    def resume(self, step: int) -> None:
+        self.t, self.site.t = step, step % self.site.steps
+        self.site.time = START + step * self.site.period
 
     def twin(self) -> Self:
         return copy.deepcopy(self)

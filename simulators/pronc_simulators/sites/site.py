@@ -139,10 +139,14 @@ class Site(ABC):
 
     @abstractmethod
     def reference(self) -> Policy:
-        """Return a controller that knows the plant. Call this at step 0."""
+        """Return a controller that knows the plant. It may plan from the present state."""
 
     def close(self) -> None:  # noqa: B027
         """Release the simulator."""
+
+    def _rest_of_run(self) -> tuple[slice, slice]:
+        """Return the rows of the steps still to take, and those of the outputs that follow them."""
+        return slice(self.t, self.steps), slice(self.t + 1, self.steps + 1)
 
     @abstractmethod
     def _start(self, rng: np.random.Generator) -> None:
