@@ -69,6 +69,10 @@ def holds_stamps(column: Column) -> bool:
     return bool(np.isfinite(np.fmax(stamps.day_first, stamps.month_first)).mean() > 0.5)
 
 
+def spaced_times(rows: int, spacing: float) -> Times:
+    return Times(spacing * np.arange(rows, dtype=float), np.zeros(rows, dtype=bool))
+
+
 def counted_times(column: Column, counts: Array) -> Times:
     unit = column.unit.lower() or re.split(r"[\W_]+", column.name.lower())[-1]
     size = np.nanmax(counts, initial=0.0)

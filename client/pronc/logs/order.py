@@ -14,7 +14,7 @@ MOST_UNREADABLE = 0.1
 def in_order(
     where: str, rows: pd.DataFrame, zone: str | None, notes: list[str]
 ) -> "pd.Series[float]":
-    """Return each line's time, earliest first; of lines that share one, the first.
+    """Return each line's time, earliest first.
 
     `rows` has the columns of `Times`, by line.
     """
@@ -35,9 +35,9 @@ def in_order(
     if len(amiss := time.index[1:][steps <= 0]):
         notes.append(
             f"{where}: the time stands still or steps back ({len(amiss)} times, first on line "
-            f"{amiss[0]}). Rows are sorted, and each time keeps its first row."
+            f"{amiss[0]}). Rows are sorted, and each time keeps its first reading."
         )
-    return time.drop_duplicates().sort_values()
+    return time.sort_values(kind="stable")
 
 
 def _readable(where: str, rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

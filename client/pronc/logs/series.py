@@ -7,10 +7,10 @@ import pandas as pd
 
 from pronc.logs.clock import (
     UNIX,
-    Times,
     counted_times,
     find_clock,
     holds_stamps,
+    spaced_times,
     stamped_times,
     with_time_of_day,
 )
@@ -65,28 +65,26 @@ def read_table(
     elif clock:
         times = stamped_times(table.where, cells[[c.index for c in clock]], spelling, near)
     else:
-        times = Times(
-            np.arange(len(cells), dtype=float) * (row_spacing or 0.0), np.zeros(len(cells), bool)
-        )
+        times = spaced_times(len(cells), row_spacing or 0.0)
     rows = pd.DataFrame(times._asdict(), cells.index)
-    has_zone = bool(spelling.timezone) or not times.local[np.isfinite(times.seconds)].any()
+    in_utc = bool(spelling.timezone) or not rows.dropna()["local"].any()
+    lines = {columns[name].tag: text.index for name, text in texts.items()}
+    ordered = {
+        tag: in_order(table.where, rows.loc[own], spelling.timezone, notes)
+        for tag, own in lines.items()
+    }
 
-    series, ordered = {}, {}
-    for name, column in columns.items():
-        if column.tag not in ordered:
-            own = rows.loc[texts[name].index]
-            ordered[column.tag] = in_order(table.where, own, spelling.timezone, notes)
-        text = texts[name]
+    def series(name: str, column: Column) -> Series:
+        text, time = texts[name], ordered[column.tag]
         for quality in qualities:
             text = text.mask(is_bad(cells.loc[text.index, quality.index]), "Bad")
         values = _values(f"{table.where}: {column.name!r}", text[text != ""], marks[name], notes)
-        time = ordered[column.tag][ordered[column.tag].index.isin(values.index)]
-        zoned = has_zone and bool(time.between(*UNIX).any())
-        readings = np.asarray(time), np.asarray(values[time.index])
-        series[name] = Series(
-            column.name, column.unit, table.where, table.names[0], zoned, *readings
-        )
-    return series
+        time = time[time.index.isin(values.index)].drop_duplicates()
+        labels = column.name, column.unit, table.where, table.names[0]
+        zoned = in_utc and bool(time.between(*UNIX).any())
+        return Series(*labels, zoned, np.asarray(time), np.asarray(values[time.index]))
+
+    return {name: series(name, column) for name, column in columns.items()}
 
 
 def _own_rows(cells: pd.DataFrame, column: Column) -> pd.DataFrame:

@@ -25,7 +25,7 @@ def to_utc(wall: Array, zone: str) -> Array:
 def clock_change(wall: Array) -> int | None:
     """Return the first row at which the times jump as some zone's clocks did just then."""
     steps = np.diff(wall)
-    if not (steps > 0).any() or (usual := np.quantile(steps[steps > 0], 0.9)) > HOUR:
+    if not (steps > 0).any() or (usual := np.quantile(steps[steps > 0], 0.9)) > 1.1 * HOUR:
         return None
     # After a longer silence than this, an hour more or less makes no difference.
     for row in np.flatnonzero((steps > HOUR) & (steps < HOUR + 4 * usual)).tolist():

@@ -73,6 +73,9 @@ AS_SAVED = {
     "reversed columns": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "newest first": "\n".join([HEADER, *LINES[::-1]]),
     "a repeated row": "\n".join([HEADER, *LINES[:9], *LINES[8:]]),
+    "a row for each cell": "\n".join(
+        [HEADER, *(f"{600 * t},{U[t]},\n{600 * t},,{Y[t]}" for t in range(ROWS))]
+    ),
     "a repeated header": "\n".join([HEADER, *LINES[:9], HEADER, *LINES[9:]]),
     "a total": CLEAN + "Total,13425,1200\n",
     "minutes": "\n".join(
