@@ -2,7 +2,6 @@
 
 import sys
 import time
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +10,9 @@ from google.protobuf.json_format import MessageToJson
 
 from pronc_api import convert
 from pronc_api.v1 import sessions_pb2 as wire
-from pronc_cli import session_views
+from pronc_cli import dates, session_views
 from pronc_cli.connection import Service, connected
-from pronc_cli.export import write_csv
+from pronc_cli.export import destination, write_csv
 from pronc_cli.options import Json
 from pronc_control.config import Mode
 
@@ -74,15 +73,16 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file. Default: standard output.")
     ] = None,
+    since: dates.From = None,
+    until: dates.To = None,
 ) -> None:
-    """Write every stored step as CSV, with names and units."""
+    """Write the stored steps as CSV, with names and units."""
+    dates.check_order(since, until)
     reply = service.GetSession(wire.GetSessionRequest(session=name))
-    request = wire.ExportHistoryRequest(session=name)
+    request = wire.ExportHistoryRequest(session=name, from_time=since, to_time=until)
     pages = service.ExportHistory(request)
     rows = (row for page in pages for row in page.rows)
-    with (
-        output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout)
-    ) as file:
+    with destination(output) as file:
         write_csv(file, convert.config_from_wire(reply.config, stored=True), rows)
 
 

@@ -17,6 +17,7 @@ from pronc_server.store.records import Block, Span
 
 def build(layout: Layout, rows: Sequence[bytes], first_entry: int, stored_at: float) -> Block:
     table = layout.table(rows)
+    table[:, DIGEST] = 0  # only the latest step can be retried
     steps, times = table[:, STEP], table[:, TIME]
     span = Span(first_entry, int(steps[0]), int(steps[-1]), float(times.min()), float(times.max()))
     summary = layout.header + summarise(table).tobytes()
@@ -54,6 +55,4 @@ def open_summaries(summaries: Sequence[bytes], layout: Layout) -> Array:
 
 def _compress(table: Array) -> bytes:
     """Put the same byte of each value in a column side by side, where it mostly repeats."""
-    planes = table.view(np.uint8).T.copy()
-    planes[8 * DIGEST : 8 * DIGEST + 8] = 0  # only the latest step can be retried
-    return zlib.compress(planes.tobytes(), 1)
+    return zlib.compress(table.view(np.uint8).T.tobytes(), 1)

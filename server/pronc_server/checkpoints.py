@@ -13,10 +13,11 @@ import time
 
 from pronc_control.config import Config
 from pronc_control.kinds import build_learner
+from pronc_control.learner import Learner
 from pronc_control.state import State
 from pronc_control.steps import Decision
 from pronc_server import snapshot
-from pronc_server.rows import TARGETS
+from pronc_server.rows import TARGETS, Layout
 from pronc_server.session import Session
 from pronc_server.store.records import Checkpoint, RestorePoint, Write
 
@@ -37,43 +38,49 @@ def take_write(session: Session) -> Write:
 
 
 def keep_restore_point(session: Session) -> None:
-    body = snapshot.encode(_learner_tag(session) | {"state": session.failsafe.learner.state()})
-    session.journal.keep(RestorePoint(session.next_step, time.time(), body))
+    """Keep the learner's state for a rollback, unless it is only standing in for a study."""
+    learner, journal = session.failsafe.learner, session.journal
+    if not journal.wants_relearning:
+        body = snapshot.encode(_learner_tag(learner, journal.layout) | {"state": learner.state()})
+        journal.keep(RestorePoint(session.next_step, time.time(), body))
 
 
 def parse_config(text: str) -> Config:
     return Config.parse(json.loads(text), stored=True)
 
 
-def restore(name: str, stored: State) -> tuple[Session, bool]:
-    """Return the session of a snapshot, and whether it has its learner."""
-    facts = stored["facts"]
+def restore(name: str, stored: State) -> Session:
+    """Return the session of a snapshot. Its journal says whether it still wants a learner."""
+    facts, saved = stored["facts"], stored["learner"]
+    if "controller" not in stored:
+        return rebuild(name, facts, saved)
     session = Session(name, parse_config(facts["config"]))
-    if "controller" in stored and _is_current(session, stored["learner"]):
-        _restore_session(session, facts, stored["controller"])
-        return session, not session.journal.wants_relearning
-    rebuild(session, facts)
-    if learner := usable_learner(session, stored["learner"]):
-        session.controller.roll_back(learner)
-    return session, learner is not None
+    if saved != _learner_tag(session.failsafe.learner, session.journal.layout):
+        return rebuild(name, facts)
+    _restore_session(session, facts, stored["controller"])
+    return session
 
 
-def rebuild(session: Session, facts: State) -> None:
-    """Give a new session the facts of an old one. Its learner knows nothing yet."""
-    controller = session.controller
+def rebuild(name: str, facts: State, saved_learner: State | None = None) -> Session:
+    """Return a new session that has the facts of an old one."""
+    session = Session(name, parse_config(facts["config"]))
+    controller, journal = session.controller, session.journal
     _restore_session(session, facts, controller.state())
     controller.modes.restore(_completed(facts["modes"], controller.modes.state()))
     controller.trial.restore(_completed(facts["trial"], controller.trial.state()))
     controller.resume(session.last, **facts["targets"])
-    controller.take_over()
-    session.journal.secure()
+    learner = usable_learner(session.config, saved_learner) if saved_learner else None
+    controller.roll_back(learner)
+    journal.wants_relearning = learner is None
+    journal.secure()
+    return session
 
 
-def usable_learner(session: Session, saved: State) -> State | None:
+def usable_learner(config: Config, saved: State) -> State | None:
     """Return a saved learner's state, unless it is of another version or of other signals."""
-    if "state" not in saved or not _is_current(session, saved):
+    learner = build_learner(config)
+    if any(saved[name] != value for name, value in _learner_tag(learner, Layout(config)).items()):
         return None
-    learner = build_learner(session.config)
     try:
         learner.restore(saved["state"])
     except KeyError:  # it stores more than it did then
@@ -83,11 +90,12 @@ def usable_learner(session: Session, saved: State) -> State | None:
 
 def _checkpoint(session: Session) -> Checkpoint:
     journal, controller = session.journal, session.controller
-    if journal.restore_point_due(session.next_step) and not journal.wants_relearning:
+    if journal.restore_point_due(session.next_step):
         keep_restore_point(session)
     journal.seal(session.last_seen or time.time())
     config, state = session.config.model_dump_json(), session.state()
-    whole = {"controller": state.pop("controller"), "learner": _learner_tag(session)}
+    tag = _learner_tag(session.failsafe.learner, journal.layout)
+    whole = {"controller": state.pop("controller"), "learner": tag}
     facts = {
         "config": config,
         "session": state,
@@ -119,10 +127,5 @@ def _are_states(*values: object) -> bool:
     return all(isinstance(value, dict) for value in values)
 
 
-def _learner_tag(session: Session) -> State:
-    signals = session.journal.layout.signature.hex()
-    return {"version": session.failsafe.learner.VERSION, "signals": signals}
-
-
-def _is_current(session: Session, saved: State) -> bool:
-    return all(saved[name] == value for name, value in _learner_tag(session).items())
+def _learner_tag(learner: Learner, layout: Layout) -> State:
+    return {"version": learner.VERSION, "signals": layout.signature.hex()}

@@ -20,8 +20,10 @@ from pronc_server.store import reads, writes
 from pronc_server.store.database import Database
 from pronc_server.store.records import Lease, Listing, Write
 from pronc_server.store.store import Store
+from pronc_server.studies import Studies
 from pronc_server.turns import in_turns
 
+CONCURRENT_RECOVERIES = 4
 TAKEOVERS = 8
 """How often a change is tried while a plant on another replica keeps taking its session back."""
 
@@ -38,8 +40,8 @@ class Fleet:
         self.idle_work = idle_work
         self._max_sessions = max_sessions
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._recovery = recovery.Recovery(store)
-        self._arriving: dict[str, asyncio.Task[Session | None]] = {}
+        self._recoveries = asyncio.Semaphore(CONCURRENT_RECOVERIES)
+        self._studies = Studies(store, self.committer.commit)
 
     async def load(self, name: str) -> Session:
         """Return a session, taking it over from the store unless this server's copy is current."""
@@ -68,9 +70,7 @@ class Fleet:
             ):
                 return new, True
         session = await self.change(name, attach)
-        if session.journal.wants_relearning:  # a recovery does that
-            self.discard(session, RefusedError(StatusCode.UNAVAILABLE, "the signals have changed"))
-            session = await self.load(name)
+        await self._studies.begin(session)  # if the signals have changed
         return session, False
 
     async def change(self, name: str, change: Change) -> Session:
@@ -88,8 +88,6 @@ class Fleet:
     async def delete(self, name: str) -> None:
         async with self._lock(name):
             listing = await self.listing(name)
-            if arriving := self._arriving.get(name):
-                await asyncio.wait([arriving])
             if session := self.resident.get(name):
                 self.discard(session, no_such_session(name))
             await self.store.write(writes.delete, listing.lease.key)
@@ -98,6 +96,7 @@ class Fleet:
         """Drop a copy from memory. The next request for the session recovers it from the store."""
         session.fault = why
         self.idle_work.drop(session)
+        self._studies.drop(session)
         if self.resident.get(session.name) is session:
             del self.resident[session.name]
 
@@ -138,21 +137,14 @@ class Fleet:
         if (session := self.resident.get(name)) and self.store.shared:
             await self.committer.commit([session])
         if session is None or session.fault:
-            if name not in self._arriving:
-                self._arriving[name] = asyncio.create_task(self._take_over(name))
-            # Learning again may take longer than any caller waits, so none may cancel it.
-            if (session := await asyncio.shield(self._arriving[name])) is None:
-                return None
+            async with self._recoveries:
+                claim = await self.store.write(writes.claim, name)
+                if claim is None:
+                    return None
+                session = self.resident[name] = await recovery.recover(self.store, name, claim)
+            await self._studies.begin(session)
         session.touched = time.monotonic()
         return session
-
-    async def _take_over(self, name: str) -> Session | None:
-        try:
-            if session := await self._recovery.take_over(name):
-                self.resident[name] = session
-            return session
-        finally:
-            del self._arriving[name]
 
     async def _create(
         self, name: str, config: Config, attach: Change, log: Sequence[Reading]

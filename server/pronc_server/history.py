@@ -41,7 +41,7 @@ async def pages(
     both are known only from the row after.
     """
     if (since, until) != (-math.inf, math.inf):
-        low, high = await store.read(_steps_between, key, layout, since, until)
+        low, high = await store.read(_steps_between, key, layout, float(since), float(until))
         first, last = max(first, low), min(last, high)
     entry, carried, final = 0, np.empty((0, layout.width)), first > last
     while not final:

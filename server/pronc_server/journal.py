@@ -23,6 +23,9 @@ TIMED_CHECKPOINT_ENTRIES = 128
 RESTORE_POINT_STEPS = (256, 32_768)
 """The least and the most steps between restore points. In between, the distance doubles."""
 
+NO_LINEAGE = [-1, 0]
+"""For a learner that descends from no restore point that is known."""
+
 TROUBLE = {"fault", "alarm", "gap", "silent", "damage"}
 
 
@@ -37,7 +40,7 @@ class Journal(Stateful):
         self.lineage = [0, 0]
         """The restore point that the learner descends from, and the step since which it has."""
         self.wants_relearning = False
-        """Whether the signals have changed, so that the learner must study the history."""
+        """Whether the learner is lost, outdated or of other signals, so a new one must study."""
         self.rows: list[bytes] = []
         """Every entry's row since the last block."""
         self.last_row = b""

@@ -20,7 +20,7 @@ async def roll_back(fleet: Fleet, name: str, step: int, *, by: str) -> int:
     point = await fleet.store.read(reads.restore_point, key, step)
     if point is None:
         raise InvalidInputError(f"step: there is no snapshot at or before {step}")
-    saved = checkpoints.usable_learner(before, snapshot.decode(point.body)) if point.body else None
+    saved = checkpoints.usable_learner(config, snapshot.decode(point.body)) if point.body else None
     learner = saved or await relearning.learn(
         config, await relearning.recent_log(fleet.store, key, config, 0, point.step)
     )
@@ -34,7 +34,7 @@ async def roll_back(fleet: Fleet, name: str, step: int, *, by: str) -> int:
             journal.note(session.next_step, "damage", text)
         checkpoints.keep_restore_point(session)
         session.revert(learner, point.step, by)
-        journal.lineage = [point.step, session.next_step]
+        journal.lineage, journal.wants_relearning = [point.step, session.next_step], False
 
     await fleet.change(name, change)
     return point.step
