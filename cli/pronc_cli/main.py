@@ -5,7 +5,18 @@ import sys
 import typer
 
 from pronc import Error
-from pronc_cli import bridge, credentials, demo, experiments, identify, serve, sessions, simulate
+from pronc_cli import (
+    bridge,
+    credentials,
+    demo,
+    experiments,
+    identify,
+    savings,
+    serve,
+    sessions,
+    simulate,
+    trial,
+)
 from pronc_control.settings import InvalidInputError
 
 app = typer.Typer(
@@ -20,7 +31,9 @@ app.command()(simulate.simulate)
 app.command()(identify.identify)
 app.command()(bridge.bridge)
 app.command()(experiments.experiments)
+app.command()(savings.savings)
 app.add_typer(sessions.app, name="sessions")
+app.add_typer(trial.app, name="trial")
 app.add_typer(credentials.app, name="credentials")
 app.add_typer(serve.store_app, name="store")
 

@@ -16,7 +16,7 @@ from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
-from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc
+from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc, trials_pb2_grpc
 from pronc_server import metrics, upkeep
 from pronc_server.access import Access
 from pronc_server.control_service import ControlService
@@ -28,11 +28,13 @@ from pronc_server.reflection import ReflectionService
 from pronc_server.session_service import SessionService
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store, is_url
+from pronc_server.trials.bookkeeper import Bookkeeper
+from pronc_server.trials.service import TrialService
 from pronc_server.web.app import build_app
 
 log = logging.getLogger(__name__)
 
-SERVICES = ("pronc_api.v1.ControlService", "pronc_api.v1.SessionService")
+SERVICES = tuple(f"pronc_api.v1.{name}Service" for name in ("Control", "Session", "Trial"))
 DRAIN_SECONDS = 1.0
 GRPC_OPTIONS = [
     ("grpc.keepalive_time_ms", 20_000),  # frees the streams of clients that have vanished
@@ -108,6 +110,7 @@ def _chores(
         (0.5, fleet.store.tidy),
         (sweep_seconds / 2, sweep),
         (1.0, access.reload),
+        (0.25, Bookkeeper(fleet).catch_up),
     ]
     if options.retention_days is not None:
         chores.append((3600.0, partial(upkeep.retain, fleet, options.retention_days * 86_400)))
@@ -145,6 +148,9 @@ async def _grpc(
     control_pb2_grpc.add_ControlServiceServicer_to_server(cast(Any, control), server)
     sessions = SessionService(fleet, access)
     sessions_pb2_grpc.add_SessionServiceServicer_to_server(cast(Any, sessions), server)
+    trials_pb2_grpc.add_TrialServiceServicer_to_server(
+        cast(Any, TrialService(fleet, access)), server
+    )
     health_pb2_grpc.add_HealthServicer_to_server(healthy, server)
     ReflectionService([*SERVICES, health.SERVICE_NAME], access).add_to(server)
     for service in SERVICES:

@@ -102,8 +102,10 @@ def _washout(config: Config, pace: float, response: Array | None) -> float:
     """A plant that stores heat or charge never quite forgets, so a day has to do."""
     memory = UNKNOWN_MEMORY_STEPS if response is None else _memory(config, response)
     seconds = (HAND_OVER_STEPS + memory) * pace
+    if seconds > DAY / 2:
+        return max(DAY, HAND_OVER_STEPS * pace)
     unit = next(unit for unit in (HOUR, 60, 1, 1e-3, seconds) if seconds >= unit)
-    return min(math.ceil(seconds / unit) * unit, max(DAY, HAND_OVER_STEPS * pace))
+    return math.ceil(seconds / unit) * unit
 
 
 def _memory(config: Config, response: Array) -> int:

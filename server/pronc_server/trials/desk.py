@@ -1,0 +1,60 @@
+"""What an operator can ask about a trial, by any way in. The caller has checked the token."""
+
+import math
+
+from pronc_api.v1.trials_pb2 import GetSavingsResponse
+from pronc_control.savings import pacing
+from pronc_control.savings.account import Account
+from pronc_control.settings import InvalidInputError
+from pronc_control.trial import Schedule
+from pronc_server.fleet import Fleet
+from pronc_server.session import Session
+from pronc_server.trials import wire, words
+from pronc_server.trials.books import Books
+
+
+async def start(fleet: Fleet, name: str, request: pacing.Request, by: str) -> Schedule:
+    schedule = await _schedule(fleet, await fleet.load(name), request)
+
+    def change(session: Session) -> None:
+        session.controller.trial.start(schedule)
+        turns = words.turns(wire.schedule_to_wire(schedule))
+        session.note_change("trial", f"a trial started, with {turns}", by)
+
+    await fleet.change(name, change)
+    return schedule
+
+
+async def stop(fleet: Fleet, name: str, by: str) -> None:
+    def change(session: Session) -> None:
+        session.controller.trial.stop()
+        session.note_change("trial", "the trial was stopped", by)
+
+    await fleet.change(name, change)
+
+
+async def savings(
+    fleet: Fleet, name: str, since: float = -math.inf, until: float = math.inf
+) -> GetSavingsResponse:
+    """Read the history alone, which leaves the session with the replica that runs it."""
+    if not since < until:
+        raise InvalidInputError("until: must be later than since")
+    listing = await fleet.listing(name)
+    config, standing = await fleet.stored_config(listing), fleet.status(listing).trial
+    books = Books(fleet.store, listing.lease.key, config)
+    account = await books.account(standing, since, until) if standing else Account([])
+    return wire.account_to_wire(name, config, account)
+
+
+async def _schedule(fleet: Fleet, session: Session, request: pacing.Request) -> Schedule:
+    config, now = session.config, session.status().plant_time
+    books = Books(fleet.store, session.lease.key, config)
+    pace = config.period or await books.pace(session.next_step)
+    habits = pacing.Habits(pace, session.failsafe.learner.step_response())
+    daily, steady = (
+        pacing.schedule(config, request, habits._replace(daily=daily)) for daily in (True, False)
+    )
+    # A week of a fast plant's steps is long to read, and would change nothing.
+    if daily == steady or now is None or pacing.follows_the_day(await books.hourly(now)):
+        return daily
+    return steady
