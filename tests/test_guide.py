@@ -106,7 +106,6 @@ def test_the_guide_leads_from_a_log_to_control_that_costs_less_than_the_baseline
 
     desk.terminals[BRIDGE].send_signal(signal.SIGINT)
     assert desk.terminals[BRIDGE].wait() == 0
-    assert "Mean cost in learning mode" in desk.shown(BRIDGE)
     desk.expect_last(DEVICE, "The PLC runs its own loop.")
 
 

@@ -1,1 +1,1 @@
-"""Connects Modbus TCP equipment to a session, as one TOML file describes it."""
+"""Connects equipment to a session, as one TOML file describes it."""

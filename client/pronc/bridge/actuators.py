@@ -1,47 +1,143 @@
 """Everything that a bridge ever writes: commands, its claim to control, and its heartbeat."""
 
-from collections.abc import Sequence
+import math
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
 
-from pronc.bridge.device import Device
-from pronc.bridge.wiring import BridgeConfig
+from pronc.bridge.config import BridgeConfig
+from pronc.bridge.devices import Devices
+from pronc.bridge.drivers.contract import DeviceError
+from pronc.bridge.points import Point
+from pronc.errors import Error
 
-BEATS = 2**15
-"""The heartbeat counts up to here and starts again, so that a signed word holds it too."""
+Owner = Literal["bridge", "plant", "unplanned"]
+"""Who has the actuators: the bridge, the plant's own controller as arranged, or anything else."""
+
+WATCHDOG_PERIODS = 3
+HICCUP = 1.0
+"""Seconds for which any program may be held up, and which few watchdogs are quick enough to see."""
+
+
+class StaleError(Error):
+    """The bridge was held up, so what it knows of who owns the plant and the session is old."""
 
 
 class Actuators:
-    """Each call raises `DeviceError` at its first failure.
+    """The heartbeat comes last, so that it beats only if all before it was written.
 
-    The heartbeat comes last, so that it beats only if all before it was written: a bridge that
-    cannot command the plant then looks dead to the watchdog, which is what it should look like.
+    A bridge that cannot command the plant then looks dead to the watchdog, as it should.
     """
 
-    def __init__(self, device: Device, config: BridgeConfig) -> None:
-        self._device, self._wiring, self._inputs = device, config.bridge, config.inputs
-        self.held = False
-        """Whether the plant may be running on one of our commands."""
+    def __init__(self, devices: Devices, config: BridgeConfig) -> None:
+        self._devices, self._wiring, self._inputs = devices, config.bridge, config.inputs
+        watchdog = self._wiring.watchdog or WATCHDOG_PERIODS * config.period
+        self._watchdog = watchdog if self._wiring.heartbeat or self._wiring.watchdog else math.inf
+        timeout = max(device.timeout for device in self._wiring.devices.values())
+        self._fresh_for = min(max(watchdog, HICCUP), config.period + 2 * timeout)
+        self._fresh_until = -math.inf
+        self.commanded: list[float] | None = None
+        """The last commands, unless the plant has been given back."""
+        self._commanded_at = -math.inf
+        self._order = list(range(len(self._inputs)))
+        # A bridge that was killed may have left both its commands and its claim.
+        self.unreleased = {point for point in self._wiring.write.values() if point.RELINQUISHES}
+        self._claimed = True
         self._beat = 0
 
-    def command(self, u: Sequence[float]) -> None:
-        self.held = True
-        for signal, value in zip(self._inputs, u, strict=True):
-            register = self._wiring.write[signal.name]
-            self._device.write(register, register.encode(value, signal.low, signal.high))
-        self._claim(1)  # after the commands, so that the PLC never obeys a stale one
-        self._beat_once()
+    def begin(self) -> None:
+        """Allow writes for a while. Call it before the readings that they will rest on."""
+        self._fresh_until = time.monotonic() + self._fresh_for
 
-    def stand_back(self) -> None:
-        """Leave the plant to the PLC. With no claim register, a silent heartbeat tells it so."""
-        self.held = False
-        self._claim(0)
-        if self._wiring.claim:
-            self._beat_once()
+    def hold_the_plant(self, readings: Mapping[str, float]) -> bool:
+        """Whether the plant still obeys the last commands, and its watchdog has not taken it."""
+        if self.commanded is None:
+            return False
+        silence = time.monotonic() - self._commanded_at
+        if silence <= self._watchdog:
+            return True
+        pairs = zip(self._inputs, self.commanded, strict=True)
+        return silence < HICCUP and all(abs(readings[s.name] - u) <= s.slack for s, u in pairs)
 
-    def _claim(self, value: int) -> None:
-        if register := self._wiring.claim:
-            self._device.write(register, register.encode(value))
+    async def command(self, u: Sequence[float], *, insist: bool = False) -> None:
+        """Raises `DeviceError` at the first failure or, if told to `insist`, after trying all."""
+        self._check_fresh()
+        self.commanded, failure = list(u), None
+        for index in tuple(self._order):
+            signal = self._inputs[index]
+            point = self._wiring.write[signal.name]
+            if point.RELINQUISHES:
+                self.unreleased.add(point)
+            try:
+                await self._write(point, u[index], signal.low, signal.high)
+            except DeviceError as error:
+                # It goes first next time, or the others would be taken and dropped each period.
+                self._order.sort(key=index.__ne__)
+                if not insist:
+                    raise
+                failure = failure or error
+        if failure:
+            raise failure
+        await self._claim(True)  # after the commands, so that the plant never obeys a stale one
+        began = time.monotonic()
+        await self._beat_once()
+        self._commanded_at = began
 
-    def _beat_once(self) -> None:
-        if register := self._wiring.heartbeat:
-            self._beat = (self._beat + 1) % (2 if register.is_bit else BEATS)
-            self._device.write(register, register.encode(self._beat))
+    async def stand_back(self) -> None:
+        """Leave the plant to its own controller. Failing other means, silence tells it so."""
+        self._check_fresh()
+        self.commanded = None
+        try:
+            await self.release()
+        finally:
+            await self._claim(False)
+        if self._wiring.claim or self._wiring.relinquishes:
+            await self._beat_once()
+
+    async def withdraw(self) -> None:
+        """After a fault, give up the plant by whatever means still work. There is no beat."""
+        with suppress(DeviceError):
+            await self.release()
+        with suppress(DeviceError):
+            if self._claimed:
+                await self._claim(False)
+        released = self._wiring.relinquishes and not self.unreleased
+        if released or (self._wiring.claim and not self._claimed):
+            self.commanded = None
+
+    async def release(self) -> None:
+        """Withdraw each command that would otherwise stand for ever."""
+        failure = None
+        for point in tuple(self.unreleased):
+            self._check_fresh()
+            try:
+                await self._devices.release(point)
+                self.unreleased.remove(point)
+            except DeviceError as error:
+                failure = error
+        if failure:
+            raise failure
+
+    async def _claim(self, claimed: bool) -> None:
+        if point := self._wiring.claim:
+            self._claimed |= claimed  # a write that fails may yet have arrived
+            await self._write(point, int(claimed), 0, 1)
+            self._claimed = claimed
+
+    async def _beat_once(self) -> None:
+        if point := self._wiring.heartbeat:
+            beat = (self._beat + 1) % point.beats
+            await self._write(point, beat, 0, point.beats)
+            self._beat = beat
+
+    async def _write(self, point: Point, value: float, low: float, high: float) -> None:
+        self._check_fresh()
+        await self._devices.write(point, value, low, high)
+
+    def _check_fresh(self) -> None:
+        if time.monotonic() > self._fresh_until:
+            raise StaleError(
+                f"the readings grew stale, as a step took over {self._fresh_for:.3g} s, "
+                "so nothing more was written"
+            )

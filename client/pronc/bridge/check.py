@@ -1,61 +1,89 @@
-"""Each signal's live value beside its raw words, for commissioning. Nothing here writes."""
+"""Each signal's live value beside what its device sent, for commissioning. Nothing here writes."""
 
+import math
+import time
 from collections.abc import Iterator
+from contextlib import aclosing
 from typing import NamedTuple
 
-from pronc.bridge.cost import Meter
-from pronc.bridge.device import Device, DeviceError, NoAnswerError
-from pronc.bridge.registers import Register
-from pronc.bridge.wiring import BridgeConfig
+from pronc.bridge.clock import is_a_time
+from pronc.bridge.config import BridgeConfig
+from pronc.bridge.devices import Devices, Samples
+from pronc.bridge.drivers.contract import Duty, NoAnswerError, Sample
+from pronc.bridge.points import Point, Topic
+from pronc.bridge.scan import Scan, Scanner
+from pronc.bridge.sources import Combination, Source, points_of
+from pronc.bridge.wiring import Place
 from pronc_control.config import Input, Output, Signal
+
+RAW_WIDTH = 24
 
 
 class Line(NamedTuple):
     signal: str
-    register: str
+    point: str
     raw: str
     value: str
     problem: str
 
 
-def check(device: Device, config: BridgeConfig) -> Iterator[Line]:
-    """Raises `NoAnswerError` if the device cannot be reached."""
+async def check(config: BridgeConfig) -> list[Line]:
+    """Raises `NoAnswerError` if no device can be reached."""
     wiring = config.bridge
-    for signal in config.signals:
-        yield _line(device, signal.name, wiring.read[signal.name], signal)
-        if signal.name in wiring.write:
-            yield _line(
-                device, f"{signal.name} command", wiring.write[signal.name], unit=signal.unit
-            )
-        if signal.name in wiring.setpoints:
-            yield _line(device, f"{signal.name} setpoint", wiring.setpoints[signal.name], signal)
-    for index, term in enumerate(wiring.cost):
-        if isinstance(term, Meter):
-            yield _line(device, f"cost[{index}]", term)
-    for key in ("manual", "claim", "heartbeat"):
-        if register := getattr(wiring, key):
-            yield _line(device, key, register)
+    # Nothing stands on a topic that takes commands, as they are never retained.
+    unread = {place for place, point in wiring.written.items() if isinstance(point, Topic)}
+    sources = {place: s for place, s in wiring.everything.items() if place not in unread}
+    points = [point for source in sources.values() for point in points_of(source)]
+    duty = Duty(config.period, frozenset(wiring.write.values()))
+    async with aclosing(Devices(wiring, duty)) as devices:
+        samples = await devices.read(points)
+    if all(sample.lost for sample in samples.values()):
+        raise NoAnswerError("; ".join({sample.fault: "" for sample in samples.values()}))
+    now = samples[wiring.clock].value if wiring.clock else math.nan
+    seen = Scanner(config, devices).interpret(samples, now if is_a_time(now) else time.time())
+    signals = {signal.name: signal for signal in config.signals}
+    order = sorted(sources, key=lambda place: [*signals, ""].index(place.signal))
+    return [
+        line
+        for place in order
+        for line in _lines(place, sources[place], signals.get(place.signal), samples, seen)
+    ]
 
 
-def _line(
-    device: Device, name: str, register: Register, signal: Signal | None = None, unit: str = ""
-) -> Line:
-    try:
-        words = device.read(register)
-    except NoAnswerError:
-        raise
-    except DeviceError as error:
-        return Line(name, str(register), "", "", str(error))
-    value = register.decode(words)
-    shown = f"{value:.6g} {signal.unit if signal else unit}".strip()
-    raw = " ".join(f"{word:04X}" for word in words)
-    return Line(name, str(register), raw, shown, _problem(value, register, signal))
+def _lines(
+    place: Place, source: Source, signal: Signal | None, samples: Samples, seen: Scan
+) -> Iterator[Line]:
+    if isinstance(source, Point):
+        yield _line(place, source, samples[source], signal)
+        return
+    value = seen.tables[place.key][place.signal]
+    yield Line(
+        place.label, str(source), "", _shown(value, signal), seen.faults.get(place.label, "")
+    )
+    for point in source.points if isinstance(source, Combination) else ():
+        yield _line(place, point, samples[point], signal)
 
 
-def _problem(value: float, register: Register, signal: Signal | None) -> str:
-    hint = ": check the type, scale and word order"
-    if not register.accepts(value):
-        return f"not valid{hint}"
+def _line(place: Place, point: Point, sample: Sample, signal: Signal | None) -> Line:
+    raw = sample.raw if sample.raw.isprintable() else repr(sample.raw)
+    raw = raw if len(raw) <= RAW_WIDTH else raw[: RAW_WIDTH - 3] + "..."
+    if place.key == "write":
+        problem = sample.fault or sample.override
+    elif place.key == "clock" and not is_a_time(sample.value):
+        problem = sample.fault or "is not a time in seconds since 1970"
+    else:
+        problem = sample.fault or _out_of_limits(sample.value, signal)
+    return Line(place.label, str(point), raw, _shown(sample.value, signal), problem)
+
+
+def _shown(value: float, signal: Signal | None) -> str:
+    if math.isnan(value):
+        return ""
+    return f"{value:.6g} {signal.unit}".strip() if signal else f"{value:.10g}"
+
+
+def _out_of_limits(value: float, signal: Signal | None) -> str:
+    hint = ": check the type, scale and order"
     if isinstance(signal, Input | Output):
         slack = signal.slack if isinstance(signal, Input) else 0.0
         if signal.low is not None and value < signal.low - slack:

@@ -1,12 +1,12 @@
-"""What a bridge tells its operator: each change once, and the mean cost under each driver."""
+"""What a bridge tells its operator: each change once, and now and then how things stand."""
 
 import logging
 import math
 import time
-from collections import Counter, defaultdict
 
+from pronc.bridge.actuators import Owner
+from pronc.bridge.config import BridgeConfig
 from pronc.bridge.scan import Scan
-from pronc.bridge.wiring import BridgeConfig
 from pronc.values import Action
 
 STATUS_SECONDS = 10.0
@@ -21,53 +21,44 @@ class Commentary:
         self._inputs = [signal.name for signal in config.inputs]
         self._faults: set[str] = set()
         self._standing = ""
-        self._driver = ""
-        self._totals: dict[str, float] = defaultdict(float)
-        self._steps: Counter[str] = Counter()
         self._recent: list[float] = []
         self._missed = 0
         self._last_status = time.monotonic()
 
-    def note(self, seen: Scan, action: Action, cost: float, periods: int) -> None:
+    def note(self, seen: Scan, action: Action, owner: Owner, cost: float, periods: int) -> None:
         self._note_faults(seen)
-        if self._driver and not math.isnan(cost):  # the cost is that of the step before
-            self._totals[self._driver] += cost
-            self._steps[self._driver] += 1
         self._recent.append(cost)
         self._missed += periods - 1
-        if seen.answered:
-            self._driver = "the PLC's manual" if seen.manual else action.mode
-            self._note_standing(seen, action)
-        else:
-            self._driver = self._standing = ""
+        self._note_standing(seen, action, owner)
         overdue = time.monotonic() - self._last_status > STATUS_SECONDS
         if overdue and len(self._recent) >= STATUS_STEPS:
             self._report_status(seen, action)
-
-    def sum_up(self) -> None:
-        for driver, steps in self._steps.items():
-            mean = self._totals[driver] / steps
-            log.info("Mean cost in %s mode: %.4g over %d steps.", driver, mean, steps)
 
     def _note_faults(self, seen: Scan) -> None:
         for key, fault in seen.faults.items():
             if key not in self._faults:
                 log.warning("%s: %s.", key, fault)
-        if seen.answered:
+        if not seen.cut_off:
             for key in sorted(self._faults - seen.faults.keys()):
                 log.info("%s: back to normal.", key)
             self._faults.clear()
         self._faults |= seen.faults.keys()
 
-    def _note_standing(self, seen: Scan, action: Action) -> None:
-        if seen.manual:
-            standing = "The PLC is in manual: no actuator is written."
-        elif action.mode == "shadow":
-            standing = "Mode shadow: no actuator is written."
-        else:
+    def _note_standing(self, seen: Scan, action: Action, owner: Owner) -> None:
+        if owner == "bridge":
             standing = f"Mode {action.mode}: writing the {action.source} action."
+        elif owner == "plant" and action.mode == "shadow":
+            standing = "Mode shadow: no actuator is written."
+        elif owner == "plant":
+            standing = "It is the baseline's turn: no actuator is written."
+        elif seen.manual and not seen.cut_off:
+            standing = "The plant is in manual: no actuator is written."
+        elif seen.override:
+            standing = f"{seen.override}: no actuator is written."
+        else:
+            standing = "The bridge is not in control."
         if standing != self._standing:
-            why = action.reason if action.mode != "shadow" and not seen.manual else ""
+            why = action.reason if owner == "bridge" else ""
             log.info("%s%s", standing, why and f" ({why})")
         self._standing = standing
 

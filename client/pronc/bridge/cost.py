@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pronc.bridge.counter import Counter
 from pronc.bridge.registers import Register
+from pronc.bridge.sources import AnyPoint
 from pronc_control.settings import Settings
 
 Values = Mapping[str, float]
@@ -53,32 +55,42 @@ class Band(Weighted):
         return self
 
 
-class Energy(Weighted):
-    """A signal's size times a price: a number, or the name of a signal that carries the tariff."""
+class Priced(Weighted):
+    price: float | str = 1.0
+    """A number, or the name of a signal that carries the tariff."""
+
+    def price_at(self, values: Values) -> float:
+        return values[self.price] if isinstance(self.price, str) else self.price
+
+
+class Energy(Priced):
+    """A signal's size times a price."""
 
     kind: Literal["energy"]
     signal: str
-    price: float | str = 1.0
-
-    def charge(self, values: Values, setpoints: Values) -> float:
-        price = values[self.price] if isinstance(self.price, str) else self.price
-        return price * abs(values[self.signal])
 
 
-class Meter(Weighted, Register):
-    """A meter's register: a `rate` as it reads, a `counter` by how much it rose in the step."""
+class Meter(Priced):
+    """A meter's point: a `rate` as it reads, a `counter` by how much it rose in the step."""
 
     kind: Literal["rate", "counter"]
+    point: AnyPoint
+    """Its keys stand in the term's own table."""
     rollover: float | None = Field(None, gt=0)
-    """Where a counter starts again from zero; by default, where its integer type overflows."""
+    """Where a counter starts again from zero; by default, where a register's integer overflows."""
 
-    def rise(self, before: float, now: float) -> float:
-        """Return how far a counter rose, or NaN if it was reset or replaced."""
-        if not now < before:
-            return now - before
-        wrap = self.rollover or (2 ** (16 * self.width) * self.scale if self.is_integer else 0.0)
-        wrapped = now - before + wrap
-        return wrapped if 0 <= wrapped < wrap / 10 else math.nan
+    @property
+    def wrap(self) -> float:
+        point = self.point
+        if self.rollover is None and isinstance(point, Register) and point.is_integer:
+            return float(2 ** (16 * point.width) * abs(point.scale))
+        return self.rollover or 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_the_point(cls, table: dict[str, Any]) -> dict[str, Any]:
+        own = {k: v for k, v in table.items() if k in cls.model_fields and k != "point"}
+        return own | {"point": {k: v for k, v in table.items() if k not in own}}
 
 
 Term = Annotated[Deviation | Band | Energy | Meter, Field(discriminator="kind")]
@@ -90,15 +102,21 @@ class Cost:
     def __init__(self, terms: Sequence[Term]) -> None:
         self._terms = [term for term in terms if not isinstance(term, Meter)]
         self.meters = [term for term in terms if isinstance(term, Meter)]
-        self._last = [math.nan] * len(self.meters)
+        self._counters = [Counter(meter.wrap) for meter in self.meters]
+        self._before: Values = {}
 
     def of_step(
         self, values: Values, setpoints: Values, metered: Sequence[float], periods: int = 1
     ) -> float:
         """`metered` has a reading for each of `meters`, taken `periods` after the last."""
-        total = sum(term.weight * term.charge(values, setpoints) for term in self._terms)
-        for meter, before, now in zip(self.meters, self._last, metered, strict=True):
-            used = now if meter.kind == "rate" else meter.rise(before, now) / periods
-            total += meter.weight * used
-        self._last = list(metered)
+        # What was used during a step is bought at the price that held when the step began.
+        prices, self._before, total = self._before or values, dict(values), 0.0
+        for term in self._terms:
+            if isinstance(term, Energy):
+                total += term.weight * term.price_at(prices) * abs(values[term.signal])
+            else:
+                total += term.weight * term.charge(values, setpoints)
+        for meter, counter, now in zip(self.meters, self._counters, metered, strict=True):
+            used = now if meter.kind == "rate" else counter.rise(now, periods)
+            total += meter.weight * meter.price_at(prices) * used
         return total if math.isfinite(total) else math.nan

@@ -2,130 +2,149 @@
 
 import logging
 import math
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from contextlib import aclosing, suppress
 
-from pronc.blocking import Session
-from pronc.bridge.actuators import Actuators
+from pronc.aio import Client, Session
+from pronc.bridge.actuators import Actuators, Owner, StaleError
+from pronc.bridge.clock import Clock, PlantClock, Tick, WallClock
 from pronc.bridge.commentary import Commentary
+from pronc.bridge.config import BridgeConfig
 from pronc.bridge.cost import Cost
-from pronc.bridge.device import Device, DeviceError
-from pronc.bridge.scan import scan
-from pronc.bridge.wiring import BridgeConfig
-from pronc.values import Action
-from pronc_control.guard import Guard
-
-ATTEMPTS_TO_LEAVE = 3
-LONGEST_NAP = 0.1
-"""Seconds, which bounds how long a request to stop goes unnoticed."""
+from pronc.bridge.devices import Devices
+from pronc.bridge.drivers.contract import DeviceError, Duty
+from pronc.bridge.forecasts import Forecaster
+from pronc.bridge.leaving import Departure
+from pronc.bridge.scan import Scan, Scanner
+from pronc.bridge.stop import Stop
+from pronc.errors import ConflictError, FencedError, InvalidArgumentError
+from pronc.values import Action, Details, Reading
 
 log = logging.getLogger(__name__)
 
 
+async def run_bridge(
+    client: Client, config: BridgeConfig, history: Sequence[Reading], stop: Stop, *, resume: bool
+) -> None:
+    wiring = config.bridge
+    duty = Duty(config.period, frozenset(wiring.write.values()), wiring.claim)
+    async with aclosing(Devices(wiring, duty)) as devices:
+        opening = client.open(
+            wiring.session, config.for_session(), history=history, new_mode="shadow"
+        )
+        if not (session := await stop.unless_requested(opening)):
+            return
+        await session.confirm()
+        if not resume and session.mode not in ("shadow", "off"):
+            log.info("The session was in mode %s; --resume would keep that.", session.mode)
+            with suppress(ConflictError):  # someone has just asked for another, which stands
+                await session.set_mode("shadow")
+        await Bridge(config, devices, session, stop).run()
+
+
 class Bridge:
-    def __init__(self, config: BridgeConfig, device: Device, session: Session) -> None:
-        self._config, self._device, self._session = config, device, session
-        self._actuators = Actuators(device, config)
+    def __init__(
+        self, config: BridgeConfig, devices: Devices, session: Session, stop: Stop
+    ) -> None:
+        self._config, self._devices, self._session, self._stop = config, devices, session, stop
+        self._scanner = Scanner(config, devices)
+        self._actuators = Actuators(devices, config)
+        self._forecaster = Forecaster(self._scanner.timelines, config.period)
         self._cost = Cost(config.bridge.cost)
         self._commentary = Commentary(config)
-        outputs = [signal.name for signal in config.outputs]
-        self._setpoints = dict(zip(outputs, config.setpoint, strict=True))
-        self._commanded = [signal.operating_point for signal in config.inputs]
-        self._stops = 0
-        self._manual = False
+        self._clock: Clock = WallClock(config.period, stop)
+        if point := config.bridge.clock:
+            self._clock = PlantClock(config.period, stop, devices, point)
+        self._setpoints = {s.name: v for s, v in zip(config.outputs, config.setpoint, strict=True)}
+        self._owner: Owner = "plant"
+        self._turn = ""
 
-    def run(self) -> None:
-        """Work until `stop` or an error. Either way, leave the plant safe if it was ours."""
-        epoch, last = time.time(), -1
+    async def run(self) -> None:
+        """Work until a request to stop or an error. Then leave the plant safe, if it is ours."""
+        ours = True
         try:
-            for tick in ticks(self._config.period, hurry=lambda: self._stops > 0):
-                if self._stops:
-                    break
-                self._cycle(epoch + tick * self._config.period, periods=tick - last)
-                last = tick
+            while (tick := await self._clock.tick()) and not self._stop.requests:
+                await self._cycle(tick)
+        except FencedError:
+            ours = False
+            raise
         finally:
-            if self._actuators.held:
-                self._leave_safe()
-            self._commentary.sum_up()
+            if ours:
+                parts = self._session, self._scanner, self._actuators, self._clock, self._stop
+                await Departure(self._config, *parts).leave()
 
-    def stop(self) -> None:
-        """Ask `run` to end; asked twice, it goes safe without regard to `max_rate`.
+    async def _cycle(self, tick: Tick) -> None:
+        self._actuators.begin()
+        seen = await self._scanner.scan(tick.now, patience=self._config.period / 4)
+        read = seen.tables["setpoints"]
+        self._setpoints |= {name: value for name, value in read.items() if not math.isnan(value)}
+        cost = self._cost.of_step(seen.values, self._setpoints, seen.metered, tick.periods)
+        action = await self._stop.unless_requested(self._step(seen, cost, tick))
+        if action is None or self._stop.requests:
+            return
+        if action.source != "fallback":  # which knows of no trial
+            self._turn = action.turn
+        self._owner = "unplanned"
+        try:
+            self._owner = await self._write(action, seen)
+        except StaleError as error:
+            seen.faults["timing"] = str(error)
+        self._commentary.note(seen, action, self._owner, cost, tick.periods)
 
-        This takes no lock, so a signal handler may call it.
-        """
-        self._stops += 1
-
-    def _cycle(self, now: float, periods: int) -> None:
-        config, began = self._config, time.monotonic()
-        seen = scan(self._device, config.bridge)
-        self._setpoints |= {k: v for k, v in seen.setpoints.items() if not math.isnan(v)}
-        cost = self._cost.of_step(seen.values, self._setpoints, seen.metered, periods)
-        overridden = self._manual
-        if seen.answered:
-            self._manual = seen.manual
-        action = self._session.step(
-            [seen.values[signal.name] for signal in config.outputs],
-            cost,
-            applied=[seen.values[signal.name] for signal in config.inputs],
-            context=[seen.values[signal.name] for signal in config.context],
+    async def _step(self, seen: Scan, cost: float, tick: Tick) -> Action:
+        config, values = self._config, seen.values
+        lapsed = self._owner == "bridge" and not self._actuators.hold_the_plant(values)
+        overridden = self._owner == "unplanned" or lapsed or seen.manual or bool(seen.override)
+        y = [values[signal.name] for signal in config.outputs]
+        details = Details(
+            applied=[values[signal.name] for signal in config.inputs],
+            context=[values[signal.name] for signal in config.context],
+            baseline=seen.tables["baseline"] or None,
             setpoint=self._setpoints,
-            time=now,
+            time=tick.now,
             overridden=overridden,
+            delegated=self._owner == "plant" and not overridden,
         )
-        if time.monotonic() - began > config.period + config.bridge.timeout and seen.answered:
-            seen.faults["timing"] = "the readings grew stale during a step, so nothing was written"
-        elif seen.answered:
+        ranges = Details(
+            keep_low=seen.tables["keep_low"] or None, keep_high=seen.tables["keep_high"] or None
+        )
+        forecast = Details(forecast=self._forecaster.due(tick.now, tick.periods))
+        # Crossed ranges or a wild forecast are no reason to stop controlling.
+        for extra in (ranges | forecast, ranges):
             try:
-                self._write(action, manual=seen.manual)
-            except DeviceError as error:
-                seen.faults["writing"] = str(error)
-        self._commentary.note(seen, action, cost, periods)
+                return await self._session.step(y, cost, **(details | extra))
+            except InvalidArgumentError as error:
+                seen.faults["left out"] = str(error)
+                self._forecaster.forget()
+        return await self._session.step(y, cost, **details)
 
-    def _write(self, action: Action, *, manual: bool) -> None:
-        # The switch is read again, as it may have been thrown while the server thought.
-        if action.mode == "shadow" or manual or self._switched_to_manual():
-            self._actuators.stand_back()
-        else:
-            self._commanded = action.u.tolist()
-            self._actuators.command(self._commanded)
+    async def _write(self, action: Action, seen: Scan) -> Owner:
+        """Act on the plant, and return who has it now."""
+        try:
+            if seen.cut_off:
+                await self._actuators.withdraw()
+                return "unplanned"
+            # What outranks the bridge is not disturbed by a write, and the rest must stay off.
+            taken = seen.manual or (seen.override and action.mode != "off")
+            if taken or self._is_the_plants_turn(action):
+                await self._actuators.stand_back()
+                return "unplanned" if taken else "plant"
+            if await self._switched_to_manual():
+                await self._actuators.stand_back()
+                return "unplanned"
+            await self._actuators.command(action.u.tolist(), insist=action.source == "safe")
+            return "bridge"
+        except DeviceError as error:
+            seen.faults["writing"] = str(error)
+            await self._actuators.withdraw()
+            return "unplanned"
 
-    def _leave_safe(self) -> None:
-        """Move to the safe values, a step each period where `max_rate` asks it, and let go."""
-        inputs, guard, failures = self._config.inputs, Guard(self._config.inputs), 0
-        guard.applied = self._commanded
-        for _ in ticks(self._config.period, hurry=lambda: self._stops > 1):
-            u = guard.safe()
-            goal = [at if s.safe == "hold" else s.safe for s, at in zip(inputs, u, strict=True)]
-            u = goal if self._stops > 1 else u
-            try:
-                if self._switched_to_manual():
-                    self._actuators.stand_back()
-                    log.info("Stopping. The PLC is in manual, so no actuator was written.")
-                    return
-                self._actuators.command(u)
-                if u == goal:
-                    self._actuators.stand_back()
-                    log.info("Stopping. The actuators are at their safe values, and released.")
-                    return
-                guard.applied = u
-            except DeviceError as error:
-                if (failures := failures + 1) == ATTEMPTS_TO_LEAVE:
-                    raise DeviceError(f"could not leave the plant safe: {error}") from None
+    def _is_the_plants_turn(self, action: Action) -> bool:
+        on_trial = self._turn == "baseline" and action.mode in ("learning", "frozen")
+        handed_over = self._config.bridge.baseline_turn == "plant" and action.source != "safe"
+        return action.mode == "shadow" or (on_trial and handed_over)
 
-    def _switched_to_manual(self) -> bool:
+    async def _switched_to_manual(self) -> bool:
+        """The switch is read again, as it may have been thrown while the server thought."""
         switch = self._config.bridge.manual
-        return switch is not None and switch.decode(self._device.read(switch)) != 0
-
-
-def ticks(period: float, hurry: Callable[[], bool]) -> Iterator[int]:
-    """Yield n at n periods from the start, or at once if in a hurry. A missed tick is skipped.
-
-    Each is timed from the start and not from the one before, so that lateness never adds up.
-    """
-    start, tick = time.monotonic(), 0
-    while True:
-        while (wait := start + tick * period - time.monotonic()) > 0 and not hurry():
-            time.sleep(min(wait, LONGEST_NAP))
-        tick = max(tick, int((time.monotonic() - start) / period))
-        yield tick
-        tick += 1
+        return switch is not None and (await self._devices.read([switch]))[switch].value != 0

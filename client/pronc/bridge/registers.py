@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pronc_control.settings import Settings
+from pronc.bridge.points import BEATS, Point
 
 Table = Literal["holding", "input", "coil", "discrete"]
 Type = Literal["uint16", "int16", "uint32", "int32", "float32", "uint64", "int64", "float64"]
@@ -24,18 +24,18 @@ _STRUCT_CODES: dict[Type, str] = {
 }
 
 
-class Register(Settings):
-    """value = raw * scale + offset."""
+class Register(Point):
+    PROTOCOL = "modbus"
 
     address: int = Field(ge=0, le=65_535, strict=True)
     """As sent on the wire, counting from 0: holding register 40001 is address 0."""
     table: Table = "holding"
     type: Type = "uint16"
     word_order: Literal["big", "little"] = "big"
-    scale: float = 1.0
-    offset: float = 0.0
-    valid: tuple[float, float] | None = None
-    """A reading outside this range is a fault, such as a broken wire, and counts as missing."""
+    byte_order: Literal["big", "little"] = "big"
+    """Within each word."""
+    on_change: bool = False
+    """Whether it is written only when it holds another value, as each write wears it."""
 
     def __str__(self) -> str:
         return f"{self.table} {self.address}"
@@ -46,6 +46,11 @@ class Register(Settings):
         return struct.calcsize(self._format) // 2
 
     @property
+    def end(self) -> int:
+        """The first address after it."""
+        return self.address + self.width
+
+    @property
     def is_bit(self) -> bool:
         return self.table in ("coil", "discrete")
 
@@ -54,57 +59,60 @@ class Register(Settings):
         return not self.type.startswith("float")
 
     @property
-    def is_writable(self) -> bool:
-        return self.table in ("holding", "coil")
+    def beats(self) -> int:
+        return 2 if self.is_bit else BEATS
 
-    def overlaps(self, other: "Register") -> bool:
-        apart = self.address + self.width <= other.address
-        apart |= other.address + other.width <= self.address
-        return self.table == other.table and not apart
+    def overlaps(self, other: Point) -> bool:
+        if not isinstance(other, Register) or self.table != other.table:
+            return False
+        return self.address < other.end and other.address < self.end
+
+    def check_writable(self, low: float, high: float) -> None:
+        if self.table not in ("holding", "coil"):
+            raise ValueError(f"the {self.table} table cannot be written")
+        try:
+            same = self.encode(low, low, high) == self.encode(high, low, high)
+        except ValueError as error:
+            raise ValueError(f"{error}. Check its type and scale") from None
+        if same:
+            raise ValueError("low and high are the same raw value. Check its scale")
 
     def decode(self, words: Sequence[int]) -> float:
-        (raw,) = struct.unpack(self._format, struct.pack(f">{self.width}H", *self._ordered(words)))
-        return float(raw * self.scale + self.offset)
-
-    def accepts(self, value: float) -> bool:
-        low, high = self.valid or (-math.inf, math.inf)
-        return math.isfinite(value) and low <= value <= high
+        (raw,) = struct.unpack(self._format, struct.pack(self._words, *self._ordered(words)))
+        return self.from_raw(raw)
 
     def encode(self, value: float, low: float = -math.inf, high: float = math.inf) -> list[int]:
         """Return the words nearest to `value`, never rounding out of `low` to `high`.
 
         Raises `ValueError` if the register cannot hold the value.
         """
-        raw = (value - self.offset) / self.scale
+        raw = self.to_raw(value)
         try:
             if self.is_integer:
-                raw = round(raw)
-                written, step = raw * self.scale + self.offset, 1 if self.scale > 0 else -1
-                slack = 1e-6 * abs(self.scale)
-                raw += step * ((written < low - slack) - (written > high + slack))
+                raw = self.to_whole(value, low, high)
             packed = struct.pack(self._format, raw)
         except (struct.error, OverflowError):
             packed = b""
         if not packed or (self.is_bit and raw > 1):
             kind = "bit" if self.is_bit else self.type
             raise ValueError(f"{value:g} is {raw:g} raw, which does not fit a {kind}")
-        return self._ordered(struct.unpack(f">{self.width}H", packed))
+        return self._ordered(struct.unpack(self._words, packed))
 
     @property
     def _format(self) -> str:
         return ">" + _STRUCT_CODES[self.type]
+
+    @property
+    def _words(self) -> str:
+        return f"{'>' if self.byte_order == 'big' else '<'}{self.width}H"
 
     def _ordered(self, words: Sequence[int]) -> list[int]:
         return list(words if self.word_order == "big" else reversed(words))
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if self.scale == 0:
-            raise ValueError("scale must not be 0")
-        if self.is_bit and self.type != "uint16":
-            raise ValueError(f"a {self.table} is one bit, and has no type")
-        if self.address + self.width > 65_536:
+        if self.is_bit and (self.type != "uint16" or self.byte_order != "big"):
+            raise ValueError(f"a {self.table} is one bit, and has no type or byte order")
+        if self.end > 65_536:
             raise ValueError(f"a {self.type} at {self.address} runs past the last address")
-        if self.valid and self.valid[0] >= self.valid[1]:
-            raise ValueError("valid is [low, high], with low below high")
         return self

@@ -1,54 +1,106 @@
-"""One reading of every register that a bridge watches."""
+"""One reading of everything that a bridge watches."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pronc.bridge.cost import Meter
-from pronc.bridge.device import Device, DeviceError, NoAnswerError
-from pronc.bridge.registers import Register
-from pronc.bridge.wiring import Wiring
+from pronc.bridge.config import BridgeConfig, beyond_limits
+from pronc.bridge.devices import Devices, Samples
+from pronc.bridge.points import Point
+from pronc.bridge.sources import Combination, FeedFile, FeedTopic, Scheduled, Source, points_of
+from pronc.bridge.wiring import TARGETS, Place
+from pronc.schedules import Feed
+from pronc.schedules.timeline import Timeline
 
 
 @dataclass
 class Scan:
-    """Values are NaN where they could not be read or were not valid, and `faults` says why."""
+    """Values are NaN where they could not be read or believed, and `faults` says why."""
 
-    values: dict[str, float] = field(default_factory=dict)
-    setpoints: dict[str, float] = field(default_factory=dict)
+    tables: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
+    """By key in the file, and then by signal."""
     metered: list[float] = field(default_factory=list)
     manual: bool = False
-    """Whether the PLC's switch is at manual, or cannot be shown not to be."""
-    answered: bool = True
+    """Whether the plant's switch is at manual, or cannot be shown not to be."""
+    override: str = ""
+    """What has taken over one of the commands."""
+    cut_off: str = ""
+    """Why a device that is written to cannot be reached."""
     faults: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def values(self) -> dict[str, float]:
+        return self.tables["read"]
 
-def scan(device: Device, wiring: Wiring) -> Scan:
-    result = Scan()
 
-    def read(key: str, register: Register) -> float:
-        if not result.answered:  # one time-out in a period is enough
-            return math.nan
-        try:
-            value = register.decode(device.read(register))
-        except NoAnswerError as error:
-            result.answered, result.faults["device"] = False, str(error)
-        except DeviceError as error:
-            result.faults[key] = str(error)
-        else:
-            if register.accepts(value):
-                return value
-            result.faults[key] = f"{register} reads {value:g}, which is not valid"
-        return math.nan
+class Scanner:
+    def __init__(self, config: BridgeConfig, devices: Devices) -> None:
+        wiring = self._wiring = config.bridge
+        self._devices = devices
+        self._outputs = {signal.name: signal for signal in config.outputs}
+        self._commands = [point for point in wiring.write.values() if point.SHOWS_OVERRIDES]
+        self._written_to = {devices.name_of(point) for point in wiring.written.values()}
+        self._points = [p for source in wiring.watched.values() for p in points_of(source)]
+        self._payloads: dict[Place, str] = {}
+        self.timelines: dict[Place, Timeline] = {}
+        """The sources that are known ahead."""
+        for place, source in wiring.watched.items():
+            if isinstance(source, Scheduled):
+                self.timelines[place] = source.schedule
+            elif isinstance(source, FeedFile | FeedTopic):
+                self.timelines[place] = Feed(source, getattr(source, "file", None))
 
-    result.values = {name: read(name, register) for name, register in wiring.read.items()}
-    result.setpoints = {
-        name: read(f"{name} setpoint", register) for name, register in wiring.setpoints.items()
-    }
-    result.metered = [
-        read(f"cost[{index}]", term)
-        for index, term in enumerate(wiring.cost)
-        if isinstance(term, Meter)
-    ]
-    if wiring.manual:
-        result.manual = read("manual", wiring.manual) != 0
-    return result
+    async def scan(self, now: float, patience: float | None = None) -> Scan:
+        """`patience` is how many seconds a device that was lost is waited for."""
+        return self.interpret(
+            await self._devices.read(self._points + self._commands, patience), now
+        )
+
+    def interpret(self, samples: Samples, now: float) -> Scan:
+        seen = Scan()
+        for point, sample in samples.items():
+            if sample.lost:
+                device = self._devices.name_of(point)
+                seen.faults[device] = sample.fault
+                seen.cut_off = sample.fault if device in self._written_to else seen.cut_off
+        for place, source in self._wiring.watched.items():
+            value = self._value(place, source, samples, now, seen.faults)
+            if place.key in TARGETS and (
+                problem := beyond_limits(place.key, value, self._outputs[place.signal])
+            ):
+                value, seen.faults[place.label] = math.nan, f"{problem}, so it is not used"
+            seen.tables[place.key][place.signal] = value
+        seen.metered = [samples[point].value for point in self._wiring.meters.values()]
+        seen.manual = seen.tables["manual"].get("", 0) != 0
+        seen.override = next(filter(None, (samples[p].override for p in self._commands)), "")
+        return seen
+
+    def _value(
+        self, place: Place, source: Source, samples: Samples, now: float, faults: dict[str, str]
+    ) -> float:
+        if not isinstance(source, Point | Combination):
+            return self._known_ahead(place, source, samples, now, faults)
+        for point in points_of(source):
+            if samples[point].fault and not samples[point].lost:
+                label = place.label if point is source else f"{place.label} ({point})"
+                faults[label] = samples[point].fault
+        if isinstance(source, Point):
+            return samples[source].value
+        return source.combine(samples[point].value for point in source.points)
+
+    def _known_ahead(
+        self, place: Place, source: Source, samples: Samples, now: float, faults: dict[str, str]
+    ) -> float:
+        timeline = self.timelines[place]
+        if not isinstance(timeline, Feed):
+            return timeline.at(now)
+        payload = samples[source.point].raw if isinstance(source, FeedTopic) else ""
+        if payload and payload != self._payloads.get(place):
+            timeline.receive(payload.encode(), now)
+            self._payloads[place] = payload
+        value, fault = timeline.at(now), timeline.fault(now)
+        if not fault and math.isnan(value) and place.key != "forecast":
+            fault = f"{source} has no row for now"
+        if fault:
+            faults[place.label] = fault
+        return value

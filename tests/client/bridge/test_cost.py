@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 from pronc.bridge.cost import Cost, Term
 
 VALUES, SETPOINTS = {"t": 23.0, "fan": -4.0, "tariff": 0.5}, {"t": 20.0}
+NONE = math.nan
 TERMS = [
     ({"kind": "squared", "signal": "t", "weight": 2}, 18),
     ({"kind": "absolute", "signal": "t", "target": 25}, 2),
@@ -43,10 +44,30 @@ def test_a_counter_is_charged_its_rise_also_when_it_rolls_over():
 
 
 def test_a_rise_over_missed_periods_is_shared_between_them():
-    assert metered([0, 9], periods=3, kind="counter")[1] == 3
+    assert metered([1, 10], periods=3, kind="counter")[1] == 3
 
 
-def test_a_counters_first_reading_a_gap_and_a_reset_cost_nothing_known():
-    costs = metered([500, math.nan, 520, 0, 7], kind="counter")
-    assert all(map(math.isnan, costs[:4]))
-    assert costs[4] == 7
+@pytest.mark.parametrize(
+    ("totals", "rises"),
+    [
+        ([500, NONE, 520, 530], [NONE, NONE, NONE, 10]),
+        ([500, 520, 3, 10, 10], [NONE, 20, NONE, 7, 0]),  # a reset
+        ([500, 520, 0, 0, 0, 600, 620], [NONE, 20, *[NONE] * 4, 20]),
+        ([0, 0, 5e6, 5e6 + 20], [NONE, NONE, NONE, 20]),
+        ([500, 520, 1, 1, 580, 600], [NONE, 20, NONE, NONE, NONE, 20]),
+        ([500, 520, 510, 560, 580], [NONE, 20, NONE, NONE, 20]),
+        ([4.2e9, 4.2e9 + 20, 0, 4.2e9 + 60], [NONE, 20, NONE, NONE]),  # no rollover
+        ([5e6, 5e6 + 20, 2**32 - 1, 5e6 + 60, 5e6 + 80], [NONE, 20, NONE, NONE, 20]),
+        ([5e6, 5e6 + 20, 2**32 - 1, 2**32 - 1, 5e6 + 80], [NONE, 20, NONE, NONE, NONE]),
+        ([1, 2, 2, 502, 1002, 1002, 1502], [NONE, 1, 0, NONE, 500, 0, 500]),  # a load starts
+    ],
+)
+def test_a_counter_that_drops_out_leaps_or_is_reset_costs_nothing_known(totals, rises):
+    assert metered(totals, kind="counter", type="uint32") == pytest.approx(rises, nan_ok=True)
+
+
+def test_what_was_used_is_bought_at_the_price_of_its_own_step():
+    meter = {"kind": "counter", "address": 0, "price": "tariff"}
+    cost = cost_of(meter, {"kind": "energy", "signal": "fan", "price": "tariff"})
+    steps = [({"fan": 1, "tariff": p}, {}, [total]) for p, total in ((1, 10), (5, 20), (5, 30))]
+    assert [cost.of_step(*step) for step in steps][1:] == [11, 55]

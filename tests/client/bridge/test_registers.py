@@ -21,6 +21,20 @@ def test_words_agree_with_another_implementation(kind, word_order):
     assert register.decode(words) == value
 
 
+@pytest.mark.parametrize(
+    ("word_order", "byte_order", "words"),
+    [
+        ("big", "big", [0x0102, 0x0304]),
+        ("big", "little", [0x0201, 0x0403]),
+        ("little", "big", [0x0304, 0x0102]),
+        ("little", "little", [0x0403, 0x0201]),
+    ],
+)
+def test_words_and_bytes_may_each_be_swapped(word_order, byte_order, words):
+    register = Register(address=0, type="uint32", word_order=word_order, byte_order=byte_order)
+    assert (register.encode(0x01020304), register.decode(words)) == (words, 0x01020304)
+
+
 def test_scale_and_offset_give_engineering_units():
     register = Register(address=0, scale=0.1, offset=-40)
     assert register.decode([652]) == pytest.approx(25.2)

@@ -66,3 +66,44 @@ def test_a_warm_start_is_priced_by_the_bridges_own_terms(load, tmp_path):
 def test_a_missing_extra_gets_the_command_that_installs_it():
     with pytest.raises(pronc.Error, match=r'pip install ".\[modbus\]"'):
         require("a_module_that_is_not_installed", "modbus")
+
+
+SUPPLY = 'supply = { object = "analog-output,0" }'
+BROKER = "port = 1883"
+OPCUA = '[bridge.devices.plc]\nprotocol = "opcua"\nurl = "opc.tcp://{}plc:4840"\n[bridge.read]'
+OTHER = '[bridge.devices.other]\nprotocol = "bacnet"\nhost = "other"\n[bridge.read]'
+
+
+@pytest.mark.parametrize(
+    ("example", "old", "new", "cause"),
+    [
+        ("hall", "priority = 10", "priority = 1", "priority: must be 7 to 16, so that life safety"),
+        ("hall", 'heartbeat = { object = "analog-value,0" }', "", "heartbeat: Field required"),
+        ("hall", SUPPLY, 'supply = { object = "AI:7" }', "analog-input,7 cannot be written"),
+        ("hall", SUPPLY, 'supply = { object = "AO 1" }', "would overwrite write.fan"),
+        ("hall", SUPPLY, 'supply = { object = "BO:7" }', "16 to 25 raw, but .* takes 0 to 1"),
+        ("hall", SUPPLY, 'supply = { object = "life-safety-point,1" }', "not a type and an inst"),
+        ("hall", SUPPLY, 'supply = "analog-output,0"', "write.supply: must be a table with one"),
+        ("hall", SUPPLY, "supply = { address = 1 }", "needs a device with protocol = 'modbus'"),
+        ("hall", "[bridge.read]", OTHER, r"device must be one of \['cooling', 'other'\]"),
+        ("hall", '"127.0.0.1"', '"127.0.0.1:47808"', "host: must be a name or an address alone"),
+        ("hall", 'fan = { object = "analog-input,401" }', "", "baseline: 'fan' has no register"),
+        ("hall", '{ object = "analog-input,0" }', "{ mean = [] }", "at least one point"),
+        ("hall", '{ object = "analog-input,0" }', '{ file = "a.csv" }', "must be measured"),
+        ("hall", "[bridge.read]", OPCUA.format(""), "needs certificate, key and server_cert"),
+        ("house", "heat/set", "+/set", "has a wildcard"),
+        ("house", "heat/set", "state", "would overwrite read.air"),
+        ("house", 'timezone = "UTC"', "", "schedule.timezone: Field required"),
+        ("house", "value = 21 ", "value = 210 ", "setpoints.air.schedule: 210 is above the high"),
+        ("house", "value = 0.45", "value = inf", "read.price.schedule: cannot be inf"),
+        ("house", BROKER, 'username = "me"\npassword = "hunter2"', "must not be in this file"),
+        ("house", '"127.0.0.1"', '"mqtt://me:hunter2@broker"', "no scheme, user"),
+        ("house", "[bridge.read]", OPCUA.format("me:hunter2@"), "no user or password in it"),
+    ],
+)
+def test_a_mistake_in_a_protocols_keys_is_named_and_no_secret_is(load, example, old, new, cause):
+    text = (REPOSITORY / f"examples/{example}.toml").read_text()
+    assert old in text
+    with pytest.raises(pronc.InvalidArgumentError, match=cause) as refusal:
+        load(text.replace(old, new))
+    assert "hunter2" not in str(refusal.value)

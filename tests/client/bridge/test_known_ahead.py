@@ -1,0 +1,98 @@
+"""Schedules, feeds and points as ranges, setpoints, context and forecasts."""
+
+import math
+import os
+import time
+
+import numpy as np
+import pytest
+
+from pronc.bridge.forecasts import RENEWAL, Forecaster
+from pronc.bridge.wiring import Place
+from pronc.schedules import Schedule
+from tests.client.bridge.conftest import PLANT
+
+PRICED = PLANT + 'context = [{ name = "price" }]'
+NIGHTS = {"default": 20, "weekly": [{"start": "22:00", "end": "06:00", "value": 16}]}
+
+
+def prices(value):
+    hours = (time.gmtime(time.time() + 3600 * hour) for hour in range(-1, 3))
+    return "time,price\n" + "".join(time.strftime(f"%FT%TZ,{value}\n", hour) for hour in hours)
+
+
+def with_price(file, bench, source, **keys):
+    read = {"temperature": bench.point("temperature"), "heater": bench.point("position")}
+    return file(PRICED, read=read | {"price": source}, **keys)
+
+
+def test_a_forecast_is_sent_only_when_it_has_changed_run_down_or_slipped():
+    nights = Schedule.parse(NIGHTS | {"timezone": "UTC"})
+    forecaster = Forecaster({Place("keep_low", "air"): nights}, 3600)
+    first = forecaster.due(0, 1)["keep_low"]["air"]
+    assert first[:7].tolist() == [16] * 5 + [20] * 2
+    sent = [hour for hour in range(1, 2 * RENEWAL + 1) if forecaster.due(3600 * hour, 1)]
+    assert sent == [RENEWAL, 2 * RENEWAL]
+    assert forecaster.due(3600 * (2 * RENEWAL + 2), 2)
+    assert forecaster.due(3600 * (2 * RENEWAL + 9), 1)
+
+
+def test_schedules_follow_the_plants_clock_in_the_files_zone(start, file, bench):
+    clock = bench.point("rack0") | {"scale": 3600, "offset": 1_704_067_200}  # 2024, in hours
+    plant = PLANT.replace("period = 0.05\ndeadline = 0.05", "period = 3600")
+    keys = {"keep_low": {"temperature": {"schedule": NIGHTS}}, "timezone": "Europe/Berlin"}
+    bridge = start(file(plant, clock=clock, **keys), steps=1)
+    bench.set("rack0", 21)
+    bridge.until(lambda: len(bridge.steps) == 2)
+    assert [step["keep_low"]["temperature"] for step in bridge.steps] == [20, 16]
+    assert bridge.steps[0]["forecast"]["keep_low"]["temperature"][:9].tolist() == [16] * 8 + [20]
+
+
+def test_a_file_of_prices_is_context_and_forecast_until_it_is_stale(
+    start, file, bench, tmp_path, caplog
+):
+    (tmp_path / "prices.csv").write_text(prices(0.3))
+    bridge = start(with_price(file, bench, {"file": "prices.csv"}))
+    assert bridge.steps[0]["context"] == [0.3]
+    assert set(bridge.steps[0]["forecast"]["context"]["price"]) == {0.3}
+    os.utime(tmp_path / "prices.csv", (0, time.time() - 10**6))
+    bridge.until(lambda: "is stale" in caplog.text)
+    assert math.isnan(bridge.steps[-1]["context"][0])
+    last = [step["forecast"] for step in bridge.steps if step["forecast"]][-1]
+    assert np.isnan(last["context"]["price"]).all()
+
+
+@pytest.mark.parametrize("bench", ["mqtt"], indirect=True)
+def test_a_measured_signal_takes_its_forecast_from_a_topic(start, file, bench, name):
+    forecast = {"price": {"forecast_topic": name}}
+    bridge = start(with_price(file, bench, bench.point("rack0"), forecast=forecast))
+    bench.publish(name, prices(0.4))
+
+    def forecasts():
+        return [
+            step["forecast"]["context"]["price"][0] for step in bridge.steps if step["forecast"]
+        ]
+
+    bridge.until(lambda: 0.4 in forecasts())
+    assert bridge.steps[-1]["context"] == [20]
+
+
+def test_a_setpoint_past_an_alarm_limit_and_a_crossed_range_are_left_out(
+    start, file, bench, caplog
+):
+    ends = {
+        key: {"temperature": bench.point(f"rack{n}")}
+        for n, key in enumerate(("keep_low", "keep_high"))
+    }
+    bridge = start(file(**ends))
+    bench.set("setpoint", 120)
+    bench.set("rack0", 50)
+    bridge.let_run()
+    assert bridge.steps[-1]["setpoint"] == {"temperature": 45}
+    assert "keep_low" not in bridge.steps[-1]
+    assert "120 is above the high alarm limit of temperature (100), so it is not" in caplog.text
+
+
+def test_the_plants_own_action_is_the_external_baseline(start, file, bench):
+    bridge = start(file(controller={"kind": "external"}, baseline={"heater": bench.point("rack5")}))
+    assert bridge.steps[-1]["baseline"] == {"heater": 25}
