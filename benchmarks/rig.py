@@ -133,10 +133,11 @@ class PostgreSQL:
         options = f"-p {self._port} -h 127.0.0.1 -k ''"
         self._run("pg_ctl", action, "--pgdata=data", "--log=log", "--mode=immediate", "-o", options)
 
-    def new_database(self) -> str:
+    def new_database(self, *options: str) -> str:
         self._databases += 1
         name = f"store{self._databases}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self._port), "-U", "pronc", name)
+        where = ("-h", "127.0.0.1", "-p", str(self._port), "-U", "pronc")
+        self._run("createdb", *where, *options, name)
         return f"postgresql://pronc@127.0.0.1:{self._port}/{name}"
 
     def _run(self, program: str, *arguments: str) -> None:

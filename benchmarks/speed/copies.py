@@ -1,11 +1,13 @@
 """Makes a large fleet of a small one, which is quicker than warming every session up."""
 
-import sqlite3
-from contextlib import closing
+import json
 from copy import deepcopy
 
 from benchmarks.speed.load import Plant
-from pronc_server.store.schema import TABLES
+from pronc_server.store import writes
+from pronc_server.store.checksums import seal_text, unseal_text
+from pronc_server.store.copy import copy_rows
+from pronc_server.store.store import opened
 
 
 def multiply(store: str, originals: list[Plant], count: int) -> list[Plant]:
@@ -15,19 +17,13 @@ def multiply(store: str, originals: list[Plant], count: int) -> list[Plant]:
     turn to checkpoint, and so the journal that it would have had anyway.
     """
     plants = list(originals)
-    with closing(sqlite3.connect(store)) as database, database:
+    with opened(store) as database, database.transaction():
+        rows = database.execute("SELECT id, lease_epoch, status, config FROM sessions ORDER BY id")
         for index in range(len(originals), count):
-            source = index % len(originals)
-            plants.append(plant := deepcopy(originals[source]))
+            key, epoch, status, config = rows[index % len(originals)]
+            plants.append(plant := deepcopy(originals[index % len(originals)]))
             plant.name = f"copy-{index}"
-            database.execute(
-                "INSERT INTO sessions SELECT ?, ?, epoch, json_set(status, '$.name', ?), config "
-                "FROM sessions WHERE id = ?",
-                (index + 1, plant.name, plant.name, source + 1),
-            )
-            for table in TABLES.keys() - {"sessions"}:
-                rows = database.execute(f"SELECT * FROM {table} WHERE session = ?", [source + 1])
-                for _, *values in rows.fetchall():
-                    marks = ",?" * len(values)
-                    database.execute(f"INSERT INTO {table} VALUES (?{marks})", [index + 1, *values])
+            status = seal_text(json.dumps(json.loads(unseal_text(status)) | {"name": plant.name}))
+            new_key = writes.add_session(database, plant.name, epoch, status, config)
+            copy_rows(database, database, key, new_key)
     return plants

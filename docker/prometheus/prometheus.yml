@@ -19,3 +19,9 @@ scrape_configs:
       - names: [replica-1, replica-2]
         type: A
         port: 9464
+    # A replica keeps its name when its address changes, so one that vanishes can be missed.
+    relabel_configs:
+      - source_labels: [__meta_dns_name]
+        regex: (.+)
+        target_label: instance
+        replacement: $1:9464

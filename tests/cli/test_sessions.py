@@ -45,10 +45,21 @@ def test_export_puts_what_was_applied_and_its_cost_on_the_step_they_belong_to(
     session.step([None], cost=2.5, applied=[30], setpoint=[50], time=60.5)
     assert sessions("export", name).splitlines() == [
         "time,step,temperature (degC),heater (%),'=1+1 (kW),temperature setpoint (degC),"
-        "cost,mode,source",
-        "1970-01-01T00:00:00.000000+00:00,0,44.0,30.0,7.0,45.0,2.5,manual,manual",
-        "1970-01-01T00:01:00.500000+00:00,1,,30.0,,50.0,,manual,manual",
+        "cost,mode,source,turn",
+        "1970-01-01T00:00:00.000000+00:00,0,44.0,30.0,7.0,45.0,2.5,manual,manual,",
+        "1970-01-01T00:01:00.500000+00:00,1,,30.0,,50.0,,manual,manual,",
     ]
+
+
+def test_export_takes_dates_and_says_whose_turn_it_was(client, sessions, shared_server, name):
+    session, day = client.open(name, heater_config(period=3600)), 86_400
+    session.step([45], time=0)
+    shared_server.run("trial", "start", name, "--block", "12h", "--washout", "0")
+    turns = [session.step([45], time=time).turn for time in range(3600, 3 * day, 3600)]
+    lines = sessions("export", name, "--from", "1970-01-02", "--to", "1970-01-02").splitlines()
+    assert [line.split(",")[1] for line in lines[1:]] == [str(step) for step in range(24, 48)]
+    assert [line.rpartition(",")[2] for line in lines[1:]] == turns[23:47]
+    assert set(turns) == {"learner", "baseline"}
 
 
 def test_rollback_restores_the_learner_and_can_itself_be_undone(client, sessions, name):

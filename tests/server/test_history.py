@@ -7,13 +7,15 @@ from typing import get_args
 import numpy as np
 import pytest
 
+import pronc
+from pronc.values import to_step
 from pronc_api.v1.control_pb2 import Step
 from pronc_control import conditions
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
 from pronc_control.steps import Decision, Reading
-from pronc_server import blocks, history
+from pronc_server import blocks, history, snapshot
 from pronc_server.rows import (
     CONDITION_BITS,
     CONDITIONS,
@@ -25,6 +27,7 @@ from pronc_server.rows import (
     Layout,
     has_condition,
 )
+from pronc_simulators.sites.house import House
 from tests.heater import Oven, heater_config
 from tests.server.bench import attach, heat, rows, serving, take, taught, told
 
@@ -138,3 +141,31 @@ def test_history_and_learning_outlive_signals_that_come_and_go(location):
             assert session.failsafe.learner.step_response()[-1, 0, 0] > 0
 
     asyncio.run(run())
+
+
+def test_a_house_with_forecasts_recovers_bit_for_bit_and_stores_little(tmp_path):
+    site, path = House(), tmp_path / "sessions.db"
+    y = site.reset(0)
+
+    async def run(steps):
+        nonlocal y
+        async with serving(path) as fleet:
+            session = await fleet.load("house") if site.t else await attach(fleet, "house", config)
+            before = snapshot.encode(settled(session).state())
+            for _ in range(steps):
+                step = to_step(pronc.Reading(y, site.bill, **site.details()), session.config)
+                y = site.step(np.array((await take(fleet, session, step)).u))
+            return before, snapshot.encode(settled(session).state()), len(session.journal.rows)
+
+    def settled(session):
+        session.failsafe.catch_up()
+        return session.controller
+
+    config = site.config()
+    _, killed, unsealed = asyncio.run(run(300))
+    assert unsealed > 4
+    assert asyncio.run(run(0))[0] == killed
+    with connected(path) as database:
+        sizes = "SELECT sum(length(summary) + length(body)), max(last_step) FROM history"
+        [(size, steps)] = database.execute(sizes)
+    assert size / steps < 150

@@ -1,6 +1,7 @@
 """Two replicas on one PostgreSQL."""
 
 import json
+import re
 
 import grpc
 import pytest
@@ -40,7 +41,8 @@ def test_a_replica_that_lost_a_session_never_answers_from_its_copy(replicas):
     ask(one, open={"session": "oven", "config": config_to_wire(Config.parse(heater_config()))})
     before, taken_over = step(one, 0, 44), step(two, 1, 40)
     assert taken_over.action.epoch > before.action.epoch
-    assert "another replica" in step(one, 1, 50).error.message
+    # A sweep may have found the lease gone, and dropped the copy, before this step does.
+    assert re.search("another replica|other content", step(one, 1, 50).error.message)
     assert "other content" in step(one, 1, 50).error.message
     assert step(one, 1, 40).action.u == taken_over.action.u
 

@@ -46,7 +46,7 @@ def test_sigterm_drains_the_streams_and_snapshots_every_session(server):
     with closing(SQLite(Path(server.store))) as database:
         for name in PLANTS:
             key = reads.listing(database, name).lease.key
-            stored = snapshot.decode(reads.snapshot(database, key))["session"]
+            stored = snapshot.decode(reads.snapshot(database, key))["facts"]["session"]
             assert stored["next_step"] == answered[name], "every step taken was answered"
             assert reads.journal(database, key) == [], "nothing is left to replay"
     lines = [json.loads(line) for line in server.log.read_text().splitlines()]

@@ -54,15 +54,17 @@ def _copy_sessions(source: Database, target: Database) -> int:
         for key, name, *values in sessions:
             if (new_key := writes.add_session(target, name, *values)) is None:
                 raise StoreError(f"the target has a session named {name!r}: nothing copied")
-            for table in schema.SESSION_TABLES:
-                _copy_rows(source, target, table, key, new_key)
+            copy_rows(source, target, key, new_key)
     return len(sessions)
 
 
-def _copy_rows(source: Database, target: Database, table: str, key: int, new_key: int) -> None:
+def copy_rows(source: Database, target: Database, key: int, new_key: int) -> None:
+    """Copy all that a session has in the other tables."""
+
     def moved(value: object) -> object:
         return checksums.move(value, key, new_key) if isinstance(value, bytes) else value
 
-    query = f"SELECT * FROM {table} WHERE session = ?"
-    for page in source.pages(query, key, size=PAGE_ROWS.get(table, 1000)):
-        target.insert(table, [(new_key, *map(moved, row[1:])) for row in page])
+    for table in schema.SESSION_TABLES:
+        query = f"SELECT * FROM {table} WHERE session = ?"
+        for page in source.pages(query, key, size=PAGE_ROWS.get(table, 1000)):
+            target.insert(table, [(new_key, *map(moved, row[1:])) for row in page])

@@ -20,7 +20,7 @@ WAL_PAGES = 4096
 Only the writing connection does so: in SQLite before 3.51.3 a checkpoint that overlaps another
 connection's commit can corrupt the file (https://sqlite.org/wal.html, "The WAL-Reset Bug").
 """
-OLDEST_SQLITE = (3, 31)
+OLDEST_SQLITE = (3, 28)
 HEADER_BYTES = 100
 _SIDE_FILES = ("wal", "shm", "journal")
 
