@@ -92,9 +92,24 @@ def test_a_baseline_that_costs_nothing_has_an_amount_but_no_share():
 
 def test_the_washout_is_not_measured():
     history = History()
-    before = history.account().share
+    before = history.account().per_step.value
     history.steps.cost[history.steps.time % (2 * DAY) < DAY] *= 7
-    assert history.account().share == before
+    assert history.account().per_step.value == before
+
+
+@pytest.mark.parametrize("stored", [0.4, -0.4])
+def test_the_interval_reaches_towards_the_truth_when_the_turn_before_still_shows(stored):
+    """The learner keeps a store fuller, or emptier. Filling it costs, and draining it pays."""
+    missed = 0
+    for seed in range(10):
+        history, level = History(seed=seed), 0.0
+        for t, learners in enumerate(history.steps.learners_turn):
+            history.steps.cost[t] += 10 * stored * (learners - level)
+            level += (learners - level) / 16
+        value, low, high = history.account().share
+        assert (value - 0.2) * stored < 0
+        missed += not low < 0.2 < high
+    assert missed <= 1
 
 
 def test_pages_of_any_length_give_one_result():

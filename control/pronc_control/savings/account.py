@@ -119,10 +119,13 @@ def _conduct(entries: Sequence[Entry], side: Side) -> Conduct:
 def _estimate(account: Account, rounds: Sequence[list[Entry]], names: Sequence[str]) -> None:
     counted = [entry for turns in rounds for entry in turns]
     sums = _stack(counted)
+    # A shorter washout was either chosen to outlast the plant's memory, or is too brief to tell.
+    comparable = [entry.schedule.washout >= entry.schedule.measured for entry in counted]
     found = estimate(
         Turns(
             cost=mean(sums.cost),
-            covariates=np.hstack([mean(sums.circumstances), mean(sums.before)]),
+            rise=np.nan_to_num(mean(sums.cost) - mean(sums.washout_cost)) * comparable,
+            covariates=mean(sums.circumstances),
             baselines=np.array([entry.side == "baseline" for entry in counted]),
             round=np.repeat(np.arange(len(rounds)), [len(turns) for turns in rounds]),
             length=np.array([entry.schedule.measured for entry in counted]),

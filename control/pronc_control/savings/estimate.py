@@ -4,6 +4,10 @@ Each round gives one difference: the baseline's cost minus the learner's. It is 
 regression on the covariates that is fitted to the other rounds alone. Since chance set the order
 within the round, the correction has a mean of zero however wrong the regression is, and a poor one
 can only widen the interval. That is Student's, over the corrected differences.
+
+A building's fabric remembers the turn before for longer than any washout that one can afford. That
+shows as a saving that differs between the washout and the measured part, and is still on its way.
+So the interval is stretched, on that side alone, by as much as may be yet to come.
 """
 
 from typing import NamedTuple
@@ -20,6 +24,8 @@ MIN_ROUNDS = 5
 """With fewer, luck alone gives one side the cheaper turn of every round over 5% of the time."""
 MOST_FOLDS = 12
 TURNS_PER_COVARIATE = 3
+YET_TO_COME = 0.5
+"""Of the change seen since the washout. It is exact for a memory that fades to a third in one."""
 ROUNDING = 1e-9
 """Relative differences below this are the arithmetic's, and not the plant's."""
 
@@ -28,6 +34,8 @@ class Turns(NamedTuple):
     """The counted turns, a row each. Every round has one of the baseline's, and one more."""
 
     cost: Array
+    rise: Array
+    """By how much the cost is above the washout's; 0 where the two cannot be compared."""
     covariates: Array
     """NaN is "not known"."""
     baselines: NDArray[np.bool_]
@@ -47,13 +55,24 @@ class Estimate(NamedTuple):
 
 def estimate(turns: Turns) -> Estimate:
     """Needs `MIN_ROUNDS` rounds."""
-    adjusted, used = _adjust(turns)
-    own = turns.baselines
-    learners = np.bincount(turns.round[~own], adjusted[~own]) / np.bincount(turns.round[~own])
-    weights = turns.length[own] / turns.length[own].sum()
-    saving = _weighted_mean(adjusted[own] - learners, weights, ROUNDING * abs(turns.cost).mean())
-    midway = float(weights @ (adjusted[own] + learners)) / 2
+    weights = turns.length[turns.baselines] / turns.length[turns.baselines].sum()
+    adjusted, used = _adjust(turns, turns.cost)
+    baseline, learner = _sides(turns, adjusted)
+    value, low, high = _weighted_mean(
+        baseline - learner, weights, ROUNDING * abs(turns.cost).mean()
+    )
+    change = float(weights @ np.subtract(*_sides(turns, _adjust(turns, turns.rise)[0])))
+    stretch = YET_TO_COME * change
+    saving = Interval(value, low + min(stretch, 0), high + max(stretch, 0))
+    midway = float(weights @ (baseline + learner)) / 2
     return Estimate(saving, _as_share(saving, midway), adjusted, used)
+
+
+def _sides(turns: Turns, values: Array) -> tuple[Array, Array]:
+    """Return the baseline's value in each round, and the mean of the learner's."""
+    rounds = turns.round[~turns.baselines]
+    learner = np.bincount(rounds, values[~turns.baselines]) / np.bincount(rounds)
+    return values[turns.baselines], np.asarray(learner, float)
 
 
 def _weighted_mean(values: Array, weights: Array, least_error: float) -> Interval:
@@ -72,13 +91,13 @@ def _as_share(saving: Interval, midway: float) -> Interval | None:
     return Interval(*(end / abs(cost) for end, cost in zip(saving, baselines, strict=True)))
 
 
-def _adjust(turns: Turns) -> tuple[Array, list[int]]:
+def _adjust(turns: Turns, cost: Array) -> tuple[Array, list[int]]:
     covariates = _standardise(turns.covariates)
     folds = turns.round % MOST_FOLDS
-    adjusted, votes = turns.cost.copy(), np.zeros(covariates.shape[1])
+    adjusted, votes = cost.copy(), np.zeros(covariates.shape[1])
     for fold in range(folds.max() + 1):
         held = folds == fold
-        slopes = _slopes(covariates[~held], turns.cost[~held], turns.baselines[~held])
+        slopes = _slopes(covariates[~held], cost[~held], turns.baselines[~held])
         adjusted[held] -= covariates[held] @ slopes
         votes += slopes != 0
     return adjusted, np.flatnonzero(2 * votes > folds.max() + 1).tolist()

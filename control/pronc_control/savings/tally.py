@@ -57,13 +57,13 @@ class Sums(NamedTuple):
     usurped: Array
     """Steps at which it was not this turn's side that drove."""
     alarms: Array
-    before: Array
-    """The context during the washout. The sums from here on are over the measured steps."""
-    measured: Array
-    cost: Array
+    washout_cost: Array
     circumstances: Array
+    """Over the measured steps, then over the washout. The rest are over the measured steps."""
+    cost: Array
     y: Array
-    """These three and `before` have a sum and a count, as some values may be missing."""
+    """These four have a sum and a count, as some values may be missing."""
+    measured: Array
     any_outside: Array
     ranged: Array
     outside: Array
@@ -102,15 +102,13 @@ class Tally:
 
     @property
     def covariates(self) -> list[str]:
-        """The names of the columns of `circumstances`, and then of `before`."""
-        context = [signal.name for signal in self.config.context]
+        """The names of the columns of `circumstances`."""
         outputs = [signal.name for signal in self.config.outputs]
-        return [
-            *context,
+        return 2 * [
+            *(signal.name for signal in self.config.context),
             *(f"the setpoint of {name}" for name in outputs),
             *(f"the range of {name}" for name in outputs * 2),
             *("the time of day", "the time of day", "weekends", "drift"),
-            *(f"{name} during the washout" for name in context),
         ]
 
     def add(self, steps: Steps, schedule: Schedule) -> None:
@@ -149,7 +147,9 @@ class Tally:
         angle = 2 * np.pi * steps.time / DAY
         weekend = (steps.time // DAY - SATURDAY) % 7 < 2
         calendar = [np.cos(angle), np.sin(angle), weekend, steps.time / DAY]
-        given = [steps.context, steps.setpoint, steps.keep_low, steps.keep_high]
+        given = np.column_stack(
+            [steps.context, steps.setpoint, steps.keep_low, steps.keep_high, *calendar]
+        )
         ones = np.ones(len(measured))
         return Sums(
             steps=ones,
@@ -158,10 +158,10 @@ class Tally:
             safe=ones * steps.safe,
             usurped=ones * usurped,
             alarms=ones * (steps.alarm & ~previous.alarm),
-            before=with_count(steps.context, ~counted),
+            washout_cost=with_count(steps.cost, ~measured),
             measured=ones * measured,
             cost=with_count(steps.cost, measured),
-            circumstances=with_count(np.column_stack([*given, *calendar]), counted),
+            circumstances=np.hstack([with_count(given, counted), with_count(given, ~counted)]),
             y=with_count(y, counted),
             any_outside=ones * (excess > 0).any(axis=1),
             ranged=ranged.astype(float),

@@ -40,9 +40,9 @@ METHOD = (
     "start of each turn is not measured, as the turn before still shows in it. In each round the "
     "baseline's cost is compared with the learner's, after a correction for the recorded "
     "conditions that is worked out from the other rounds. The interval comes from how much the "
-    "rounds disagree: nine such intervals in ten hold the true figure. No model of the plant is "
-    "used. Where heat or charge outlasts the unmeasured start, some of it passes from one "
-    "side to the other, and the figure is that much less exact."
+    "rounds disagree, and is meant to hold the true figure nine times in ten. Where stored heat or "
+    "charge outlasts the unmeasured start, it passes from one side to the other, and the interval "
+    "is stretched in the direction in which the figure was still moving."
 )
 
 
