@@ -29,7 +29,7 @@ from pronc_server.rows import (
 )
 from pronc_simulators.sites.house import House
 from tests.heater import Oven, heater_config
-from tests.server.bench import attach, heat, rows, serving, take, taught, told
+from tests.server.bench import attach, connected, heat, rows, serving, take, taught, told
 
 CONFIG = heater_config("bgd")
 AIR = {"name": "air", "unit": "degC"}
