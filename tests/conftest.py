@@ -8,6 +8,7 @@ import pytest
 
 import pronc
 from benchmarks.rig import PostgreSQL, Server, find_program
+from tests.operating import Operator
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +48,12 @@ def client(shared_server):
 def name():
     """A session name that no other test uses."""
     return f"session-{os.urandom(6).hex()}"
+
+
+@pytest.fixture
+def operator(shared_server, name):
+    with Operator(shared_server, name) as operator:
+        yield operator
 
 
 @pytest.fixture(scope="session")

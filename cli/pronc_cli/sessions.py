@@ -13,8 +13,8 @@ from pronc_api.v1 import sessions_pb2 as wire
 from pronc_cli import dates, session_views
 from pronc_cli.connection import Service, connected
 from pronc_cli.export import destination, write_csv
+from pronc_cli.mode import mode
 from pronc_cli.options import Json
-from pronc_control.config import Mode
 
 app = typer.Typer(help="List, inspect and manage a server's sessions.", no_args_is_help=True)
 
@@ -51,18 +51,16 @@ def show(service: Service, name: Name, as_json: Json = False) -> None:
 
 @app.command()
 @connected
-def mode(
-    service: Service,
-    name: Name,
-    mode: Mode,
-    u: Annotated[
-        list[float] | None, typer.Option("--u", help="For manual: one for each input, in order.")
-    ] = None,
-) -> None:
-    """Change a session's mode, from its next step on."""
-    request = wire.SetModeRequest(session=name, mode=convert.MODE_CODES[mode], u=u)
-    service.SetMode(request)
-    print(f"{name} is in mode {mode}.")
+def plan(service: Service, name: Name, as_json: Json = False) -> None:
+    """Show what the learner means to do next, what it expects, and what limits it."""
+    reply = service.GetPlan(wire.GetPlanRequest(session=name))
+    if as_json:
+        print(MessageToJson(reply, always_print_fields_with_no_presence=True))
+    else:
+        session_views.print_plan(reply, service.GetSession(wire.GetSessionRequest(session=name)))
+
+
+app.command()(mode)
 
 
 @app.command()

@@ -1,7 +1,9 @@
 """A config as users give it: a mapping, or the path of a TOML file."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,13 +20,26 @@ ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str]
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InvalidArgumentError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InvalidArgumentError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise InvalidArgumentError(f"{path} is not valid TOML: {error}") from None
+        hint = _lookalike(text, error)
+        raise InvalidArgumentError(f"{path} is not valid TOML: {error}{hint}") from None
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Name a space, quote or dash that a word processor put in. The line may hold a secret."""
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    if place is None:
+        return ""
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    if character.isascii() or character.isalnum():
+        return ""
+    return f": the character there is a {unicodedata.name(character, 'stray one').lower()}"
 
 
 def read_config(source: ConfigSource) -> tuple[object, Path | None]:

@@ -8,21 +8,12 @@ from pronc_control.state import Stateful, stored
 from pronc_server import metrics
 from pronc_server.journal import Journal
 from pronc_server.trouble import SILENCE
-from pronc_server.watch import Driver, Watch
+from pronc_server.watch import DRIVERS, Driver, Watch
 
 TOLD_IN_FULL = 6
 """How many events of a burst on one topic are told before the rest are folded."""
 QUIET_STEPS = 50
 """A topic with no event for this long has ended its burst."""
-
-DRIVERS: dict[Driver, str] = {
-    "learner": "the learner drives",
-    "baseline": "the baseline drives",
-    "manual": "the manual values are applied",
-    "safe": "the safe values are applied",
-    "fallback": "the client's fallback drives",
-    "plant": "the plant's own controller drives",
-}
 
 
 class Notice(NamedTuple):

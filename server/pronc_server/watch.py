@@ -10,6 +10,14 @@ from pronc_control.steps import Reading, Source
 
 Driver = Source | Literal["plant"]
 """Whose action the actuators get. "plant" is its own controller, or a local switch."""
+DRIVERS: dict[str, str] = {
+    "learner": "the learner drives",
+    "baseline": "the baseline drives",
+    "manual": "the manual values are applied",
+    "safe": "the safe values are applied",
+    "fallback": "the client's fallback drives",
+    "plant": "the plant's own controller drives",
+}
 
 
 class Watch(Stateful):

@@ -74,7 +74,7 @@ def test_with_no_baseline_the_fallback_holds_briefly_and_then_goes_safe(server, 
 @pytest.mark.parametrize(("command", "power"), [(["off"], 0), (["manual", "--u", "12"], 12)])
 def test_the_fallback_keeps_the_mode_that_an_operator_set(server, client, command, power):
     session, oven = client.open("oven", heater_config(**TIMED)), Oven()
-    server.run("sessions", "mode", "oven", *command)
+    server.run("sessions", "mode", "oven", *command, "--no-wait")
     until_answered(session, oven)
     server.kill()
     assert powers(drive(session, oven, 10)) == [power] * 10

@@ -1,7 +1,6 @@
 """Two replicas on one PostgreSQL."""
 
 import json
-import re
 
 import grpc
 import pytest
@@ -41,10 +40,14 @@ def test_a_replica_that_lost_a_session_never_answers_from_its_copy(replicas):
     ask(one, open={"session": "oven", "config": config_to_wire(Config.parse(heater_config()))})
     before, taken_over = step(one, 0, 44), step(two, 1, 40)
     assert taken_over.action.epoch > before.action.epoch
-    # A sweep may have found the lease gone, and dropped the copy, before this step does.
-    assert re.search("another replica|other content", step(one, 1, 50).error.message)
-    assert "other content" in step(one, 1, 50).error.message
-    assert step(one, 1, 40).action.u == taken_over.action.u
+    # The copy in `one` would take this step as new. The step may be what shows that the copy is
+    # outdated, or else the sweep for idle sessions has found that already.
+    refusal = step(one, 1, 50).error.message
+    if "another replica" in refusal:
+        refusal = step(one, 1, 50).error.message
+    assert "other content" in refusal
+    repeat = step(one, 1, 40).action
+    assert (repeat.u, repeat.epoch > taken_over.action.epoch) == (taken_over.action.u, True)
 
 
 def test_any_replica_shows_and_manages_a_running_session(replicas):
@@ -55,7 +58,7 @@ def test_any_replica_shows_and_manages_a_running_session(replicas):
         [listed] = json.loads(two.run("sessions", "list", "--json").stdout)["sessions"]
         assert (listed["name"], listed["steps"]) == ("oven", "20")
         assert len(two.run("sessions", "export", "oven").stdout.splitlines()) == 21
-        two.run("sessions", "mode", "oven", "off")
+        two.run("sessions", "mode", "oven", "off", "--no-wait")
         action = session.step([45])
         assert (action.step, action.source) == (20, "safe")
         two.run("sessions", "delete", "oven", "--force")
