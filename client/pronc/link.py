@@ -98,7 +98,7 @@ class Link:
         refuse_forked_child()
         if self._closed:
             raise errors.Error("the client is closed: connect again")
-        request.writer = self._writer
+        request.writer, sent = self._writer, time.time()
         stream = self._idle.pop() if self._idle else self._control(metadata=self._target.metadata)
         try:
             response = await _exchange(stream, request)
@@ -111,7 +111,11 @@ class Link:
             if isinstance(failure, errors.LimitError) and not request.HasField("open"):
                 raise errors.UnavailableError(str(failure))  # a stream may soon be free
             raise failure
-        self.away, self.offset = False, response.clock - time.time()
+        self.away = False
+        # The server read its clock at some time during the call, so a quicker call told more.
+        least, most = response.clock - time.time(), response.clock - sent
+        if self.offset is None or not least <= self.offset <= most:
+            self.offset = least
         self._idle.append(stream)
         if response.HasField("error"):
             raise errors.from_code(response.error.code, response.error.message)

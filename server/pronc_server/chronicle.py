@@ -24,7 +24,7 @@ class Notice(NamedTuple):
 
 
 class Chronicle(Stateful):
-    """A long burst is told at its 16th, 64th, 256th ... event and at its last, with a count."""
+    """A long burst is told at its 24th, 96th, 384th ... event and at its last, with a count."""
 
     STATE = stored("silent", "bursts")
 
@@ -78,7 +78,7 @@ class Chronicle(Stateful):
         burst = self.bursts.setdefault(topic, {"count": 0, "told": 0})
         count = burst["count"] = burst["count"] + 1
         burst["last"] = notice
-        if count <= TOLD_IN_FULL or count == max(16, 4 * burst["told"]):
+        if count <= TOLD_IN_FULL or count == 4 * burst["told"]:
             self._note(burst)
 
     def _compare(self, step: int, conditions: tuple[Condition, ...], now: float | None) -> None:

@@ -1,10 +1,15 @@
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import pronc
-from benchmarks.rig import PRONC, free_port
+from benchmarks.rig import PRONC, free_port, wait_until
+from pronc_api.convert import config_to_wire
+from pronc_api.v1 import sessions_pb2 as wire
+from pronc_cli.session_views import print_plan
+from pronc_control.config import Config
 from tests.heater import Oven, drive, heater_config
 
 
@@ -25,6 +30,52 @@ def test_list_and_show_print_names_as_plain_text(client, sessions, name):
     shown = sessions("show", name)
     assert "against [/old] (measured)" in shown
     assert "heater (%): low 0.0, high 100.0" in shown
+
+
+def test_mode_succeeds_only_once_the_plant_has_taken_it(shared_server, client, operator, name):
+    session = client.open(name, heater_config())
+    untaken = shared_server.run("sessions", "mode", name, "frozen", "--wait", "0.2")
+    assert (untaken.returncode, "has not taken it" in untaken.stderr) == (1, True)
+    with ThreadPoolExecutor() as threads:
+        command = threads.submit(shared_server.run, "sessions", "mode", name, "off", "--wait", "99")
+        wait_until(lambda: operator.mode == "off")
+        assert session.step([45]).mode == "off"
+    assert (command.result().returncode, "has taken it" in command.result().stdout) == (0, True)
+
+
+def test_mode_fails_if_the_server_stops_before_the_plants_next_step(server):
+    with pronc.connect(server.address, wait=30) as client, ThreadPoolExecutor() as threads:
+        client.open("oven", heater_config())
+        command = threads.submit(server.run, "sessions", "mode", "oven", "off", "--wait", "1")
+        wait_until(lambda: "the mode is off" in server.log.read_text())
+        server.stop()
+        client.close(leave=False)
+    assert (command.result().returncode, command.result().stdout) == (1, "")
+
+
+def test_show_names_the_driver_each_trouble_and_who_asked(client, sessions, name):
+    session = client.open(name, heater_config(cost_unit="EUR", temperature={"keep_high": 50}))
+    session.set_mode("manual")
+    for y in (45, 45, 95, 95):
+        session.step([y], cost=2, overridden=True)
+    shown = sessions("show", name)
+    for text in ("own controller drives, since", "outside_limits", "2 EUR", "50.0% of the steps"):
+        assert text in shown
+    assert "loopback (plant)" in shown
+    assert "has no plan now" in sessions("plan", name)
+
+
+def test_a_plan_is_laid_out_by_time_with_its_ranges(capsys):
+    config = config_to_wire(Config.parse(heater_config(period=60)))
+    session = wire.GetSessionResponse(config=config, status={"name": "oven", "driver": "plant"})
+    tables = {"u": [10, 20], "y": [44, 45], "deviation": [0.5, 1], "keep_low": [40, 41]}
+    tables["keep_high"] = [50, float("inf")]
+    plan = {key: {"columns": [{"values": values}]} for key, values in tables.items()}
+    print_plan(wire.GetPlanResponse(plan=plan | {"binding": "heater is at its limit"}), session)
+    lead, _, _, *rows = capsys.readouterr().out.splitlines()
+    assert "heater is at its limit. It is not applied" in lead
+    cells = [" ".join(row.split()[2:]) for row in rows]
+    assert cells == ["10", "20 44 ± 0.5 40 to 50", "45 ± 1 from 41"]
 
 
 def test_measured_regret_sums_the_steps_that_have_both_costs(client, sessions, name):
@@ -89,7 +140,7 @@ def test_prune_deletes_history_and_the_session_goes_on(client, sessions, name):
 
 
 def test_a_running_plant_is_deleted_only_by_force(shared_server, client, sessions, name):
-    session = client.open(name, heater_config(period=1000))
+    session = client.open(name, heater_config())
     session.step([45])
     assert "is running" in shared_server.run("sessions", "delete", name).stderr
     sessions("delete", name, "--force")

@@ -72,6 +72,10 @@ def fallback(u):
     return {"u": [u], "source": wire.SOURCE_FALLBACK}
 
 
+def forecast(*columns):
+    return {"forecast": {"setpoint": {"columns": [{"values": values} for values in columns]}}}
+
+
 def test_steps_count_from_zero(stream):
     assert [stream.step().action.step for _ in range(3)] == [0, 1, 2]
 
@@ -143,6 +147,10 @@ def test_no_step_overtakes_one_that_the_store_failed_to_take(tmp_path):
         ({"context": [1]}, StatusCode.INVALID_ARGUMENT, "context: wrong length"),
         ({"cost": math.inf, "setpoint": [80]}, StatusCode.INVALID_ARGUMENT, "cost: must be finite"),
         ({"setpoint": [math.inf]}, StatusCode.INVALID_ARGUMENT, "setpoint: must be finite"),
+        ({"keep_low": [50], "keep_high": [40]}, StatusCode.INVALID_ARGUMENT, "keep_low"),
+        (forecast([1], [2]), StatusCode.INVALID_ARGUMENT, "forecast.setpoint"),
+        (forecast([45] * 289), StatusCode.INVALID_ARGUMENT, "forecast.setpoint"),
+        (forecast([45] * 288, *[[]] * 100_000), StatusCode.INVALID_ARGUMENT, "forecast.setpoint"),
         ({"curvature": -1}, StatusCode.INVALID_ARGUMENT, "curvature"),
         ({"time": math.inf}, StatusCode.INVALID_ARGUMENT, "time"),
         ({"taken": fallback(math.nan)}, StatusCode.INVALID_ARGUMENT, "taken"),
@@ -215,9 +223,29 @@ def test_a_named_writer_goes_on_from_another_stream(channel, name):
     assert Stream(channel, name, "me").step().HasField("action")
 
 
-def test_a_resume_never_changes_the_mode(stream, name):
+def test_a_resume_with_the_same_mode_in_the_config_changes_no_mode(stream, name):
     stream.ask(change_mode={"session": name, "mode": MODE_OFF})
     assert stream.open(heater_config(mode="learning")).opened.mode == MODE_OFF
+
+
+def test_a_step_repeated_after_a_stop_gets_the_safe_action(stream, operator):
+    assert stream.step(number=0).action.u != [0]
+    operator.set_mode("off")
+    assert stream.step(number=0).action.u == [0]
+    assert operator.history() == [(0, 0, "safe", "off")]
+
+
+def test_a_request_that_arrives_twice_or_out_of_order_counts_once(stream, operator, name):
+    def ask(mode, made):
+        request = {"session": name, "mode": mode, "made": made}
+        return stream.ask(change_mode=request).done.in_force
+
+    now = stream.ask(confirm={"session": name}).clock
+    assert ask(MODE_OFF, now - 2).mode == MODE_OFF
+    assert ask(MODE_LEARNING, now - 3).mode == MODE_OFF
+    assert ask(MODE_LEARNING, now - 1).revision == ask(MODE_OFF, now - 2).revision == 2
+    assert ask(MODE_OFF, math.nan).mode == MODE_OFF
+    assert len(operator.events("mode")) == 3
 
 
 def test_the_server_reports_its_health(channel):
@@ -226,11 +254,16 @@ def test_the_server_reports_its_health(channel):
     assert reply.status == reply.SERVING
 
 
-def test_sessions_past_the_limit_are_refused(tmp_path):
-    with Server(tmp_path, "--max-sessions", "1") as server:
+def test_sessions_and_streams_past_their_limits_are_refused(tmp_path):
+    with Server(tmp_path, "--max-sessions", "1", "--max-streams", "2") as server:
         channel = grpc.insecure_channel(server.address)
-        Stream(channel, "first").open()
-        assert_refused(Stream(channel, "next").open(), StatusCode.RESOURCE_EXHAUSTED, "1 sessions")
+        first, second = Stream(channel, "first"), Stream(channel, "next")
+        first.open()
+        assert_refused(second.open(), StatusCode.RESOURCE_EXHAUSTED, "1 sessions")
+        with pytest.raises(grpc.RpcError, match="limit of 2 open streams"):
+            Stream(channel, "first").open()
+        second.requests.put(None)
+        assert list(second.responses) == []
         assert Stream(channel, "first").open().HasField("opened")
         channel.close()
 
