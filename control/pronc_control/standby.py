@@ -36,7 +36,7 @@ class Standby(Stateful):
         self.idle: list[int] = []
         """The loops that could not run at the last step."""
         self.before_freeze = [0.0] * count
-        """Each integral when its loop's error last changed."""
+        """Each integral when its loop's reading last changed."""
         self.before_miss = [0.0] * count
         """Each integral when its actuator last did as it was told."""
         self.short = [0] * count
@@ -80,10 +80,10 @@ class Standby(Stateful):
         external: Sequence[float],
         conditions: Conditions,
     ) -> None:
-        law, before = self.law, self.law.push
+        law = self.law
         law.see(health.readings, setpoint)
-        for i in law.integrating:
-            if law.push[i] != before[i]:
+        for i, j in law.needs if self._is_pi else ():
+            if not health.stillness[j].run:
                 self.before_freeze[i] = law.integral[i]
         self._action, self.lost, self.idle = law.action(), set(), []
         if self._is_external:
@@ -164,5 +164,6 @@ class Standby(Stateful):
         wanted, centre = law.wanted(i), signal.operating_point + settled
         bounded = min(max(wanted, centre - leeway), centre + leeway)
         safe = bounded if signal.safe == "hold" else signal.safe
-        self._action[i] = min(bounded, wanted, key=lambda u: abs(u - safe))
-        return signal.low < wanted < signal.high
+        u = min(bounded, wanted, key=lambda u: abs(u - safe))
+        self._action[i] = min(max(u, signal.low), signal.high)
+        return signal.low < centre + law.push[i] < signal.high

@@ -104,6 +104,21 @@ def test_a_probe_that_falls_out_shuts_the_heater_off(driver, limits, lag):
     assert block[ONSET + 200 :].max() < 230
 
 
+@pytest.mark.parametrize("mode", ["frozen", "shadow"])
+def test_a_probe_that_falls_out_is_found_in_every_automatic_mode(mode):
+    session = Session(hot_end_config({"low": 150, "high": 260}) | {"mode": mode}, "probing")
+    _, u = hot_end(session, ONSET + 120, lambda k: 15 if k >= ONSET else None)
+    assert (u[-1], "unresponsive" in session.kinds) == (0, True)
+
+
+def test_a_moving_setpoint_does_not_let_a_frozen_loop_wind_up():
+    controller, gauss = Session(room_config()).controller, random.Random(0).gauss
+    for k in range(1500):
+        y = gauss(21, 0.03) if k < 100 else 20.95
+        [u] = controller.step(Reading([y], 1.0, setpoint=[21.2 + 0.1 * math.sin(k / 9)])).u
+    assert 50 < u < 65
+
+
 def test_a_boiler_that_locks_out_in_a_frost_heats_again_when_it_is_back():
     session, back = Session(room_config()), ONSET + 2 * DAY
 

@@ -63,8 +63,7 @@ class Health(Stateful):
         self.doubted, self.frozen, self.unanswered = {}, {}, {}
         self._see_outputs(actuators, conditions)
         self._see_context(reading, conditions)
-        if actuators.known:
-            self._see_loops(setpoint, actuators, read_back=len(reading.applied) > 0)
+        self._see_loops(setpoint, actuators, on_trust=actuators.known and not len(reading.applied))
         self._name_verdicts(conditions)
         if self.doubted:
             self._withhold()
@@ -126,12 +125,12 @@ class Health(Stateful):
             if missing or dropouts.count:
                 dropouts.see(conditions, missing=missing)
 
-    def _see_loops(self, setpoint: list[float], actuators: Actuators, *, read_back: bool) -> None:
+    def _see_loops(self, setpoint: list[float], actuators: Actuators, *, on_trust: bool) -> None:
         for response in self.responses:
             i, j = response.loop.input, response.loop.output
             if j not in self.doubted:
                 position = actuators.guard.applied[i]
-                response.see(self.readings[j], setpoint[j], position, read_back=read_back)
+                response.see(self.readings[j], setpoint[j], position, on_trust=on_trust)
 
     def _name_verdicts(self, conditions: Conditions) -> None:
         for response in self.responses:

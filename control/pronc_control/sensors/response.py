@@ -82,8 +82,11 @@ class Response(Stateful):
         self.excused = 0
         """After an answer, the looks off the limit that must pass before another test."""
 
-    def see(self, value: float, setpoint: float, position: float, *, read_back: bool) -> None:
-        """Take a believed reading, and the input's position: a readback, or else the command."""
+    def see(self, value: float, setpoint: float, position: float, *, on_trust: bool) -> None:
+        """Take a believed reading, and the input's position: a readback, or else the command.
+
+        Only an actuator that was given the command, and is taken `on_trust`, can seem stuck.
+        """
         self.wait -= 1
         if self.verdict == "unresponsive":
             self._await_answer(value, self._target(setpoint))
@@ -109,7 +112,7 @@ class Response(Stateful):
             self.wait = SAFE_WINDOWS * LOOKS * self._stride
         elif self.verdict and abs(error) < self.depth / 2:
             self.verdict = ""
-        elif not self.verdict and not read_back and self._seems_stuck(value, error, end):
+        elif not self.verdict and on_trust and self._seems_stuck(value, error, end):
             self.verdict, self.mark, self.depth = "stuck", value, abs(error)
 
     def acquit(self) -> None:
