@@ -132,6 +132,7 @@ def test_one_wild_value_claims_nothing(column, wild):
 def test_too_few_rounds_give_a_wait_and_no_figure():
     early = History(days=13).account()
     assert (early.per_step, early.rounds, early.wait) == (None, 3, 7 * DAY)
+    assert History(days=19).account().left_out == {spoilage.UNFINISHED: 1}
     assert History(days=19).account().per_step is None
     assert History(days=20).account().per_step is not None
 

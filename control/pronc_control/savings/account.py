@@ -105,8 +105,12 @@ def _counted_rounds(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
         if len({turn.side for turn in turns}) == 2:
             yield turns
         else:
+            last = entries[-1]
+            unfinished = (
+                last.round == turns[0].round and last.numbers.stop % last.schedule.round_turns
+            )
             for turn in turns:
-                turn.left_out = spoilage.NO_PARTNER
+                turn.left_out = spoilage.UNFINISHED if unfinished else spoilage.NO_PARTNER
 
 
 def _conduct(entries: Sequence[Entry], side: Side) -> Conduct:

@@ -56,16 +56,16 @@ class Estimate(NamedTuple):
 def estimate(turns: Turns) -> Estimate:
     """Needs `MIN_ROUNDS` rounds."""
     weights = turns.length[turns.baselines] / turns.length[turns.baselines].sum()
-    adjusted, used = _adjust(turns, turns.cost)
+    adjusted, chosen = _adjust(turns, turns.cost)
     baseline, learner = _sides(turns, adjusted)
-    value, low, high = _weighted_mean(
-        baseline - learner, weights, ROUNDING * abs(turns.cost).mean()
-    )
+    value = float(weights @ (baseline - learner))
+    margin = _margin(baseline - learner - value, weights, slopes=chosen.sum())
+    margin = max(margin, ROUNDING * float(abs(turns.cost).mean()))
     change = float(weights @ np.subtract(*_sides(turns, _adjust(turns, turns.rise)[0])))
     stretch = YET_TO_COME * change
-    saving = Interval(value, low + min(stretch, 0), high + max(stretch, 0))
-    midway = float(weights @ (baseline + learner)) / 2
-    return Estimate(saving, _as_share(saving, midway), adjusted, used)
+    saving = Interval(value, value - margin + min(stretch, 0), value + margin + max(stretch, 0))
+    share = _as_share(saving, midway=float(weights @ (baseline + learner)) / 2)
+    return Estimate(saving, share, adjusted, np.flatnonzero(chosen > 0.5).tolist())
 
 
 def _sides(turns: Turns, values: Array) -> tuple[Array, Array]:
@@ -75,12 +75,15 @@ def _sides(turns: Turns, values: Array) -> tuple[Array, Array]:
     return values[turns.baselines], np.asarray(learner, float)
 
 
-def _weighted_mean(values: Array, weights: Array, least_error: float) -> Interval:
-    mean, effective = float(weights @ values), 1 / float(weights @ weights)
-    variance = (weights**2 / (1 - weights)) @ (values - mean) ** 2
-    quantile = stdtrit(max(effective - 1, 1), (1 + CONFIDENCE) / 2)
-    margin = max(float(quantile * np.sqrt(variance)), least_error)
-    return Interval(mean, mean - margin, mean + margin)
+def _margin(errors: Array, weights: Array, slopes: float) -> float:
+    """Return half the interval of a weighted mean.
+
+    Each round's correction rests on the others, so their errors are not quite independent. The
+    variance is raised by what that adds in a regression with this many slopes.
+    """
+    rounds = 1 / float(weights @ weights)
+    variance = (weights**2 / (1 - weights)) @ errors**2 * (1 + slopes / rounds)
+    return float(stdtrit(max(rounds - 1, 1), (1 + CONFIDENCE) / 2) * np.sqrt(variance))
 
 
 def _as_share(saving: Interval, midway: float) -> Interval | None:
@@ -91,7 +94,8 @@ def _as_share(saving: Interval, midway: float) -> Interval | None:
     return Interval(*(end / abs(cost) for end, cost in zip(saving, baselines, strict=True)))
 
 
-def _adjust(turns: Turns, cost: Array) -> tuple[Array, list[int]]:
+def _adjust(turns: Turns, cost: Array) -> tuple[Array, Array]:
+    """Return the corrected costs, and the share of the regressions that chose each covariate."""
     covariates = _standardise(turns.covariates)
     folds = turns.round % MOST_FOLDS
     adjusted, votes = cost.copy(), np.zeros(covariates.shape[1])
@@ -100,7 +104,7 @@ def _adjust(turns: Turns, cost: Array) -> tuple[Array, list[int]]:
         slopes = _slopes(covariates[~held], cost[~held], turns.baselines[~held])
         adjusted[held] -= covariates[held] @ slopes
         votes += slopes != 0
-    return adjusted, np.flatnonzero(2 * votes > folds.max() + 1).tolist()
+    return adjusted, votes / (folds.max() + 1)
 
 
 def _standardise(covariates: Array) -> Array:

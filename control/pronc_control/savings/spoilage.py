@@ -8,7 +8,8 @@ import numpy as np
 from pronc_control.savings.tally import Sums
 
 NO_STEPS = "no steps are stored"
-NO_PARTNER = "the other side has no good turn in its round"
+UNFINISHED = "the rest of its round comes later"
+NO_PARTNER = "its round has no good turn of the other side"
 
 TOLERATED = 0.05
 """The share of a turn that may be run by something else."""

@@ -1,5 +1,6 @@
 """The report's plots, as SVG. Widths are percentages, so that text keeps its size on a phone."""
 
+import math
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
@@ -30,7 +31,8 @@ def costs(turns: Sequence[wire.TrialTurn], *, adjusted: bool) -> str:
     counted = [turn for turn in turns if not turn.left_out]
     both = [turn.cost for turn in counted]
     both += [turn.adjusted_cost for turn in counted if turn.HasField("adjusted_cost")]
-    low, high = min(both), max(both)
+    levels = _levels(min(both), max(both))
+    low, high = levels[0], levels[-1]
     x, y = _scale(turns[0].start, turns[-1].end, 0, 100), _scale(low, high, BOTTOM, TOP + 8)
     parts = [
         f'<rect class="spoiled" x="{x(turn.start):.2f}%" width="{x(turn.end) - x(turn.start):.2f}%"'
@@ -38,9 +40,9 @@ def costs(turns: Sequence[wire.TrialTurn], *, adjusted: bool) -> str:
         for turn in turns
         if turn.left_out
     ]
-    for level in dict.fromkeys((low, (low + high) / 2, high)):
+    for level in levels:
         parts.append(_across("grid", y(level)))
-        parts.append(f'<text x="-8" y="{y(level) + 4:.1f}" text-anchor="end">{level:.4g}</text>')
+        parts.append(f'<text x="-8" y="{y(level) + 4:.1f}" text-anchor="end">{level:.6g}</text>')
     radius = 4.5 if len(turns) < 100 else 2
     for side in sorted({turn.side for turn in counted}):
         own = [(t, t.adjusted_cost if adjusted else t.cost) for t in counted if t.side == side]
@@ -54,6 +56,14 @@ def costs(turns: Sequence[wire.TrialTurn], *, adjusted: bool) -> str:
         label = words.date(time)
         parts.append(f'<text x="{place}" y="{BOTTOM + 26}" text-anchor="{anchor}">{label}</text>')
     return f'<div class="axes">{_svg(BOTTOM + 32, "The cost of each turn", "".join(parts))}</div>'
+
+
+def _levels(low: float, high: float) -> list[float]:
+    """Return a few round values that take in these two."""
+    reach = max(high - low, 1e-4 * abs(high)) or 1
+    decade = 10.0 ** math.floor(math.log10(reach / 4))
+    step = next(size * decade for size in (1, 2, 5, 10, 20) if size * decade >= reach / 4)
+    return [step * n for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
 
 
 def _across(kind: str, y: float) -> str:

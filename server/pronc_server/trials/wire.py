@@ -70,8 +70,10 @@ def _interval(interval: Interval) -> wire.Interval:
 
 def _reason(account: Account) -> str:
     if account.entries or account.wait is not None:
-        return f"it takes {MIN_ROUNDS} rounds of turns, and has {account.rounds}"
-    return "no trial has turns to compare in these dates"
+        return (
+            f"A figure takes {MIN_ROUNDS} rounds of turns, and these dates have {account.rounds}."
+        )
+    return "Only a trial measures a saving, and none has turns in these dates: see `pronc trial`."
 
 
 def _turn(entry: Entry) -> wire.TrialTurn:

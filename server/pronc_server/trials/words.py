@@ -86,20 +86,19 @@ def standing_lines(standing: wire.TrialStanding) -> list[tuple[str, str]]:
 def findings(savings: wire.GetSavingsResponse) -> Iterator[str]:
     """Yield the sentences that follow the verdict."""
     if savings.basis != "measured":
-        yield f"There is too little to go on: {savings.reason}."
+        yield savings.reason
         if savings.HasField("wait"):
             yield f"The trial needs {span(savings.wait)} more, if no turn is spoiled."
-        else:
-            yield "A figure takes a trial within the dates: `pronc trial start` begins one."
         return
     unit = f" {savings.cost_unit}".rstrip()
     step, total = (
         f"{number(i.value)}{unit} ({number(i.low)} to {number(i.high)})"
         for i in (savings.per_step, savings.total)
     )
+    sign = " Below zero is a loss." if savings.per_step.low < 0 else ""
     yield (
-        f"The baseline's cost minus the learner's is {step} a step. At that rate the "
-        f"{savings.learner_steps:,} steps of the learner's turns come to {total}."
+        f"The saving adds up to {total} over the {savings.learner_steps:,} steps of the learner's "
+        f"turns, at {step} a step.{sign}"
     )
     if not savings.HasField("saving"):
         yield "There is no share, because the baseline's cost cannot be told from zero."
@@ -146,7 +145,7 @@ def left_out(savings: wire.GetSavingsResponse) -> Iterator[str]:
         yield f"{dates(turn.start, turn.end)}{whose}: {turn.left_out}"
     if sum(savings.left_out.values()) > NAMED_TURNS:
         for cause, count in sorted(savings.left_out.items()):
-            yield f"in all, {count:,} where {cause}"
+            yield f"{count:,} in all: {cause}"
 
 
 def _between(low: float, high: float, write: Callable[[float], str]) -> str:
