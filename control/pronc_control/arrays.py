@@ -1,6 +1,7 @@
-"""The one array type that the arithmetic uses."""
+"""The array types that the arithmetic uses."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]

@@ -6,6 +6,7 @@ from pronc_control.conditions import Conditions
 from pronc_control.guard import NEVER
 from pronc_control.state import Stateful, stored
 
+DAY = 86_400.0
 GAP_PERIODS = 1.5
 """Readings further apart than this have steps missing between them."""
 MEMORY = 0.95

@@ -3,7 +3,7 @@
 The server runs it with a learner. The client runs it without one, follows the server's actions
 with `follow`, and calls `step` only when it must act alone. So both obey the same rules.
 
-    reading -> clock, targets, actuators, health -> baseline, learner -> choice -> transfer -> guard
+    reading -> clock, targets, health -> baseline, learner -> supervisor -> transfer -> guard
 """
 
 import math
@@ -25,6 +25,7 @@ from pronc_control.sensors.health import Health
 from pronc_control.standby import Standby
 from pronc_control.state import State, Stateful, stored
 from pronc_control.steps import Decision, Reading, Source, Turn
+from pronc_control.supervisor import Side, Supervisor
 from pronc_control.targets import Targets
 from pronc_control.transfer import Transfer
 from pronc_control.trial import Trial
@@ -42,7 +43,7 @@ class Controller(Stateful):
 
     STATE = stored(
         *("modes", "trial", "clock", "targets", "actuators", "health", "baseline"),
-        *("ride_through", "transfer", "failsafe"),
+        *("ride_through", "transfer", "failsafe", "supervisor"),
         conditions="_conditions",
     )
 
@@ -58,6 +59,7 @@ class Controller(Stateful):
         self.ride_through = RideThrough(config)
         self.transfer = Transfer(config.inputs)
         self.failsafe = Failsafe(partial(build, config)) if build else None
+        self.supervisor = Supervisor(config)
         self._conditions = Conditions()
         self._studying = False
 
@@ -100,7 +102,8 @@ class Controller(Stateful):
         assert self.failsafe is not None
         if self._studying:
             return Report("studying", STUDYING, 0.0)
-        report = self.failsafe.learner.report()
+        report = self.supervisor.report(self.failsafe.learner.report())
+        report = report._replace(solve_failures=self.failsafe.unsolved)
         return report._replace(reason=self.clock.irregular) if self.clock.irregular else report
 
     def safe_action(self) -> list[float]:
@@ -171,6 +174,7 @@ class Controller(Stateful):
         """Put the learner in an earlier state, or in its first."""
         assert self.failsafe is not None
         self.failsafe.revert(learner)
+        self.supervisor.distrust()
         self._studying = False
         self.take_over()
 
@@ -179,6 +183,8 @@ class Controller(Stateful):
         for part in self.STATE.values():
             if part in ("targets", "health"):
                 getattr(self, part).inherit(getattr(old, part))
+            elif part == "supervisor":
+                self.supervisor.inherit(old.supervisor)
             elif part != "failsafe" or learning:
                 getattr(self, part).restore(getattr(old, part).state())
         if self.config.baseline != old.config.baseline:
@@ -204,7 +210,18 @@ class Controller(Stateful):
         if self.modes.mode == "off":
             self.failsafe.unseen += 1 + skipped
         else:
-            self.failsafe.observe(self._sample(reading, skipped))
+            sample = self._sample(reading, skipped)
+            self.supervisor.observe(sample, None if sample.skipped else self._side(reading))
+            sample.trust, sample.refuted = self.supervisor.trust, self.supervisor.refuted
+            self.failsafe.observe(sample)
+
+    def _side(self, reading: Reading) -> Side | None:
+        """Return who drove the last step, if it was a fair measure of either side."""
+        if self.health.fault or reading.overridden:
+            return None
+        if self.source == "learner" and self.actuators.driver == "learner":
+            return "learner"
+        return "baseline" if self.source == "baseline" and not self.baseline.lost else None
 
     def _enter_mode(self) -> None:
         left = self.transfer.enter(self.modes.mode)
@@ -282,12 +299,15 @@ class Controller(Stateful):
         Return the decision, and whether its action is the one that the learner proposed.
         """
         assert self.failsafe is not None
+        if objection := self.supervisor.objection:
+            return self._run_baseline(objection), False
         proposal = self.failsafe.propose(self._probing(self.failsafe.learner))
         if proposal is None:
             return self._run_baseline("the learner is recovering from a numerical failure"), False
         u, deferral = proposal
         if deferral and self.baseline.lost:
             return self._run_baseline(deferral), False
+        u = self.supervisor.confine(u, self.baseline.action())
         return self._feed_back(u, "baseline" if deferral else "learner", deferral), True
 
     def _probing(self, learner: Learner) -> float:

@@ -20,7 +20,9 @@ _strictly = np.errstate(over="raise", divide="raise", invalid="raise")
 class Failsafe(Stateful):
     """After a failure the learner returns to its last good state, and rests for a few steps."""
 
-    STATE = stored("learner", "good", "age", "resting", "relapses", "unseen", "failures", "failure")
+    STATE = stored(
+        "learner", "good", "age", "resting", "relapses", "unseen", "failures", "failure", "unsolved"
+    )
 
     def __init__(self, build: Callable[[], Learner]) -> None:
         self._build = build
@@ -34,6 +36,8 @@ class Failsafe(Stateful):
         """Steps that the learner has missed since its last sample."""
         self.failures = 0
         self.failure = ""
+        self.unsolved = 0
+        """How often the learner's solver has found no plan."""
         self.behind = True
         """Whether `catch_up` may have anything to do."""
 
@@ -63,6 +67,7 @@ class Failsafe(Stateful):
         except Exception as error:
             self._recover(error)
             return None
+        self.unsolved += proposal.unsolved
         return u, proposal.deferral
 
     @_strictly

@@ -51,12 +51,18 @@ class Sample:
     """What is left of the standing forecasts. Its tables are shared, so never write to them."""
     time: float = float("nan")
     """Seconds on the plant's clock."""
+    trust: float = 1.0
+    """How far this step's action may be from `baseline`, as a share of each input's range."""
+    refuted: bool = False
+    """Whether the supervisor has again measured the learner to do worse than the baseline."""
 
 
 class Proposal(NamedTuple):
     u: Array
     deferral: str = ""
     """If not empty, `u` is the baseline's action, and this says why the learner stands back."""
+    unsolved: bool = False
+    """Whether that is because its solver failed."""
 
 
 class Estimate(NamedTuple):

@@ -27,7 +27,7 @@ def conflicts(old: Config, new: Config) -> Iterator[str]:
 
 def relearns(old: Config, new: Config) -> bool:
     """Whether the learner's signals differ, so that a new one must learn from the history."""
-    return (_names(old.outputs), _names(old.context)) != (_names(new.outputs), _names(new.context))
+    return _shape(old) != _shape(new)
 
 
 def reconfigure(controller: Controller, config: Config) -> Controller:
@@ -40,6 +40,11 @@ def reconfigure(controller: Controller, config: Config) -> Controller:
     successor = Controller(config, build_learner)
     successor.inherit(controller, learning=not relearns(controller.config, config))
     return successor
+
+
+def _shape(config: Config) -> tuple[object, ...]:
+    staged = [bool(signal.levels) for signal in config.inputs]
+    return _names(config.outputs), _names(config.context), staged, config.period
 
 
 def _names(signals: Sequence[Signal]) -> list[str]:

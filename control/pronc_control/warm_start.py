@@ -1,10 +1,11 @@
 """Lets a learner study a log before its first live step."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER, Guard
@@ -23,12 +24,14 @@ def study(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> Iterato
     """`warm_start`, pausing after each reading so that the caller can do other work."""
     guard, sensors = Guard(config.inputs), Sensors(config.outputs)
     applied, setpoint = guard.applied, np.array(config.setpoint)
+    low, high = np.array(config.keep_low), np.array(config.keep_high)
     for reading in log:
         known = len(reading.applied) > 0
         if known:
             applied, known = guard.read_back(reading.applied, applied)
         targets = believable(reading.setpoint, len(setpoint))
         setpoint = np.where(np.isnan(targets), setpoint, targets)
+        low, high = _updated(low, reading.keep_low), _updated(high, reading.keep_high)
         y, cost = sensors.screen(reading)
         sample = Sample(
             y=np.array(y),
@@ -39,7 +42,15 @@ def study(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> Iterato
             driver="log",
             skipped=0 if known else 1,
             learn=known,
+            keep_low=low,
+            keep_high=high,
+            baseline=np.array(applied),
+            time=reading.time,
         )
         failsafe.observe(sample)
         yield
     failsafe.unseen = NEVER
+
+
+def _updated(standing: Array, given: Sequence[float]) -> Array:
+    return np.where(np.isnan(given), standing, given) if len(given) else standing

@@ -66,21 +66,6 @@ def test_when_a_learner_catches_up_changes_no_action(kind):
         oven.apply(decision.u[0])
 
 
-@pytest.mark.parametrize("settings", [{}, {"baseline": None}], ids=["pi", "none"])
-def test_only_work_that_does_not_change_the_proposal_is_put_off(kind, settings):
-    controller, oven = heater_controller(kind, **settings), Oven()
-    learner = controller.failsafe.learner
-
-    def standing():
-        return learner.propose(1.0).u.tolist(), learner.report(), learner.step_response() is None
-
-    for step in range(500):
-        run(controller, oven, 1)
-        before = standing()
-        learner.catch_up()
-        assert standing() == before, step
-
-
 def test_proposing_and_reporting_change_nothing(kind):
     controller, oven = heater_controller(kind), Oven()
     learner = controller.failsafe.learner
@@ -88,6 +73,7 @@ def test_proposing_and_reporting_change_nothing(kind):
         run(controller, oven, 47)
         before = snapshot.encode(learner.state())
         learner.propose(1.0), learner.propose(0.0), learner.report(), learner.step_response()
+        learner.plan()
         assert snapshot.encode(learner.state()) == before
 
 

@@ -7,6 +7,8 @@ from pronc_control.arrays import Array
 
 TINY = 1e-100
 """Below this a variance or a cost counts as zero. Its square is still an ordinary float."""
+ROUNDING = 1e-9
+"""A share of a sum of products that may be nothing but the rounding of its terms."""
 
 
 def positive(values: Array) -> Array:
@@ -22,8 +24,10 @@ def cholesky(matrix: Array) -> Array:
     return np.asarray(factor)
 
 
-def inverse(matrix: Array) -> Array:
-    """Invert a positive definite matrix."""
+def inverse(matrix: Array, *, ridge: bool = False) -> Array:
+    """Invert a positive definite matrix or, with the faintest `ridge`, a semidefinite one."""
+    if ridge:
+        matrix = matrix + (ROUNDING * matrix.trace() + TINY) * np.eye(len(matrix))
     root, _ = lapack.dtrtri(cholesky(matrix))
     return np.asarray(root @ root.T)
 
@@ -33,18 +37,3 @@ def general_inverse(matrix: Array) -> Array:
     if failed:
         raise np.linalg.LinAlgError("the matrix is singular")
     return np.asarray(lapack.dgetri(factors, pivots, overwrite_lu=True)[0].T)
-
-
-def minimise_in_box(
-    curvature: Array, best: list[float], bounds: list[tuple[float, float]]
-) -> list[float]:
-    """Minimise (v - best)' curvature (v - best) within bounds, by coordinate descent."""
-    v = [min(max(value, low), high) for value, (low, high) in zip(best, bounds, strict=True)]
-    if v == best or len(v) == 1:
-        return v
-    rows = curvature.tolist()
-    for _ in range(4):
-        for i, (row, (low, high)) in enumerate(zip(rows, bounds, strict=True)):
-            slope = sum(entry * (a - b) for entry, a, b in zip(row, v, best, strict=True))
-            v[i] = min(max(v[i] - slope / row[i], low), high)
-    return v

@@ -21,6 +21,7 @@ class InnerLoop(Stateful):
 
     def __init__(self, config: Config) -> None:
         self.baseline = Baseline(config)
+        self._is_external = config.baseline.kind == "external"
         self.gain: Array | None = None
         self.rescue = Rescue(config.outputs)
         self.trim = np.zeros(len(config.inputs))
@@ -48,7 +49,9 @@ class InnerLoop(Stateful):
         complete = bool(sum(map(abs, errors.tolist())) < LARGEST_ERROR)
         if complete:
             self.errors = errors
-        if self.baseline.has_feedback:
+        if self._is_external:
+            self.action = sample.baseline
+        elif self.baseline.has_feedback:
             self._run_baseline(sample, asked)
         else:
             self._run_alone(sample, complete)
@@ -74,7 +77,9 @@ class InnerLoop(Stateful):
         if complete and sample.driver == "learner":
             change = self.rescue.correction(sample.y, self._targets)
             if change is not None:
-                self.trim = self.within_range(self._resting + change) - self._nominal
+                reach = sample.trust * (self._high - self._low)  # a trim beyond it would wind up
+                trim = self.within_range(self._resting + change) - self._nominal
+                self.trim = trim.clip(-reach, reach)
                 self._resting = self._nominal + self.trim
         self.action = self._resting
         if self.gain is not None:

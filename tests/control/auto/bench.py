@@ -66,7 +66,3 @@ def run(controller, tank, steps, cost=squared_error, reading=None):
         tank.apply(u)
     assert controller.failsafe is None or controller.failsafe.failures == 0
     return np.array(rows).T
-
-
-def report(controller):
-    return controller.failsafe.learner.report()

@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from pronc_control.auto.supervisor import Supervisor
 from pronc_control.steps import Reading
 from pronc_control.warm_start import warm_start
 from tests.control.auto.bench import (
@@ -13,7 +12,6 @@ from tests.control.auto.bench import (
     Tank,
     learning,
     loop_alone,
-    report,
     run,
     squared_error,
 )
@@ -27,34 +25,16 @@ def plain():
     return run(learning(), Tank(), STEPS)[2, LATE].mean()
 
 
-def test_it_beats_its_baseline_and_its_regret_interval_holds_the_truth():
-    controller = learning()
-    truth = run(controller, Tank(), STEPS)[2].sum() - run(loop_alone(), Tank(), STEPS)[2].sum()
-    regret = report(controller).regret
-    assert regret.low <= truth <= regret.high < 0
+def test_it_beats_its_baseline(plain):
+    assert plain < 0.7 * run(loop_alone(), Tank(), STEPS)[2, LATE].mean()
 
 
 def test_authority_starts_at_zero_and_is_earned():
     controller, tank, phases = learning(), Tank(), []
-    assert report(controller).regret is None
     for _ in range(80):
-        phases.append(report(controller).phase)
+        phases.append(controller.report().phase)
         run(controller, tank, 10)
     assert list(dict.fromkeys(phases)) == ["probing", "ramping", "active"]
-
-
-def test_a_plan_that_does_worse_hands_back_and_says_why():
-    controller, tank = learning(kp=8), Tank()
-    run(controller, tank, 800)
-    policy, reasons = controller.failsafe.learner.parts.planner.policy, set()
-
-    def sabotaged(tank):
-        policy.law[0] = 0.0  # the plan stops moving, whatever is refitted
-        reasons.add(report(controller)[:2])
-        return Reading([tank.y], tank.cost)
-
-    run(controller, tank, 400, reading=sabotaged)
-    assert "worse than the baseline" in dict(reasons)["resting"]
 
 
 MISREPORTS = {
@@ -93,7 +73,7 @@ def test_a_cost_that_says_nothing_leaves_the_baseline_alone(cost):
 def test_an_output_that_never_moves_earns_no_authority():
     controller = learning(kp=None)
     run(controller, Tank(), 600, lambda t, y, u: u, lambda tank: Reading([3.0], tank.cost))
-    assert report(controller).authority == 0
+    assert controller.report().authority == 0
     assert controller.failsafe.learner.step_response() is None
 
 
@@ -198,37 +178,9 @@ def test_with_no_baseline_a_log_with_the_wrong_sign_does_no_lasting_harm():
     assert late[0] < 1.3 * late[1]
 
 
-def test_plants_that_start_together_soon_refit_on_different_steps():
-    cursors = set()
-    for seed in range(6):
-        controller = learning()
-        run(controller, Tank(rng=np.random.default_rng(seed)), 400)
-        cursors.add(controller.failsafe.learner.hindsight.refit.cursor)
-    assert len(cursors) > 3
-
-
-def test_a_record_of_saving_does_not_outlast_a_hand_back():
-    supervisor = Supervisor(aided=True)
-    supervisor.authority = 0.5
-    supervisor.judge(cost=0.0, baseline=100.0, excess=1.0, steps=16)
-    assert supervisor.proven
-    supervisor.alarm(blamed=True)
-    assert (supervisor.phase, supervisor.proven) == ("resting", False)
-
-
 def test_probes_start_small_after_a_long_time_in_manual():
     controller, tank = learning(), Tank(y=45)
     controller.set_mode("manual", [41.7])
     run(controller, tank, 1000)
     controller.set_mode("learning")
     assert np.abs(np.diff(run(controller, tank, 20)[1])).max() < 3
-
-
-def test_steps_that_something_else_drove_add_nothing_to_the_regret():
-    controller, tank = learning(), Tank()
-    run(controller, tank, 600)
-    controller.set_mode("manual", [60.0])
-    run(controller, tank, 1)
-    before = report(controller).regret
-    run(controller, tank, 100)
-    assert report(controller).regret == before

@@ -2,7 +2,8 @@
 
 The chains are orthonormal (Takenaka-Malmquist) bases. Their first stages are plain delays and
 later ones blur ever more of the past, so a dozen numbers describe both a lag of two steps and a
-dead time of thirty, and no model order has to be chosen.
+dead time of thirty, and no model order has to be chosen. After the chains come each signal's
+level, from where it was first seen, and a constant.
 """
 
 from functools import lru_cache
@@ -13,6 +14,12 @@ from scipy.linalg import block_diag
 
 from pronc_control.arrays import Array
 
+FAST_POLES = (-0.25, 0.75)
+"""A chain's first poles are spread evenly over this range. One below zero is a plain delay."""
+STAGES = (11, 20, 6)
+"""In the chain of a lone output, of a lone input, and of a context signal."""
+SHORTENING = 0.35
+"""Chains shorten as this power of the number of signals: planning costs the cube of their total."""
 SLOW_POLES = (0.9, 0.98)
 """Every chain ends in these. A model can only cancel a slow mode that all its signals share."""
 FINAL = 1.002
@@ -21,7 +28,7 @@ FINAL = 1.002
 
 def chain(stages: int) -> tuple[Array, Array]:
     """Return (A, b) such that x' = A x + b w has unit covariance when w is unit white noise."""
-    fast = np.linspace(-0.25, 0.75, stages - len(SLOW_POLES)).clip(min=0)
+    fast = np.linspace(*FAST_POLES, stages - len(SLOW_POLES)).clip(min=0)
     *states, passing = np.eye(stages + 1)
     rows = []
     for state, pole in zip(states, (*fast, *SLOW_POLES), strict=True):
@@ -40,31 +47,37 @@ class FilterBank:
 
     def __init__(self, outputs: int, inputs: int, context: int = 0) -> None:
         self.outputs, self.inputs, self.context = outputs, inputs, context
-        # Chains shorten as signals multiply, since planning costs the cube of their total.
         stages = (
-            [round(11 / outputs**0.3)] * outputs
-            + [round(20 / inputs**0.4)] * inputs
-            + [6] * context
+            [round(STAGES[0] / outputs**SHORTENING)] * outputs
+            + [round(STAGES[1] / inputs**SHORTENING)] * inputs
+            + [STAGES[2]] * context
         )
         chains = [chain(count) for count in stages]
-        self.size = sum(stages)
-        self.signal = np.repeat(np.arange(len(stages)), stages)
+        signals, chained = len(stages), sum(stages)
+        self.size = chained + signals + 1
+        self.levels = slice(chained, self.size - 1)
+        """Where the signals' levels lie. The last regressor, after them, is the constant one."""
+        self.signal = np.concatenate([np.repeat(range(signals), stages), range(signals + 1)])
         """For each regressor, the index of the signal that feeds it."""
-        self.by_input = (self.signal[:, None] == outputs + np.arange(inputs)) * 1.0
-        """The same as a matrix, with a column for each input."""
-        self.stage = np.concatenate([np.arange(count) for count in stages])
-        same_signal = self.signal[:, None] == self.signal
-        self.nearness = same_signal * 0.5 ** np.abs(self.stage[:, None] - self.stage)
-        self.stage_one = np.flatnonzero(self.stage == 0)
+        self.stage = np.concatenate([*map(range, stages), np.zeros(signals + 1, int)])
+        self.is_change = np.arange(self.size) < chained
+        self.stage_one = np.cumsum([0, *stages[:-1]])
         """For each signal, the regressor that is its latest change."""
-        self.decay: Array = block_diag(*(decay for decay, _ in chains))
-        self.feed: Array = block_diag(*(entry[:, None] for _, entry in chains))
+        self.moves = self.stage_one[outputs : outputs + inputs]
+        same = (self.signal[:, None] == self.signal) & (self.is_change[:, None] == self.is_change)
+        self.nearness = same / 2.0 ** np.abs(self.stage[:, None] - self.stage)
+        """How far each regressor shares its evidence with each other."""
+        self.by_input = (self.signal[:, None] == outputs + np.arange(inputs)) * 1.0
+        """A column for each input, which marks its regressors."""
+        self.decay: Array = block_diag(*(decay for decay, _ in chains), np.eye(signals + 1))
+        entries = block_diag(*(entry[:, None] for _, entry in chains))
+        self.feed: Array = np.vstack([entries, np.eye(signals + 1, signals)])
         self.from_outputs = self.feed[:, :outputs].copy()
         self.from_inputs = self.feed[:, outputs : outputs + inputs].copy()
-        acted = self.feed * (np.arange(len(stages)) >= outputs)
+        acted = self.feed * (np.arange(signals) >= outputs)
         acted[:, outputs + inputs :] = 0
         regressors = np.hstack([np.eye(self.size), acted])
-        changes = np.eye(len(stages), self.size + len(stages), self.size)
+        changes = np.eye(signals, self.size + signals, self.size)
         state = self.decay @ regressors + (self.feed - acted) @ changes
         self.step = np.vstack([state, regressors, changes[:outputs]])
         """Maps (state, every signal's change) to (next state, regressors, the outputs' change)."""
@@ -73,12 +86,8 @@ class FilterBank:
 
     def transfer(self, z: NDArray[np.complex128]) -> NDArray[np.complex128]:
         """Return each regressor's transfer function from its own signal, one row for each z."""
-        through = np.sqrt(1 - self.decay.diagonal() ** 2)
-        lag = through / (z[:, None] - self.decay.diagonal())
-        all_pass = through * lag - self.decay.diagonal()
-        for index in np.flatnonzero(self.stage):
-            lag[:, index:][:, self.signal[index:] == self.signal[index]] *= all_pass[:, [index - 1]]
-        return np.asarray(z[:, None] * lag)
+        resolvent = z[:, None, None] * np.eye(self.size) - self.decay
+        return np.asarray(z[:, None] * np.linalg.solve(resolvent, self.feed.sum(axis=1)))
 
     def tails(self, pole: float) -> Array:
         """Return, as column k, the coefficients of a decay by `pole` that starts at regressor k."""
@@ -87,11 +96,11 @@ class FilterBank:
         tails = np.eye(self.size)
         for index in np.flatnonzero(self.stage):
             tails[index] += passing[index - 1] * tails[index - 1]
-        return np.asarray(share[:, None] * tails)
+        return np.asarray(share[:, None] * tails + np.diag(~self.is_change))
 
     def of_input(self, index: int) -> slice:
         """Return where one input's regressors lie."""
-        where = np.flatnonzero(self.signal == self.outputs + index)
+        where = np.flatnonzero(self.is_change & (self.signal == self.outputs + index))
         return slice(where[0], where[-1] + 1)
 
     def step_response(self, coefficients: Array, steps: int) -> Array:

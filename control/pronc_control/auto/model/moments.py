@@ -10,6 +10,7 @@ from pronc_control.state import Stateful, stored
 MEMORY = 3000
 """In steps of ordinary activity."""
 RECENT_MEMORY = 120
+"""The steps by which a change of plant is judged."""
 
 
 class Moments(Stateful):
@@ -30,11 +31,8 @@ class Moments(Stateful):
         self.recent = staying * self.recent + products
         self.recent_count = staying * self.recent_count + rows
 
-    def forget(self, kept: float) -> None:
-        """Keep only this share of the past."""
+    def forget(self) -> None:
+        """Keep no more of the past than there is of the recent rows."""
+        kept = RECENT_MEMORY / MEMORY
         self.total = kept * self.total + (1 - kept) * self.recent
         self.count = kept * self.count + (1 - kept) * self.recent_count
-
-    def rescale(self, factors: Array) -> None:
-        """Multiply each column of the past rows by its factor."""
-        self.total = (self.total - self.recent) * np.outer(factors, factors) + self.recent

@@ -5,101 +5,108 @@ holds quadratics, absolute errors, bands and prices exactly or nearly so. The pr
 context signals hold tariffs.
 """
 
+import math
 from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import nnls
 
-from pronc_control.arrays import Array
-from pronc_control.auto.algebra import TINY, cholesky, positive
+from pronc_control.arrays import Array, Mask
+from pronc_control.auto.algebra import ROUNDING, TINY, cholesky, positive
 from pronc_control.state import Stateful, stored
 
 FEW_SIGNALS = 8
-"""With more outputs and inputs than this, curves get fewer hinges and no cross terms."""
-LINE_RIDGE, PARABOLA_RIDGE, HINGE_RIDGE, CROSS_RIDGE = 1.0, 0.3, 10.0, 100.0
+"""With more outputs and inputs than this, curves get fewer hinges, and only tariffs are crossed."""
+OUTER, INNER = 0.02, 0.2
+"""The shares of the samples that lie beyond a curve's outer and inner knots, on each side."""
+HINGE_RIDGE, CROSS_RIDGE = 10.0, 100.0
+"""Beside one for lines and parabolas. All fall with the share of the cost that is unexplained."""
+RANGED_RIDGE = 50.0
+"""An output with a range is seldom priced, and would take the blame for whatever is left."""
+SLIGHT = 3e-3
+"""A term that varies by less than this, in its signal's usual sizes, has not been seen to vary."""
+PROBE = 0.7
+"""A band's edge is found from a curve's values at its outer knot, and at this share of the way."""
 
 
 class CostShape(Stateful):
-    """Signals come as columns of (errors, inputs, context); the first two kinds are `steered`."""
+    """Signals come as columns of (errors, inputs, context, starts); the first two are `steered`."""
 
-    STATE = stored(
-        *("centre", "scale", "extent", "knots", "weights", "unexplained", "steadiness", "within"),
-        *("between", "rows"),
-    )
+    STATE = stored("centre", "scale", "knots", "weights", "unexplained", "steadiness")
 
-    def __init__(self, outputs: int, inputs: int, context: int) -> None:
+    def __init__(self, outputs: int, inputs: int, context: int, starts: int) -> None:
         self.steered = steered = outputs + inputs
         few = steered <= FEW_SIGNALS
-        self._quantiles = np.array([0.02, 0.2, 0.8, 0.98] if few else [0.15, 0.85])
+        self._quantiles = np.array(
+            [OUTER, INNER, 1 - INNER, 1 - OUTER] if few else [INNER, 1 - INNER]
+        )
         hinges = len(self._quantiles) + 2
         self._sides = np.repeat([-1.0, 1.0], hinges // 2)[:, None, None]
-        signals = steered + context
-        pairs = [
-            (i, j)
-            for j in range(signals)
-            for i in range(min(j, steered))
-            if few or (i >= outputs and j >= steered)
-        ]
+        pairs = [(i, j) for j in range(steered) for i in range(j) if few]
+        pairs += [(i, j) for j in range(steered, steered + context) for i in range(j + 1)]
+        signals = steered + context + starts
         self._left, self._right = np.array(pairs, dtype=int).reshape(-1, 2).T
         self._free = signals + len(pairs)
         self._ridge = np.repeat(
-            [LINE_RIDGE, CROSS_RIDGE, PARABOLA_RIDGE, HINGE_RIDGE],
+            [1.0, CROSS_RIDGE, 1.0, HINGE_RIDGE],
             [signals, len(pairs), steered, 2 * hinges * steered],
         )
         self.centre = np.zeros(signals)
         self.scale = np.ones(signals)
-        self.extent = np.zeros((2, steered))
         self.knots = np.zeros((hinges, steered))
         self.weights = np.zeros(len(self._ridge))
-        self.unexplained = 0.1
+        self.unexplained = INNER
         """The share of the cost's variance that the fit leaves."""
-        self.steadiness = 0.5
+        self.steadiness = 1 / 2
         """How far the cost's level stays put from block to block, from 0 to 1."""
-        self.within, self.between = np.zeros((2, 0, 0))
-        self.rows = 0
 
     def __call__(self, signals: Array) -> Array:
         """Return the cost of each column, up to a constant."""
         return self.weights @ self._terms(signals)
 
-    def gather(
-        self, signals: Array, costs: Array, weight: Array, anchors: Array, previous: Self
-    ) -> None:
-        """Sum up blocks of costs. `anchors` are the likeliest places for a kink in each curve."""
-        self.unexplained, self.steadiness = previous.unexplained, previous.steadiness
-        self._place_knots(signals, anchors, previous.edges())
-        weight = weight / weight.mean()
-        root = np.sqrt(weight)
-        table = self._terms(signals, costs.reshape(1, -1))
-        table *= root.ravel()
-        blocks = table.reshape(-1, *costs.shape).transpose(1, 0, 2)
-        mass = np.sqrt(weight.sum(axis=1))
-        levels = (blocks @ root[:, :, None])[:, :, 0].T / mass
-        self.within = table @ table.T - levels @ levels.T
-        self.between = levels - np.outer(levels @ mass / weight.size, mass)
-        self.rows = weight.size
+    def place_knots(self, signals: Array, anchors: Array, edges: Array) -> None:
+        """`anchors` are the likeliest places for a kink, and `edges` for the ends of a band."""
+        self.centre = signals.mean(axis=1)
+        spread = np.abs(signals - self.centre[:, None]).mean(axis=1)
+        self.scale = positive(np.where(spread > ROUNDING * np.abs(self.centre), spread, 0.0))
+        ordered = np.sort(self._standardise(signals)[: self.steered], axis=1)
+        knots = ordered[:, (self._quantiles * ordered.shape[1]).astype(int)].T
+        centre, scale = self.centre[: self.steered], self.scale[: self.steered]
+        wanted = (np.vstack([anchors, edges]) - centre) / scale
+        seen = (ordered[:, 0] < wanted) & (wanted < ordered[:, -1])
+        anchor = np.where(seen[0], wanted[0], ordered[:, ordered.shape[1] // 2])
+        half = len(knots) // 2
+        if half > 1:
+            knots[1:-1] = np.where(seen[1:], wanted[1:], knots[1:-1])
+        self.knots = np.vstack([knots[:half], anchor, anchor, knots[half:]])
 
-    def solve(self) -> None:
-        """Fit what was gathered. Each block may have a level of its own, as a tariff gives it."""
-        moments = self.within + self.steadiness**2 * (self.between @ self.between.T)
-        sizes = np.sqrt(np.abs(moments.diagonal()) / self.rows)
-        sizes[:-1] += 1e-3
-        sizes[-1] += TINY
+    def fit(self, signals: Array, costs: Array, weight: Array, ranged: Mask, last: Self) -> None:
+        """Fit blocks of costs. Each may have a level of its own, as an unseen tariff gives it."""
+        (blocks, _), rows, root = costs.shape, costs.size, np.sqrt(weight / weight.mean())
+        table = self._terms(signals, costs.reshape(1, -1)) * root.ravel()
+        mass = np.linalg.norm(root, axis=1)
+        levels = np.vecdot(table.reshape(-1, *costs.shape), root) / mass
+        within = table @ table.T - levels @ levels.T
+        between = levels - np.outer(levels @ mass / rows, mass)
+
+        moments = within + last.steadiness**2 * (between @ between.T)
+        sizes = np.sqrt(np.abs(moments.diagonal()) / rows) + TINY
+        sizes[:-1] += SLIGHT
         moments /= np.outer(sizes, sizes)
-        ridge = self._ridge * (self.unexplained + 1e-5)
+        ridge = self._ridge * (last.unexplained + SLIGHT**2) + RANGED_RIDGE * self._terms_of(ranged)
         fitted = self._convex_fit(moments[:-1, :-1] + np.diag(ridge), moments[:-1, -1])
         self.weights = fitted * sizes[-1] / sizes[:-1]
 
         signed = np.append(-self.weights, 1.0) / sizes[-1]
-        within = abs(float(signed @ self.within @ signed))
-        between = float(np.sum((signed @ self.between) ** 2))
-        self.unexplained = min(1.0, (within + self.steadiness**2 * between) / self.rows + 1e-9)
+        inside, across = (
+            abs(float(signed @ within @ signed)),
+            float(np.sum((signed @ between) ** 2)),
+        )
+        self.unexplained = min(1.0, (inside + last.steadiness**2 * across) / rows)
         # A random-effects estimate: block means are trusted as far as they fit.
-        blocks = self.between.shape[1]
-        ratio = within * blocks / (between * (self.rows - blocks) + TINY)
-        self.steadiness = min(1.0, ratio**0.5 + 0.02)
-        self.within, self.between = np.zeros((2, 0, 0))
+        ratio = inside * blocks / (across * (rows - blocks) + TINY)
+        self.steadiness = min(1.0, math.sqrt(ratio) + OUTER)
 
     def curves(self, signals: Array) -> Array:
         """Return the value of the first few signals' own curves, at each column."""
@@ -119,6 +126,11 @@ class CostShape(Stateful):
         bends = (self._sides * (straight * (reach > 0) + 2 * squared * reach)).sum(axis=0)
         return np.asarray((line + 2 * parabola * z + bends) / self.scale[: self.steered, None])
 
+    def other_slopes(self) -> Array:
+        """Return the slope in each signal that is not steered."""
+        others = slice(self.steered, len(self.centre))
+        return np.asarray(self.weights[others] / self.scale[others])
+
     def edges(self) -> Array:
         """Return where one hinge would best stand in for each curve, below and above, or NaN.
 
@@ -127,13 +139,13 @@ class CostShape(Stateful):
         _, parabola, straight, squared = self._parts()
         knots = self.centre[: self.steered] + self.scale[: self.steered] * self.knots
         outer, anchor = knots[[0, -1]], knots[len(knots) // 2]
-        inner = anchor + 0.7 * (outer - anchor)
+        inner = anchor + PROBE * (outer - anchor)
         values = self.curves(np.vstack([outer, inner, knots]).T).T
         # A squared hinge's root is a straight line, which is followed down to the floor.
-        power = np.where(straight.sum(axis=0) > 2 * (squared.sum(axis=0) + parabola), 1.0, 0.5)
-        far, near = ((values[:4] - values.min(axis=0)) ** power).reshape(2, 2, -1)
-        share = 0.7 - 0.3 * near / np.maximum(far - near, TINY)
-        return np.where((share > 0.1) & (near > 0), anchor + share * (outer - anchor), np.nan)
+        power = np.where(straight.sum(axis=0) > 2 * (squared.sum(axis=0) + parabola), 1, 1 / 2)
+        far, near = ((values[: -len(knots)] - values.min(axis=0)) ** power).reshape(2, 2, -1)
+        share = PROBE - (1 - PROBE) * near / np.maximum(far - near, TINY)
+        return np.where((share > INNER / 2) & (near > 0), anchor + share * (outer - anchor), np.nan)
 
     def cross_curvature(self) -> Array:
         """Return the Hessian of the cross terms, which are products of distances from `centre`."""
@@ -141,21 +153,12 @@ class CostShape(Stateful):
         hessian[self._left, self._right] = self.weights[len(self.centre) : self._free]
         return np.asarray((hessian + hessian.T) / np.outer(self.scale, self.scale))
 
-    def _place_knots(self, signals: Array, anchors: Array, edges: Array) -> None:
-        self.centre = signals.mean(axis=1)
-        spread = np.abs(signals - self.centre[:, None]).mean(axis=1)
-        self.scale = positive(np.where(spread > 1e-12 * np.abs(self.centre), spread, 0.0))
-        ordered = np.sort(self._standardise(signals)[: self.steered], axis=1)
-        knots = ordered[:, (self._quantiles * ordered.shape[1]).astype(int)].T
-        centre, scale = self.centre[: self.steered], self.scale[: self.steered]
-        wanted = (np.vstack([anchors, edges]) - centre) / scale
-        seen = (ordered[:, 0] < wanted) & (wanted < ordered[:, -1])
-        anchor = np.where(seen[0], wanted[0], ordered[:, ordered.shape[1] // 2])
-        self.extent = centre + scale * ordered[:, [0, -1]].T
-        half = len(knots) // 2
-        if half > 1:
-            knots[1:3] = np.where(seen[1:], wanted[1:], knots[1:3])
-        self.knots = np.vstack([knots[:half], anchor, anchor, knots[half:]])
+    def _terms_of(self, outputs: Mask) -> Array:
+        """Mark the terms in which any of these outputs has a part."""
+        marked = np.zeros(len(self.centre))
+        marked[: len(outputs)] = outputs
+        curves = np.tile(marked[: self.steered], 1 + 2 * len(self.knots))
+        return np.concatenate([marked, np.maximum(marked[self._left], marked[self._right]), curves])
 
     def _parts(self) -> tuple[Array, Array, Array, Array]:
         """Return the weights of the lines, the parabolas, the straight and the squared hinges."""
@@ -181,6 +184,6 @@ class CostShape(Stateful):
         free = self._free
         root = cholesky(gram)
         target, _ = lapack.dtrtrs(root, cross, trans=1)
-        convex, _ = nnls(root[free:, free:], target[free:], maxiter=30 * len(cross))
+        convex, _ = nnls(root[free:, free:], target[free:], maxiter=len(cross) ** 2)
         rest, _ = lapack.dtrtrs(root[:free, :free], target[:free] - root[:free, free:] @ convex)
         return np.concatenate([rest, convex])

@@ -1,0 +1,1 @@
+"""From samples to convex stage costs. It knows nothing of the plant model."""

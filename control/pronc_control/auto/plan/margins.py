@@ -1,0 +1,68 @@
+"""How far inside its ranges and alarm limits a plan aims, so that noise does not carry it out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.config import Output
+from pronc_control.state import Stateful, stored
+
+ALLOWED = 0.015
+"""The share of steps that may lie outside a range. Margins move until that is what is measured."""
+FIRST, MOST = 2.5, 8.0
+"""Margins are in one-step errors of the plant model, and at least one."""
+PACE = 0.3
+"""A step outside widens its margin by this much."""
+WIDEST = 0.35
+"""The most of a range that one margin takes, so that the two ends never cross. It is also how much
+of the way from an alarm limit to the output's setpoint, or usual value, is kept clear."""
+FIRMNESS = 3.0
+"""A step that uses up a first margin is charged this many stakes."""
+SIDES = np.array([[-1.0], [1.0]])
+
+
+class Bounds(NamedTuple):
+    low: Array
+    high: Array
+    """Each has a row for each step ahead, or one for them all."""
+    firmness: Array
+    """What the square of each output's distance beyond them costs, in stakes."""
+
+
+class Margins(Stateful):
+    STATE = stored("widths")
+
+    def __init__(self, outputs: Sequence[Output]) -> None:
+        self._alarms = np.array([signal.limits for signal in outputs]).T
+        self.widths = np.full((2, len(outputs)), FIRST)
+
+    def adapt(self, y: Array, low: Array, high: Array, noise: Array) -> None:
+        """Take a step that the plan drove. The ends that are in use share what is allowed."""
+        room = np.array((y - low, high - y)) / noise
+        near = room < 2 * self.widths
+        if count := np.count_nonzero(near):
+            change = (room < 0) - ALLOWED / count * near
+            self.widths = (self.widths + PACE * change).clip(1.0, MOST)
+
+    def fence(self, home: Array, noise: Array) -> Bounds:
+        """Return the bounds that keep outputs clear of their alarm limits."""
+        room, least = SIDES * (self._alarms - home), FIRST * noise
+        clear = np.where(np.isfinite(room), np.maximum(WIDEST * room, least), 0.0)
+        clear = np.minimum(clear, WIDEST * (self._alarms[1] - self._alarms[0]))
+        low, high = (self._alarms - SIDES * clear)[:, None]
+        return Bounds(low, high, FIRMNESS / np.maximum(clear.max(axis=0) / 2, least) ** 2)
+
+    def within(self, fence: Bounds, y: Array, low: Array, high: Array, noise: Array) -> Bounds:
+        """Return the bounds for these ranges. Where an end has none, the `fence` stands."""
+        below, above = np.minimum((self.widths * noise)[:, None], WIDEST * (high - low))
+        has_low, has_high = np.isfinite(low), np.isfinite(high)
+        low = np.where(has_low, low + below, fence.low)
+        high = np.where(has_high, high - above, fence.high)
+        # The price of a range that is not being kept must stay finite, or it would swamp all else.
+        outside = np.maximum(low[0] - y, y - high[0]).clip(min=0)
+        firmness = FIRMNESS / (FIRST * noise + outside) ** 2
+        return Bounds(
+            low, high, np.where((has_low | has_high).any(axis=0), firmness, fence.firmness)
+        )

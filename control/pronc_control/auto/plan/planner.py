@@ -1,0 +1,142 @@
+"""One step's plan: the cheapest trajectory within the actuators' limits and the outputs' ranges."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.auto.model.filters import FilterBank
+from pronc_control.auto.plan.margins import Bounds
+from pronc_control.auto.plan.prediction import Prediction
+from pronc_control.auto.plan.problem import Problem
+from pronc_control.auto.plan.qp import least_distance
+from pronc_control.auto.plan.regulator import Regulator
+from pronc_control.config import Input
+
+
+class Situation(NamedTuple):
+    """What a plan starts from, and must respect."""
+
+    filtered: Array
+    priced: Array
+    changes: Array | None
+    """Row k is how the context and the setpoints change after step k; None if they do not."""
+    bounds: Bounds
+    """On the outputs' errors."""
+    region: Array
+    """The trust region of this step's action: a row of least values, and one of greatest."""
+
+
+class Trajectory(NamedTuple):
+    signals: Array
+    """The errors and the inputs, with a row for each block."""
+    cost: float
+    """In stakes, above that of the best with no limits."""
+    pressure: Array | None
+    """How hard each bound holds it: above zero for a high one. None if none does."""
+
+
+class Planner:
+    """Its rows are each block's errors and inputs, then the moves of inputs that have a rate."""
+
+    def __init__(
+        self, bank: FilterBank, problem: Problem, inputs: Sequence[Input], horizon: int
+    ) -> None:
+        self.problem, self._inputs, self._outputs = problem, inputs, bank.outputs
+        self.regulator = Regulator(bank, problem)
+        self.prediction = Prediction(self.regulator, horizon, problem.discount, problem.stake)
+        by_choice, ends = self.prediction.by_choice, self.prediction.ends
+        blocks, signals, choices = by_choice.shape
+        self._centre = problem.centre[:signals]
+        self._ranges = np.array([(signal.low, signal.high) for signal in inputs]).T
+        self._rate = np.array([signal.max_rate or math.inf for signal in inputs])
+        span = self._ranges[1] - self._ranges[0]
+        slow = np.flatnonzero(self._rate < span)
+        self._slow, self._reach = bank.outputs + slow, np.outer(np.diff(ends), self._rate[slow])
+        self._bounds = np.zeros((2, blocks, signals))
+        self._bounds[..., bank.outputs :] = self._ranges[:, None]
+
+        units = np.concatenate([problem.noise, span])
+        self._units = np.append(np.tile(units, blocks), np.tile(span[slow], blocks - 1))
+        moves = np.diff(by_choice[:, self._slow], axis=0)
+        rows = np.vstack([by_choice.reshape(-1, choices), moves.reshape(-1, choices)])
+        self._rows = rows / self._units[:, None]
+        self._give = 1 / np.outer(2 * self.prediction.weights, problem.noise**2)
+
+    def solve(self, situation: Situation) -> Trajectory | None:
+        """Return the plan, or None if the solver fails."""
+        outputs, (low, high, firmness) = self._outputs, situation.bounds
+        state = np.concatenate((situation.filtered, situation.priced - self.problem.centre, (1.0,)))
+        best = self.prediction.best(state, situation.changes) + self._centre
+        if len(low) > 1:  # a bound that tightens between two blocks' ends is met by the earlier
+            high = np.minimum.reduceat(high, self.prediction.ends)
+            low = np.minimum(np.maximum.reduceat(low, self.prediction.ends), high)
+        bounds = self._bounds.copy()
+        bounds[0, :, :outputs], bounds[1, :, :outputs] = low, high
+        u = _within(situation.priced[outputs : len(self._centre)], self._ranges)
+        reach = _within(np.array((u - self._rate, u + self._rate)), self._ranges)
+        bounds[:, 0, outputs:] = _within(situation.region, reach)
+        plan = self._constrained(best, bounds, firmness)
+        if plan is None or not len(self.problem.starts):
+            return plan
+        return self._staged(plan, best, bounds, firmness, u)
+
+    def action(self, plan: Trajectory) -> Array:
+        """Return the first action. One that must be held stands in for the whole of its hold."""
+        inputs, ends = plan.signals[:, self._outputs :], self.prediction.ends
+        action: Array = inputs[0].copy()
+        for i, signal in enumerate(self._inputs):
+            if signal.hold_steps > 1 and not signal.levels:
+                hold = range(min(signal.hold_steps, ends[-1]))
+                action[i] = np.interp(hold, ends, inputs[:, i]).mean()
+        return action
+
+    def _staged(
+        self, plan: Trajectory, best: Array, bounds: Array, firmness: Array, u: Array
+    ) -> Trajectory | None:
+        """Put each input that has levels on one: its own, or the next if that pays for a start."""
+        staged = [(i, signal) for i, signal in enumerate(self._inputs) if signal.levels]
+        for (i, signal), start in zip(staged, self.problem.starts.tolist(), strict=True):
+            column, levels = self._outputs + i, np.array(signal.levels)
+            at = int(np.abs(levels - u[i]).argmin())
+            dwell = max(signal.hold_steps, signal.min_on_steps, signal.min_off_steps, 1)
+            held = self.prediction.starts < dwell
+            direction = int(np.sign(plan.signals[held, column].mean() - levels[at]))
+            options = []
+            for level in np.unique(levels.take([at, at + direction], mode="clip")):
+                pinned = bounds.copy()
+                pinned[:, held, column] = level
+                if option := self._constrained(best, pinned, firmness):
+                    # Every stop brings a start after it, so each is charged half.
+                    switch = start * abs(level - levels[at]) / 2 / self.problem.stake
+                    options.append((option.cost + switch, option, pinned))
+            if not options:
+                return None
+            _, plan, bounds = min(options, key=lambda option: option[0])
+        return plan
+
+    def _constrained(self, best: Array, bounds: Array, firmness: Array) -> Trajectory | None:
+        room = (bounds - best).reshape(2, -1)
+        if len(self._slow):
+            moves = np.diff(best[:, self._slow], axis=0)
+            room = np.hstack(
+                [room, np.reshape([-self._reach - moves, self._reach - moves], (2, -1))]
+            )
+        if room[0].max() <= 0 <= room[1].min():
+            return Trajectory(best, 0.0, None)
+        give = np.zeros(len(self._rows))
+        give[: best.size].reshape(best.shape)[:, : self._outputs] = self._give / firmness
+        lower, upper = room / self._units
+        solution = least_distance(self._rows, lower, upper, give)
+        if solution is None:
+            return None
+        signals = best + self.prediction.by_choice @ solution.choice
+        return Trajectory(
+            signals, solution.cost, solution.pressure[: best.size].reshape(best.shape)
+        )
+
+
+def _within(values: Array, ends: Array) -> Array:
+    return np.asarray(np.minimum(np.maximum(values, ends[0]), ends[1]))

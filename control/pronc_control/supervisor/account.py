@@ -1,0 +1,99 @@
+"""The learner's account: its cost, and its time out of range, beyond the baseline's."""
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.state import Stateful, stored
+from pronc_control.supervisor.logbook import BLOCK, COST, OUTSIDE, SEVERITY, Block
+from pronc_control.supervisor.yardstick import OUTCOMES, Yardstick
+
+RECENT = 24
+"""For about this many blocks, an entry is revalued whenever the baseline is measured again."""
+TOLERANCE = np.array([0.01, 0.03])
+"""What a step may add for free: a share of the usual cost, and a severity."""
+LIMITS = np.array([60.0, 24.0])
+"""What the learner may lose: so many steps' cost, and so much severity."""
+CREDIT = np.array([2.0, 0.5])
+"""Savings are banked up to this many times those, so one bad day spoils no good record."""
+WILDEST = 4.0
+"""One block counts for at most this many usual costs, as a rare upset is nobody's doing."""
+SCALE_MEMORY = 64
+JUDGED = slice(SEVERITY + 1)
+
+
+class Account(Stateful):
+    """Two CUSUMs, of cost and of severity."""
+
+    STATE = stored("scale", "costed", "circumstances", "outcome", "settled")
+
+    def __init__(self, size: int) -> None:
+        self.scale = 0.0
+        """The usual size of a step's cost."""
+        self.costed = 0
+        self.circumstances, self.outcome = np.zeros(size), np.zeros(OUTCOMES)
+        """Fading sums over the learner's recent steps."""
+        self.settled = np.zeros(len(LIMITS))
+        """The losses of the steps that have faded from those."""
+
+    @property
+    def steps(self) -> float:
+        return float(self.circumstances[0])
+
+    @property
+    def banked(self) -> bool:
+        """Whether it has saved about all that can be banked."""
+        return bool(self.settled[COST] < (1 / 2 - CREDIT[COST]) * self._limits()[COST])
+
+    def see(self, cost: float) -> None:
+        """Take any block's cost."""
+        self.costed = min(self.costed + 1, SCALE_MEMORY)
+        size = min(abs(cost), WILDEST * self.scale) if self.scale else abs(cost)
+        self.scale += (size - self.scale) / self.costed
+
+    def enter(self, block: Block, yardstick: Yardstick) -> float:
+        """Take a block of the learner's. Return its cost above the baseline's, in usual costs."""
+        usual = max(self.scale, float(yardstick.noise[COST]))
+        outcome, expected = block.outcome.copy(), yardstick.expected(block.circumstances)
+        excess = float(np.nan_to_num(outcome[COST] - expected[COST])) / usual if usual else 0.0
+        if excess > 0:  # it may pay more for the steps that the baseline would spend out of range
+            excess *= 1 - float(np.clip(expected[OUTSIDE] - outcome[OUTSIDE], 0, 1))
+        outcome[COST] = expected[COST] + usual * min(max(excess, -WILDEST), WILDEST)
+        floor = -CREDIT * self._limits()
+        self.settled = np.maximum(self.settled + self._recent_loss(yardstick) / RECENT, floor)
+        self.circumstances += BLOCK * block.circumstances - self.circumstances / RECENT
+        self.outcome += BLOCK * outcome - self.outcome / RECENT
+        return excess
+
+    def used(self, yardstick: Yardstick) -> Array:
+        """Return the share of each limit that has been lost."""
+        return np.asarray((self.settled + self._recent_loss(yardstick)) / self._limits())
+
+    def means(self, yardstick: Yardstick) -> tuple[Array, Array]:
+        """Return the outcome of the learner's recent steps, and the baseline's in their place."""
+        return self.outcome / self.steps, yardstick.expected(self.circumstances / self.steps)
+
+    def describe(self, yardstick: Yardstick) -> str:
+        """Say in figures which of the two is nearer its limit."""
+        own, theirs = self.means(yardstick)
+        lately = f"over its last {self.steps:.0f} steps or so"
+        if self.used(yardstick).argmax() == COST:
+            return (
+                f"the learner cost {own[COST]:.4g} a step {lately}, against {theirs[COST]:.4g} "
+                "measured for the baseline in like circumstances"
+            )
+        return (
+            f"the learner was out of range for {own[OUTSIDE]:.1%} of the time {lately}, against "
+            f"{min(theirs[OUTSIDE], 1):.1%} measured for the baseline, with depth counted too"
+        )
+
+    def reopen(self, used: Array) -> None:
+        """Start again, with these shares of the limits already lost."""
+        self.settled = used * self._limits()
+        self.circumstances, self.outcome = 0 * self.circumstances, 0 * self.outcome
+
+    def _limits(self) -> Array:
+        return np.asarray(LIMITS * [self.scale + 1e-300, 1.0])
+
+    def _recent_loss(self, yardstick: Yardstick) -> Array:
+        excess = (self.outcome - yardstick.expected(self.circumstances))[JUDGED]
+        return np.asarray(excess - self.steps * TOLERANCE * [self.scale, 1.0])

@@ -1,0 +1,71 @@
+"""What the baseline was measured to do, as a function of the circumstances."""
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.state import Stateful, stored
+from pronc_control.supervisor.logbook import OUTSIDE, Block
+
+MEMORY = 256
+"""In blocks that the baseline drove."""
+AGEING = 1 / 600
+"""What is lost of a measurement's weight in any block."""
+RIDGE = 0.7
+"""The blocks' worth of belief that a circumstance makes no difference."""
+OUTCOMES = OUTSIDE + 1
+
+
+class Yardstick(Stateful):
+    """A ridge regression of each part of a block's outcome on its circumstances."""
+
+    STATE = stored("sums", "seen", "mean", "variance", "weights", "spread", "noise")
+
+    def __init__(self, size: int) -> None:
+        self.sums = np.zeros((size + OUTCOMES, size + OUTCOMES))
+        self.seen = 0
+        self.mean, self.variance = np.zeros((2, size))
+        """Of the circumstances, whoever drove. They set the scale of the ridge."""
+        self.weights = np.zeros((size, OUTCOMES))
+        self.spread = np.zeros((size, size))
+        self.noise = np.zeros(OUTCOMES)
+        """The standard deviation of a block's outcome, given its circumstances."""
+
+    @property
+    def blocks(self) -> float:
+        return float(self.sums[0, 0])
+
+    def see(self, block: Block) -> None:
+        """Take any block."""
+        self.seen = min(self.seen + 1, MEMORY)
+        gap = block.circumstances - self.mean
+        self.mean = self.mean + gap / self.seen
+        self.variance += (gap * (block.circumstances - self.mean) - self.variance) / self.seen
+        self.sums *= 1 - AGEING
+
+    def measure(self, block: Block) -> None:
+        """Take a block that the baseline drove, with a cost."""
+        row = np.concatenate([block.circumstances, block.outcome])
+        self.sums = self.sums * (1 - 1 / MEMORY) + np.outer(row, row)
+        self.fit()
+
+    def fit(self) -> None:
+        size = len(self.mean)
+        gram, cross = self.sums[:size, :size], self.sums[:size, size:]
+        ridged = gram + np.diag(RIDGE * self.variance + 1e-9 * gram.diagonal() + 1e-200)
+        units = np.sqrt(ridged.diagonal())
+        scales = np.outer(units, units)
+        self.spread = np.linalg.inv(ridged / scales) / scales
+        self.weights = self.spread @ cross
+        explained = np.sum(self.weights * (2 * cross - gram @ self.weights), axis=0)
+        freedom = max(self.blocks - float(np.vdot(self.spread, gram)), 1.0)
+        self.noise = np.sqrt((self.sums.diagonal()[size:] - explained).clip(min=0) / freedom)
+
+    def expected(self, circumstances: Array) -> Array:
+        """Return the baseline's outcome. Given a sum of circumstances, it is the sum."""
+        outcome: Array = circumstances @ self.weights
+        outcome[1:] = outcome[1:].clip(0, None)
+        return outcome
+
+    def leverage(self, circumstances: Array) -> float:
+        """Return the variance of what is expected, over that of one block."""
+        return abs(float(circumstances @ self.spread @ circumstances))
