@@ -53,6 +53,8 @@ def start(
     )
     print(f"{name} is on trial, with {words.turns(reply.schedule)}.")
     print(f"`pronc savings` can give a figure from it in {words.span(reply.wait)}.")
+    for caution in reply.cautions:
+        print(caution)
 
 
 @app.command()

@@ -9,6 +9,7 @@ import hashlib
 import math
 from typing import Any, Literal, NamedTuple, Self
 
+from pronc_control.sensors import LARGEST
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import Stateful, stored
 
@@ -174,7 +175,7 @@ class Trial(Stateful):
 
     def advance(self, time: float) -> None:
         """Move to a step's time. A step that has none stays in the turn of the step before."""
-        if not self.running or math.isnan(time):
+        if not (self.running and abs(time) < LARGEST):
             return
         self.time, schedule = float(time), self.schedules[-1]
         if schedule.start is None:

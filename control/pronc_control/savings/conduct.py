@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.savings.tally import DAY, Sums, mean
+from pronc_control.clock import DAY
+from pronc_control.savings.tally import Sums, mean
 
 
 class Conduct(NamedTuple):

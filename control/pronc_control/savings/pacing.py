@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.clock import DAY
 from pronc_control.config import Config
-from pronc_control.savings.tally import DAY
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Schedule
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pronc_control.arrays import Array
+from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.sensors import LARGEST
 from pronc_control.trial import Schedule
 
 Flags = NDArray[np.bool_]
 
-DAY = 86_400.0
 SATURDAY = 2
 """The first since 1970, in days."""
 

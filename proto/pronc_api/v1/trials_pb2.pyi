@@ -333,18 +333,24 @@ class StartTrialResponse(google.protobuf.message.Message):
 
     SCHEDULE_FIELD_NUMBER: builtins.int
     WAIT_FIELD_NUMBER: builtins.int
+    CAUTIONS_FIELD_NUMBER: builtins.int
     wait: builtins.float
     """How long it must run before it can give a figure."""
     @property
     def schedule(self) -> Global___TrialSchedule: ...
+    @property
+    def cautions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What the operator may not expect, such as that the session's mode spoils every turn."""
+
     def __init__(
         self,
         *,
         schedule: Global___TrialSchedule | None = ...,
         wait: builtins.float = ...,
+        cautions: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["schedule", b"schedule"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["schedule", b"schedule", "wait", b"wait"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cautions", b"cautions", "schedule", b"schedule", "wait", b"wait"]) -> None: ...
 
 Global___StartTrialResponse: typing_extensions.TypeAlias = StartTrialResponse
 

@@ -1,10 +1,12 @@
 """What an operator can ask about a trial, by any way in. The caller has checked the token."""
 
 import math
+from collections.abc import Iterator
 
-from pronc_api.v1.trials_pb2 import GetSavingsResponse
+from pronc_api.v1.trials_pb2 import GetSavingsResponse, StartTrialResponse
 from pronc_control.savings import pacing
 from pronc_control.savings.account import Account
+from pronc_control.savings.estimate import MIN_ROUNDS
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Schedule
 from pronc_server.fleet import Fleet
@@ -13,16 +15,19 @@ from pronc_server.trials import wire, words
 from pronc_server.trials.books import Books
 
 
-async def start(fleet: Fleet, name: str, request: pacing.Request, by: str) -> Schedule:
+async def start(fleet: Fleet, name: str, request: pacing.Request, by: str) -> StartTrialResponse:
     schedule = await _schedule(fleet, await fleet.load(name), request)
+    described = wire.schedule_to_wire(schedule)
 
     def change(session: Session) -> None:
         session.controller.trial.start(schedule)
-        turns = words.turns(wire.schedule_to_wire(schedule))
-        session.note_change("trial", f"a trial started, with {turns}", by)
+        session.note_change("trial", f"a trial started, with {words.turns(described)}", by)
 
-    await fleet.change(name, change)
-    return schedule
+    return StartTrialResponse(
+        cautions=_cautions(await fleet.change(name, change)),
+        schedule=described,
+        wait=MIN_ROUNDS * schedule.round_turns * schedule.block,
+    )
 
 
 async def stop(fleet: Fleet, name: str, by: str) -> None:
@@ -58,3 +63,10 @@ async def _schedule(fleet: Fleet, session: Session, request: pacing.Request) -> 
     if daily == steady or now is None or pacing.follows_the_day(await books.hourly(now)):
         return daily
     return steady
+
+
+def _cautions(session: Session) -> Iterator[str]:
+    if (mode := session.controller.mode) not in ("learning", "frozen"):
+        yield f"The mode is {mode}. No turn counts until it is learning or frozen."
+    if session.config.baseline.kind == "constant":
+        yield "The baseline is constant: in its turns every input rests at its nominal value."

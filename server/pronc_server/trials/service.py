@@ -3,13 +3,11 @@
 from google.protobuf.message import Message
 
 from pronc_api.v1 import trials_pb2 as wire
-from pronc_control.savings.estimate import MIN_ROUNDS
 from pronc_control.savings.pacing import Request
 from pronc_server.access import Access
 from pronc_server.calls import Context, authorized
 from pronc_server.fleet import Fleet
 from pronc_server.trials import desk
-from pronc_server.trials.wire import schedule_to_wire
 
 
 class TrialService:
@@ -22,9 +20,7 @@ class TrialService:
     ) -> wire.StartTrialResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
             asked = Request(**_given(request, *Request._fields))
-            schedule = await desk.start(self._fleet, request.session, asked, grant.by("command"))
-            wait = MIN_ROUNDS * schedule.round_turns * schedule.block
-            return wire.StartTrialResponse(schedule=schedule_to_wire(schedule), wait=wait)
+            return await desk.start(self._fleet, request.session, asked, grant.by("command"))
 
     async def StopTrial(
         self, request: wire.StopTrialRequest, context: Context
