@@ -48,7 +48,7 @@ def mode(
     revision = (service.SetMode(request) if mode == "off" else _start(service, request)).revision
     if no_wait:
         print(f"{name} is in mode {mode}, from its plant's next step on.")
-    elif cause := _await_plant(service, name, revision, wait):
+    elif cause := _await_plant(service, request, revision, wait):
         raise Error(f"mode {mode} is stored, but the plant of {name} has not taken it: {cause}")
     else:
         print(f"{name} is in mode {mode}, and its plant has taken it.")
@@ -71,15 +71,18 @@ def _start(service: Service, request: wire.SetModeRequest) -> wire.SetModeRespon
         ) from None
 
 
-def _await_plant(service: Service, name: str, revision: int, wait: float | None) -> str:
+def _await_plant(
+    service: Service, request: wire.SetModeRequest, revision: int, wait: float | None
+) -> str:
     """Return why the plant has not taken a revision of the mode, or "" once it has."""
     started, patience = time.monotonic(), LEAST_WAIT if wait is None else wait
+    question = wire.GetSessionRequest(session=request.session)
     while True:
         cause = "the server no longer answers, so the plant may go on as it was"
         with suppress(grpc.RpcError):
-            reply = service.GetSession(wire.GetSessionRequest(session=name), timeout=LEAST_WAIT)
+            reply = service.GetSession(question, timeout=LEAST_WAIT)
             status, period = reply.status, reply.config.period
-            if status.mode_revision != revision:
+            if status.mode_revision != revision and (status.mode != request.mode or request.u):
                 return f"a later request has set the mode to {convert.MODES[status.mode]}"
             if status.mode_taken:
                 return ""

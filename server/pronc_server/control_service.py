@@ -199,13 +199,18 @@ def _change_mode(request: wire.ChangeMode, grant: Grant, session: Session) -> No
         if request.mode != MODE_OFF:
             raise InvalidInputError(f"made: {made} is no time that the server's clock has shown")
         made = None  # a stop is never refused over a clock
+    mode = convert.mode_from_wire(request.mode)
+    known = request.known if request.HasField("known") else None
+    was_alone = session.last is not None and session.last.source == "fallback"
+    if known is None and was_alone and mode in ("manual", "shadow"):
+        known = session.watch.taken  # it may date from the outage that has just been reported
     session.set_mode(
-        convert.mode_from_wire(request.mode),
+        mode,
         request.u[:],
         grant.by("file" if request.from_file else "plant"),
         origin="plant",
         made=made,
-        known=request.known if request.HasField("known") else None,
+        known=known,
     )
 
 

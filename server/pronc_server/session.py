@@ -109,24 +109,19 @@ class Session(Stateful):
         return number, decision
 
     def advance(
-        self,
-        number: int,
-        reading: Reading,
-        taken: Decision | None,
-        skipped: int,
-        mode: Mode | None = None,
+        self, number: int, reading: Reading, taken: Decision | None, skipped: int, mode: Mode
     ) -> Decision:
         """Make all of a checked step's changes to the state. A replay calls this too.
 
-        `mode` is that of a reported step, in which the client may have known another.
+        `mode` is the step's own: a client that acted alone may have known another.
         """
         controller, modes = self.controller, self.modes
-        self.watch.see(reading, controller.commanded, mode or modes.mode)
+        self.watch.see(reading, controller.commanded, mode)
         if taken is None:
             taken = controller.step(reading, skipped)
             self.watch.answered = modes.revision
         else:
-            with modes.recalling(mode or modes.mode):
+            with modes.recalling(mode):
                 controller.follow(reading, taken, skipped)
         self.watch.act(taken.source)
         self.watch.check_ranges(reading.y, controller.keep_low, controller.keep_high)

@@ -113,7 +113,7 @@ def test_export_takes_dates_and_says_whose_turn_it_was(client, sessions, shared_
     assert set(turns) == {"learner", "baseline"}
 
 
-def test_rollback_restores_the_learner_and_can_itself_be_undone(client, sessions, name):
+def test_rollback_restores_the_learner_and_can_itself_be_undone(client, sessions, operator, name):
     def phase():
         return json.loads(sessions("show", name, "--json"))["status"]["phase"]
 
@@ -127,6 +127,7 @@ def test_rollback_restores_the_learner_and_can_itself_be_undone(client, sessions
     assert (action.step, action.u) == (600, last.u)
     sessions("rollback", name, "--step", "600")
     assert phase() == trained
+    assert [event.by for event in operator.events("rollback")] == ["loopback (command)"] * 2
 
 
 def test_prune_deletes_history_and_the_session_goes_on(client, sessions, name):

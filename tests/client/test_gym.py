@@ -30,11 +30,12 @@ def test_an_environment_is_learned_across_its_episodes(client, name):
     assert costs[-300:].mean() < 0.1  # with no action the level drains, at a cost near 1
 
 
-def test_a_stock_environment_is_driven_as_it_comes(client, name):
+def test_a_stock_environment_is_driven_as_it_comes(client, operator, name):
     env = gymnasium.make("Pendulum-v1")
     session = client.open(name, pronc.gym.config_for(env))
-    assert (pronc.gym.drive(env, session, 250, seed=0) >= 0).all()
+    costs = pronc.gym.drive(env, session, 250, seed=0)
     assert session.next_step == 251  # one reports the end of the first episode
+    assert [row.cost for row in operator.rows()[:200]] == costs[:200].tolist()
 
 
 def test_spaces_that_cannot_be_driven_are_refused_with_the_cause():

@@ -17,7 +17,7 @@ from pronc_api.convert import config_to_wire
 from pronc_api.limits import MAX_MESSAGE_BYTES
 from pronc_api.v1 import control_pb2 as wire
 from pronc_api.v1 import sessions_pb2, sessions_pb2_grpc
-from pronc_api.v1.config_pb2 import MODE_LEARNING, MODE_OFF
+from pronc_api.v1.config_pb2 import MODE_LEARNING, MODE_MANUAL, MODE_OFF
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
 from pronc_control.config import MAX_INPUTS, Config
 from tests.heater import Oven, drive, heater_config
@@ -246,6 +246,17 @@ def test_a_request_that_arrives_twice_or_out_of_order_counts_once(stream, operat
     assert ask(MODE_LEARNING, now - 1).revision == ask(MODE_OFF, now - 2).revision == 2
     assert ask(MODE_OFF, math.nan).mode == MODE_OFF
     assert len(operator.events("mode")) == 3
+
+
+def test_an_undated_request_after_an_outage_does_not_undo_a_stop(stream, operator, name):
+    manual = {"session": name, "mode": MODE_MANUAL, "u": [90]}
+    stream.step()
+    operator.set_mode("off")
+    stream.step(taken=fallback(90))
+    stream.ask(change_mode=manual)
+    assert stream.step().action.u == [0]
+    stream.ask(change_mode=manual)
+    assert stream.step().action.u == [90]
 
 
 def test_the_server_reports_its_health(channel):

@@ -665,7 +665,9 @@ class ChangeMode(google.protobuf.message.Message):
     or twice. Unset: when it arrives.
     """
     known: builtins.int
-    """The last `ModeInForce.revision` that the plant knew of when it was made. Unset: the latest."""
+    """The last `ModeInForce.revision` that the plant knew of when it was made. Unset: the latest,
+    unless it asks for manual or shadow straight after steps that the client took alone.
+    """
     from_file: builtins.bool
     """Whether it comes from a change of the config's `mode`."""
     @property
