@@ -123,6 +123,7 @@ class Session(Stateful):
         else:
             with modes.recalling(mode):
                 controller.follow(reading, taken, skipped)
+                taken = taken._replace(turn=controller.turn)
         self.watch.act(taken.source)
         self.watch.check_ranges(reading.y, controller.keep_low, controller.keep_high)
         self.ledger.charge(reading.cost)

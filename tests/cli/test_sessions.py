@@ -62,7 +62,6 @@ def test_show_names_the_driver_each_trouble_and_who_asked(client, sessions, name
     for text in ("own controller drives, since", "outside_limits", "2 EUR", "50.0% of the steps"):
         assert text in shown
     assert "loopback (plant)" in shown
-    assert "has no plan now" in sessions("plan", name)
 
 
 def test_a_plan_is_laid_out_by_time_with_its_ranges(capsys):
@@ -114,19 +113,16 @@ def test_export_takes_dates_and_says_whose_turn_it_was(client, sessions, shared_
 
 
 def test_rollback_restores_the_learner_and_can_itself_be_undone(client, sessions, operator, name):
-    def phase():
-        return json.loads(sessions("show", name, "--json"))["status"]["phase"]
-
     session, oven = client.open(name, heater_config()), Oven()
-    blank = phase()
-    last = drive(session, oven, 600)[-1]
-    trained = phase()
+    last = drive(session, oven, 400)[-1]
+    assert "±" in sessions("plan", name)
     assert "at step 0" in sessions("rollback", name, "--step", "100")
-    assert phase() == blank != trained
     [action] = drive(session, oven, 1)
-    assert (action.step, action.u) == (600, last.u)
-    sessions("rollback", name, "--step", "600")
-    assert phase() == trained
+    assert (action.step, action.u) == (400, last.u)
+    assert "has no plan now" in sessions("plan", name)
+    sessions("rollback", name, "--step", "400")
+    drive(session, oven, 40)
+    assert "±" in sessions("plan", name)
     assert [event.by for event in operator.events("rollback")] == ["loopback (command)"] * 2
 
 

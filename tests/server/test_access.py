@@ -31,7 +31,7 @@ RPCS = {
     for method in service.methods
 }
 SESSION_RPCS = [m.name for m in sessions_pb2.DESCRIPTOR.services_by_name["SessionService"].methods]
-READING_RPCS = {"ListSessions", "GetSession", "ExportHistory"}
+READING_RPCS = {"ListSessions", "GetSession", "GetPlan", "ExportHistory"}
 STREAM_REQUESTS = [
     field.name for field in control_pb2.ControlRequest.DESCRIPTOR.oneofs_by_name["request"].fields
 ]
@@ -117,7 +117,8 @@ def test_a_session_rpc_needs_the_role_and_the_session(secured, name):
         assert "oven" not in str(listed["other"])
         return
     whos = ("other", "read", "control")
-    codes = {who: secured.rpc(name, secured.tokens[who], session="oven")[0] for who in whos}
+    fields = {"session": "oven"} | ({"force": True} if name == "DeleteSession" else {})
+    codes = {who: secured.rpc(name, secured.tokens[who], **fields)[0] for who in whos}
     assert codes["other"] == StatusCode.PERMISSION_DENIED
     assert codes["read"] == (StatusCode.OK if name in READING_RPCS else codes["other"])
     assert codes["control"] in (StatusCode.OK, StatusCode.INVALID_ARGUMENT)
@@ -136,6 +137,7 @@ def test_every_request_in_the_stream_needs_control_of_its_session(secured, kind)
         "steps": {"steps": [{"session": "oven", "y": [50, 50]}]},
         "change_mode": {"session": "oven", "mode": "MODE_FROZEN"},
         "leave": {"session": "oven"},
+        "confirm": {"session": "oven"},
     }[kind]
 
     def code(who):
@@ -143,13 +145,16 @@ def test_every_request_in_the_stream_needs_control_of_its_session(secured, kind)
         return (reply.outcomes.outcomes[0] if kind == "steps" else reply).error.code
 
     def session():
-        return secured.rpc("GetSession", secured.tokens["read"], session="oven")
+        _, [reply] = secured.rpc("GetSession", secured.tokens["read"], session="oven")
+        return reply.status, reply.events
 
     before = session()
     assert code("read") == code("other") == StatusCode.PERMISSION_DENIED.value[0]
     assert session() == before
     assert code("control") == 0
-    assert session() != before
+    assert session() != before or kind == "confirm"
+    if kind == "change_mode":
+        assert session()[1][-1].by == "control (plant)"
 
 
 @pytest.mark.parametrize("who", ["read", "other"])
