@@ -33,8 +33,11 @@ TABLES = {
         {_OWNER}, step BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL,
         kind TEXT NOT NULL, text TEXT NOT NULL,
         plant_time DOUBLE PRECISION NOT NULL, asked_by TEXT NOT NULL)""",
+    "sign_ins": """(
+        digest TEXT NOT NULL PRIMARY KEY, token TEXT NOT NULL,
+        expires DOUBLE PRECISION NOT NULL)""",
 }
-SESSION_TABLES = [name for name in TABLES if name != "sessions"]
+SESSION_TABLES = [name for name in TABLES if name not in ("sessions", "sign_ins")]
 
 
 def prepare(database: Database) -> None:

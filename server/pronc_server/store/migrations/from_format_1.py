@@ -37,6 +37,9 @@ _CHANGES = (
     "INSERT INTO journal SELECT * FROM inbox",
     "DELETE FROM inbox",
     "CREATE TABLE facts (session BIGINT NOT NULL PRIMARY KEY, body {bytes} NOT NULL)",
+    """CREATE TABLE sign_ins (
+        digest TEXT NOT NULL PRIMARY KEY, token TEXT NOT NULL,
+        expires DOUBLE PRECISION NOT NULL)""",
     "ALTER TABLE history RENAME TO old_history",
     """CREATE TABLE history (
         session BIGINT NOT NULL, first_entry BIGINT NOT NULL, first_step BIGINT NOT NULL,
