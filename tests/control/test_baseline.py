@@ -10,6 +10,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.steps import Reading
 from pronc_control.trial import Schedule
+from tests.control.trusting import trusting
 from tests.control.zones import named, sample, steps, zones, zones_config
 from tests.heater import heater_config, powers
 
@@ -78,7 +79,7 @@ def test_a_pi_loop_integrates_across_the_gap_between_levels():
 
 def test_levels_hold_for_the_learner_a_hand_over_and_the_safe_value():
     heater = {"levels": [0, 50, 100], "max_rate": 50, "min_on_steps": 9, "nominal": 0}
-    controller = scripted(Config.parse(heater_config(heater=heater)), lambda sample: [80.0])
+    controller = trusting(scripted(Config.parse(heater_config(heater=heater)), lambda _: [80.0]))
     assert powers(steps(controller, 3, [45])) == [50, 100, 100]
     controller.set_mode("manual", [0])
     assert powers(steps(controller, 2, [45], applied=[98.7])) == [50, 50]

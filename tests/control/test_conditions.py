@@ -10,6 +10,7 @@ import pytest
 from benchmarks.conditions.scripted import scripted
 from pronc_control.steps import Reading
 from pronc_server import snapshot
+from tests.control.trusting import trusting
 from tests.control.zones import ASKED, named, sample, steps, zones, zones_config
 
 every_mode = pytest.mark.parametrize("mode", ["learning", "frozen", "shadow", "manual", "off"])
@@ -159,7 +160,7 @@ def test_a_missing_context_signal_is_named_and_stops_nothing():
 
 def test_a_meter_that_sticks_is_dead_and_its_figure_is_not_learned_from():
     rng = np.random.default_rng(0)
-    controller = scripted(zones_config(), lambda sample: rng.uniform(30, 50, 3))
+    controller = trusting(scripted(zones_config(), lambda sample: rng.uniform(30, 50, 3)))
     noisy(controller, 320)
     noisy(controller, 60, 1, cost=0.0)
     assert named(controller) == [("dead_meter", "")]

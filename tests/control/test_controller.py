@@ -13,6 +13,7 @@ from pronc_control.learner import Learner, Proposal, Report
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import stored
 from pronc_control.steps import Decision, Reading
+from tests.control.trusting import trusting
 from tests.heater import KINDS, Oven, heater_config, heater_controller, powers, run
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -39,7 +40,7 @@ class Spy(Learner):
 
 
 def spied(**settings):
-    controller = Controller(Config.parse(heater_config(**settings)), Spy)
+    controller = trusting(Controller(Config.parse(heater_config(**settings)), Spy))
     return controller, controller.failsafe.learner
 
 
@@ -247,7 +248,7 @@ def test_a_good_state_that_keeps_failing_is_given_up():
         def propose(self, probing):
             return Proposal(np.array([70.0 + self.poison]))
 
-    controller = Controller(Config.parse(heater_config()), Poisoned)
+    controller = trusting(Controller(Config.parse(heater_config()), Poisoned))
     controller.failsafe.revert({"poison": math.nan})
     decisions = feed(controller, *[45] * (REST_STEPS * MOST_RELAPSES + 30))
     assert all(math.isfinite(u) for u in powers(decisions))

@@ -12,6 +12,7 @@ from benchmarks.conditions.scripted import scripted
 from benchmarks.conditions.sensors import KINDS
 from pronc_control.config import Config
 from pronc_control.steps import Reading
+from tests.control.trusting import trusting
 
 ONSET = 600
 drivers = pytest.mark.parametrize("driver", ["baseline", "probing"])
@@ -23,7 +24,7 @@ class Session:
     def __init__(self, table, driver="baseline"):
         config = Config.parse(table)
         scripts = {"baseline": None, "probing": probing(config, 0), "greedy": greedy}
-        self.controller, self.named = scripted(config, scripts[driver]), set()
+        self.controller, self.named = trusting(scripted(config, scripts[driver])), set()
 
     def __call__(self, y, applied=()):
         self.decision = self.controller.step(Reading([y], 1.0, applied))

@@ -5,6 +5,7 @@ import numpy as np
 from benchmarks.conditions.scripted import scripted
 from pronc_control.config import Config
 from pronc_control.steps import Reading
+from tests.control.trusting import trusting
 
 ASKED = [70.0, 70.0, 70.0]
 
@@ -28,8 +29,8 @@ def zones_config(outputs=("east", "west", "attic"), optional=(), **settings):
 
 
 def zones(**settings):
-    """Return a controller whose learner always proposes `ASKED`."""
-    return scripted(zones_config(**settings), lambda sample: np.array(ASKED))
+    """Return a controller whose learner always proposes `ASKED`, and is always trusted."""
+    return trusting(scripted(zones_config(**settings), lambda sample: np.array(ASKED)))
 
 
 def steps(controller, count, y=(21, 21, 21), cost=1.0, **details):
