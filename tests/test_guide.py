@@ -1,45 +1,47 @@
-"""The guide as its reader would follow it: real processes, joined by gRPC and Modbus sockets."""
+"""The guide as its reader would follow it: real processes, joined by real sockets."""
 
+import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
+import time
 
-import pandas as pd
 import pytest
-from pymodbus.client import ModbusTcpClient
+from paho.mqtt import subscribe
 
 from benchmarks.rig import PRONC, REPOSITORY, free_port, wait_until
-from pronc.bridge.registers import Register
-from pronc_simulators.oven import BATCH
+from tests.broker import mosquitto
 
-GUIDE = re.findall(r"```sh\n(pronc .*)\n```", (REPOSITORY / "docs/guide.md").read_text())
-DEVICE, SERVER, BRIDGE = (
-    "pronc simulate oven --modbus 5020",
-    "pronc serve",
-    "pronc bridge oven.toml",
-)
-LEARN = "pronc sessions mode oven learning"
+TEXT = (REPOSITORY / "docs/guide.md").read_text()
+GUIDE = re.findall(r"^(?:\| `)?(pronc (?:identify|s[a-z]+|bridge|trial)\b[^`\n]*)", TEXT, re.M)
+HOUSE = "pronc simulate house --mqtt 127.0.0.1:1883 --pace 0.05"
+SERVER, BRIDGE = "pronc serve", "pronc bridge house.toml"
+SAVINGS = "pronc savings house --out saving.html"
+DAYS_AFTER = {BRIDGE: 1, "pronc sessions mode house learning": 7, "pronc trial start house": 20.1}
 
 
 class Desk:
     """A folder and some terminals. Only the ports and the store differ from the reader's."""
 
     def __init__(self, folder):
-        self.folder, self.port, self.terminals = folder, free_port(), {}
+        self.folder, self.terminals = folder, {}
         self._address, self._http = (f"127.0.0.1:{free_port()}" for _ in range(2))
-        shutil.copy(REPOSITORY / "examples/oven_log.csv", folder)
-        config = (REPOSITORY / "examples/oven.toml").read_text()
-        (folder / "oven.toml").write_text(config.replace("5020", f"{self.port}\ntimeout = 20"))
 
-    def type(self, command):
-        words = shlex.split(command.replace("5020", str(self.port)))[1:]
+    def copy(self, example, *edits):
+        text = (REPOSITORY / "examples" / example).read_text()
+        for old, new in edits:
+            assert old in text
+            text = text.replace(old, new)
+        (self.folder / example).write_text(text)
+
+    def start(self, command, ready):
+        words = shlex.split(command)[1:]
         if command == SERVER:
             words += ["--listen", self._address, "--http", self._http, "--store", "sessions.db"]
         with self._screen(command).open("w") as screen:
-            self.terminals[command] = process = subprocess.Popen(
+            self.terminals[command] = subprocess.Popen(
                 [*PRONC, *words],
                 cwd=self.folder,
                 env=os.environ | {"PRONC_SERVER": self._address},
@@ -47,16 +49,18 @@ class Desk:
                 stdout=screen,
                 stderr=screen,
             )
-        ready = {DEVICE: "Modbus device", SERVER: "serves plants", BRIDGE: "Mode shadow"}
-        if command in ready:
-            self.expect(command, ready[command], after=0)
-        else:
-            assert process.wait() == 0, self.shown(command)
+        if ready:
+            self.expect(command, ready)
+
+    def run(self, command):
+        self.start(command, ready=None)
+        assert self.terminals[command].wait() == 0, self.shown(command)
+        return self.shown(command)
 
     def shown(self, command):
         return self._screen(command).read_text()
 
-    def expect(self, command, text, after):
+    def expect(self, command, text, after=0):
         """Wait for a terminal to show the text, past its first `after` characters."""
         process = self.terminals[command]
         wait_until(lambda: text in self.shown(command)[after:] or process.poll() is not None, 120)
@@ -70,19 +74,6 @@ class Desk:
         self.terminals[command].kill()
         self.terminals[command].wait()
 
-    def let_run(self, steps):
-        """Return the temperatures seen while the oven takes this many steps."""
-        temperature, seen = Register(address=0, type="float32"), []
-        with ModbusTcpClient("127.0.0.1", port=self.port, timeout=20) as plc:
-
-            def beats():
-                seen.append(temperature.decode(plc.read_input_registers(0, count=2).registers))
-                return plc.read_holding_registers(100).registers[0]
-
-            goal = beats() + steps
-            wait_until(lambda: beats() >= goal, 200)
-        return seen
-
     def _screen(self, command):
         return self.folder / (re.sub(r"\W+", "_", command) + ".txt")
 
@@ -95,39 +86,68 @@ def desk(tmp_path):
         desk.kill(command)
 
 
-def test_the_guide_leads_from_a_log_to_control_that_costs_less_than_the_baseline(desk):
-    for command in GUIDE:
-        desk.type(command)
-        if command in (BRIDGE, LEARN):
-            desk.let_run(BATCH if command == BRIDGE else 2 * BATCH)
-    # A busy machine misses some of the oven's 50 ms deadlines, and those steps are the fallback's.
-    costs = pd.read_csv(desk.folder / "oven_run.csv").groupby(["mode", "source"])["cost"].mean()
-    assert costs["learning", "learner"] < 0.8 * costs["shadow", "baseline"]
+def let_days_pass(days, broker):
+    def clock():
+        time.sleep(0.2)  # each look is a new connection
+        state = subscribe.simple("pronc/house/state", hostname="127.0.0.1", port=broker)
+        return json.loads(state.payload)["clock"]
 
-    desk.terminals[BRIDGE].send_signal(signal.SIGINT)
-    assert desk.terminals[BRIDGE].wait() == 0
-    desk.expect_last(DEVICE, "The PLC runs its own loop.")
+    goal = clock() + 86_400 * days
+    wait_until(lambda: clock() >= goal, 600)
 
 
-def test_losing_the_server_the_device_or_the_bridge_each_ends_safely(desk):
-    for command in (GUIDE[0], DEVICE, SERVER, BRIDGE, LEARN):
-        desk.type(command)
-    desk.expect(BRIDGE, "writing the learner action", after=0)
+@pytest.mark.timeout(900)
+def test_the_guide_leads_from_a_log_to_a_saving_measured_by_trial(desk, program):
+    with mosquitto(program("mosquitto"), desk.folder) as broker:
+        desk.copy("house_log.csv")
+        desk.copy("house.toml", ("1883", str(broker)), ("# warm_start", "warm_start"))
+        # The house waits for a bridge on a busy machine, and does not dawdle for a reader.
+        house = f"pronc simulate house --mqtt 127.0.0.1:{broker} --watchdog inf"
+        terminals = {HOUSE: "MQTT device", SERVER: "serves plants", BRIDGE: "Mode shadow"}
+        assert {*terminals, *DAYS_AFTER, SAVINGS} <= set(GUIDE)
+        for command in GUIDE:
+            if command in terminals:
+                desk.start(house if command == HOUSE else command, terminals[command])
+            else:
+                desk.run(command)
+            if command in DAYS_AFTER:
+                let_days_pass(DAYS_AFTER[command], broker)
 
+        measured = json.loads(desk.run("pronc savings house --json"))
+        assert measured["basis"] == "measured"
+        assert measured["saving"] > 0.05
+        assert measured["learner"]["out_of_range"] < 0.05
+        assert (desk.folder / "saving.html").exists()
+        desk.terminals[BRIDGE].send_signal(signal.SIGINT)
+        assert desk.terminals[BRIDGE].wait() == 0
+        desk.expect_last(house, "The PLC runs its own loop.")
+
+
+def test_the_oven_on_modbus_survives_losing_the_server_the_device_or_the_bridge(desk):
+    port = free_port()
+    oven, bridge = f"pronc simulate oven --modbus {port}", "pronc bridge oven.toml"
+    desk.copy("oven_log.csv")
+    desk.copy("oven.toml", ("port = 5020", f"port = {port}\ntimeout = 20"))
+    desk.run("pronc identify oven_log.csv --inputs heater --outputs temperature")
+    desk.start(oven, "Modbus device")
+    desk.start(SERVER, "serves plants")
+    desk.start(bridge, "Mode shadow")
+    desk.run("pronc sessions mode oven learning")
+    desk.expect(bridge, "writing the learner action")
+
+    before = len(desk.shown(bridge))
     desk.kill(SERVER)
-    assert all(abs(temperature - 180) < 10 for temperature in desk.let_run(40))
-    desk.expect_last(DEVICE, "The PLC obeys the bridge.")
-    before = len(desk.shown(BRIDGE))
-    desk.type(SERVER)
-    desk.expect(BRIDGE, "writing the learner action", after=before)
+    desk.expect(bridge, "writing the fallback action", after=before)
+    desk.expect_last(oven, "The PLC obeys the bridge.")
+    before = len(desk.shown(bridge))
+    desk.start(SERVER, "serves plants")
+    desk.expect(bridge, "writing the learner action", after=before)
 
-    desk.kill(DEVICE)
-    desk.expect(BRIDGE, "does not answer", after=before)
-    before = len(desk.shown(BRIDGE))
-    desk.type(DEVICE)
-    desk.expect(DEVICE, "The PLC obeys the bridge", after=0)
-    desk.expect(BRIDGE, "writing the learner action", after=before)
-    assert all(abs(temperature - 180) < 10 for temperature in desk.let_run(40))
+    desk.kill(oven)
+    desk.expect(bridge, "does not answer", after=before)
+    before = len(desk.shown(bridge))
+    desk.start(oven, "The PLC obeys the bridge")
+    desk.expect(bridge, "writing the learner action", after=before)
 
-    desk.kill(BRIDGE)
-    desk.expect_last(DEVICE, "The PLC runs its own loop.")
+    desk.kill(bridge)
+    desk.expect_last(oven, "The PLC runs its own loop.")

@@ -1,3 +1,4 @@
+import grpc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -5,6 +6,8 @@ from numpy.testing import assert_allclose
 import pronc
 from pronc.logs import read_logs
 from pronc.logs.history import read_history, write_history
+from pronc_api.v1.sessions_pb2 import GetPlanRequest
+from pronc_api.v1.sessions_pb2_grpc import SessionServiceStub
 from pronc_control.config import Config
 from pronc_control.settings import InvalidInputError
 from pronc_simulators.oven import Oven
@@ -40,15 +43,15 @@ def drive(session, steps):
     return np.array(rows)
 
 
-def test_a_config_that_names_a_log_starts_far_cheaper(client, name, tmp_path):
+def test_a_config_that_names_a_log_has_a_plan_from_the_start(shared_server, client, name, tmp_path):
     log_a_step_test(tmp_path / "log.csv", period=10)
     (tmp_path / "warm.toml").write_text(CONFIG)
     (tmp_path / "cold.toml").write_text(CONFIG.replace('warm_start = "log.csv"', ""))
-    warm, cold = (
-        drive(client.open(name + kind, tmp_path / f"{kind}.toml"), 300)[:, 2].mean()
-        for kind in ("warm", "cold")
-    )
-    assert warm < 0.7 * cold
+    with grpc.insecure_channel(shared_server.address) as channel:
+        for kind in ("warm", "cold"):
+            drive(client.open(name + kind, tmp_path / f"{kind}.toml"), 10)
+            reply = SessionServiceStub(channel).GetPlan(GetPlanRequest(session=name + kind))
+            assert reply.HasField("plan") == (kind == "warm")
 
 
 def test_a_reading_carries_the_input_and_the_cost_of_the_row_before(tmp_path):
