@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -60,3 +62,21 @@ def test_compose_publishes_only_on_loopback_and_gives_the_key_only_to_servers(pr
         if "credentials" in [mount["source"] for mount in service["volumes"]]
     }
     assert holders == {"credentials", "server", "replica-1", "replica-2"}
+
+
+@pytest.mark.parametrize("follow", [{}, {"PRONC_FOLLOW_DNS": "1"}], ids=["hosts", "dns"])
+def test_haproxy_accepts_its_configuration(program, follow):
+    addresses = dict.fromkeys(("PRONC_BIND", "PRONC_REPLICA_1", "PRONC_REPLICA_2"), "127.0.0.1:1")
+    command = [program("haproxy"), "-c", "-f", DOCKER / "haproxy.cfg"]
+    subprocess.run(command, env=addresses | follow, check=True)
+
+
+def test_a_checkout_has_lf_even_where_git_prefers_crlf(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    shutil.copy(REPOSITORY / ".gitattributes", tmp_path)
+    script = Path(shutil.copy(DOCKER / "simulator.sh", tmp_path))
+    git = ["git", "-C", tmp_path, "-c", "core.autocrlf=true"]
+    subprocess.run([*git, "add", "."], check=True)
+    script.unlink()
+    subprocess.run([*git, "checkout", "."], check=True)
+    assert b"\r" not in script.read_bytes()
