@@ -37,6 +37,10 @@ class Feed(Timeline):
 
     def __init__(self, settings: FeedSettings, file: str | os.PathLike[str] | None = None) -> None:
         """With no `file`, tables come through `receive`."""
+        # pandas is too heavy to load for every plant, and too slow to load during a step.
+        from pronc.schedules.reading import read_outlook
+
+        self._read = read_outlook
         self._settings, self._file = settings, None if file is None else Path(file)
         self._name = "the forecast" if file is None else str(file)
         self._outlook = Outlook.empty()
@@ -89,12 +93,10 @@ class Feed(Timeline):
             self._version, self._problem = None, f"{self._name}: {error.strerror}"
 
     def _take(self, content: bytes, now: float, age: float) -> None:
-        from pronc.schedules.reading import read_outlook  # pandas is too heavy for every plant
-
         try:
             if len(content) > MAX_BYTES:
                 raise InvalidInputError(f"{self._name}: is larger than {MAX_BYTES:,} bytes")
-            outlook = read_outlook(self._name, content, self._settings.column, self._settings, now)
+            outlook = self._read(self._name, content, self._settings.column, self._settings, now)
         except InvalidInputError as error:
             self._problem = str(error)
         else:
