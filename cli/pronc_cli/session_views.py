@@ -96,9 +96,8 @@ def print_plan(reply: wire.GetPlanResponse, session: wire.GetSessionResponse) ->
     for k, cells in enumerate(zip_longest(*columns.values(), fillvalue="")):
         when = _date(plan.time + k * config.period) if config.period else str(plan.step + k)
         table.add_row(when, *cells)
-    unused = "" if status.driver == "learner" else f"It is not applied: {_driver(status)}."
-    binding = f"What limits it now: {plan.binding}." if plan.binding else ""
-    lead = " ".join(filter(None, (f"The plan of {status.name}.", binding, unused)))
+    unused = "" if status.driver == "learner" else f" It is not applied: {_driver(status)}."
+    lead = _with_reason(f"The plan of {status.name}", plan.binding) + f".{unused}"
     _console().print(lead, "", table, sep="\n")
 
 
