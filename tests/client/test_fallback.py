@@ -8,6 +8,7 @@ import pytest
 import pronc
 from pronc.backlog import KEPT_STEPS
 from tests.heater import Oven, drive, heater_config, heater_controller, powers, run
+from tests.operating import Operator
 
 TIMED = {"period": 1000, "deadline": 1.0}
 """A period so long that a slow test machine never looks like a gap."""
@@ -21,8 +22,8 @@ def until_answered(session, oven):
 
 
 def stored(server):
-    lines = server.run("sessions", "export", "oven").stdout.splitlines()[1:]
-    return [(int(row[1]), float(row[3]), row[-1]) for row in (line.split(",") for line in lines)]
+    with Operator(server, "oven") as operator:
+        return [row[:3] for row in operator.history()]
 
 
 def given(actions):
@@ -64,42 +65,21 @@ def test_the_fallback_runs_the_baseline_from_the_last_value_within_the_guards(se
     assert stored(server) == given(actions)
 
 
-def test_with_no_baseline_the_fallback_holds_briefly_and_then_goes_safe(server, client):
-    session, oven = client.open("oven", heater_config(baseline=None, **TIMED)), Oven()
-    held = drive(session, oven, 10)[-1].u[0]
-    server.kill()
+def test_with_no_baseline_the_fallback_holds_briefly_and_then_goes_safe(link, plant):
+    session, oven = plant.start(baseline=None, **TIMED), Oven()
+    held = until_answered(session, oven)[-1].u[0]
+    link.cut()
     assert powers(drive(session, oven, 8)) == [held] * 5 + [0] * 3
 
 
-@pytest.mark.parametrize(("command", "power"), [(["off"], 0), (["manual", "--u", "12"], 12)])
-def test_the_fallback_keeps_the_mode_that_an_operator_set(server, client, command, power):
-    session, oven = client.open("oven", heater_config(**TIMED)), Oven()
-    server.run("sessions", "mode", "oven", *command, "--no-wait")
-    until_answered(session, oven)
-    server.kill()
-    assert powers(drive(session, oven, 10)) == [power] * 10
-
-
-def test_off_takes_effect_without_the_server_and_reaches_it_later(server, client):
-    session, oven = client.open("oven", heater_config(**TIMED)), Oven()
-    drive(session, oven, 5)
-    server.kill()
-    session.set_mode("off")
-    with pytest.raises(pronc.UnavailableError):
-        session.set_mode("learning")
-    assert powers(drive(session, oven, 3)) == [0] * 3
-    server.start()
-    last = until_answered(session, oven)[-1]
-    assert (last.source, last.mode) == ("safe", "off")
-
-
-def test_a_resumed_client_falls_back_from_the_stored_action(server, client):
-    session = client.open("oven", heater_config(**TIMED))
+def test_a_resumed_client_falls_back_from_the_stored_action(link, plant, monkeypatch, tmp_path):
+    session = plant.start()
     session.set_mode("manual", [60])
     session.step([45])
     session.set_mode("learning")
-    session = client.open("oven", heater_config(**TIMED))
-    server.kill()
+    monkeypatch.setenv("PRONC_STATE_DIR", str(tmp_path))  # as on another computer
+    session = plant.start(**TIMED)
+    link.cut()
     assert [session.step([45]).u[0] for _ in range(30)] == [60] * 30
 
 

@@ -43,9 +43,7 @@ def test_of_two_other_requests_the_later_wins(link, plant, operator, first, winn
     if first == "operator":
         operator.set_mode("frozen")
     session.set_mode("manual", [90])  # it waits for the server first, which parts the two in time
-    if first == "operator":
-        session.set_mode("manual", [90])
-    else:
+    if first == "plant":
         operator.set_mode("frozen")
     link.mend()
     assert plant.until_answered().mode == winner
@@ -69,6 +67,18 @@ def test_a_request_that_raised_has_no_effect_when_it_arrives_late(link, plant, t
         plant.session.set_mode(mode)
     link.mend()
     assert {plant.until_answered().mode for _ in range(20)} == {"off"}
+
+
+def test_a_start_that_raised_leaves_an_undelivered_stop_as_it_was(link, plant):
+    session = plant.start()
+    session._inner._link.timeout = 0.3
+    link.cut()
+    session.set_mode("off")
+    with pytest.raises(pronc.UnavailableError):
+        session.set_mode("learning")
+    assert plant.step().u == [0]
+    link.mend()
+    assert plant.until_answered().mode == "off"
 
 
 @pytest.mark.parametrize("stopper", ["plant", "operator"])
