@@ -1,7 +1,7 @@
 # docker compose -f docker/compose.yaml up --build
 #
-# A server, two simulated plants, Prometheus and Grafana. `--profile replicas` adds two replicas on
-# PostgreSQL behind HAProxy, with a plant of their own. docs/deployment.md has the addresses.
+# A server, four simulated plants, Prometheus and Grafana. `--profile replicas` adds two replicas
+# on PostgreSQL behind HAProxy, with a plant of their own. docs/deployment.md has the addresses.
 name: pronc
 
 x-confined: &confined
@@ -43,7 +43,7 @@ services:
     <<: *server
     restart: "no"
     entrypoint: [make-credentials]
-    command: [datacenter, lds, replicated]
+    command: [hall, house, datacenter, lds, replicated]
     healthcheck: { disable: true }
     volumes:
       - credentials:/credentials
@@ -57,6 +57,22 @@ services:
     volumes: ["sessions:/data", "credentials:/credentials"]
     depends_on:
       credentials: { condition: service_completed_successfully }
+
+  hall:
+    <<: *simulator
+    command: [hall, --endless, --pace, "0.1"]
+    environment:
+      <<: *plant-environment
+      PRONC_SESSION: hall
+      PRONC_TOKEN_FILE: /access/plants/hall
+
+  house:
+    <<: *simulator
+    command: [house, --endless, --pace, "0.1"]
+    environment:
+      <<: *plant-environment
+      PRONC_SESSION: house
+      PRONC_TOKEN_FILE: /access/plants/house
 
   datacenter:
     <<: *simulator
@@ -134,6 +150,7 @@ services:
     profiles: [replicas]
     image: haproxy:2.6
     environment:
+      PRONC_FOLLOW_DNS: "1"
       PRONC_BIND: 0.0.0.0:50051
       PRONC_REPLICA_1: replica-1:50051
       PRONC_REPLICA_2: replica-2:50051

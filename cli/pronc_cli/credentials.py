@@ -1,6 +1,7 @@
 """`pronc credentials`: the certificate and the tokens of a server."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,8 +14,12 @@ app = typer.Typer(help="Make the TLS certificate and tokens for a server.", no_a
 Folder = Annotated[Path, typer.Argument(metavar="FOLDER", help="The credentials' folder.")]
 TokenName = Annotated[str, typer.Argument(metavar="NAME", help="Whose token it is.")]
 
+SAFARI_DAYS = 823
+"""Apple's systems accept 825 days, which include the day by which it is backdated."""
+
 CREATED = """\
 Made {folder}, with a certificate for {hosts}.
+It expires on {expires}: give the server and its clients a new one before then.
 These tokens are shown only now:
 
   control  {tokens[control]}
@@ -32,8 +37,13 @@ def create(
         typer.Option(help="A name or address by which clients reach the server. Repeatable."),
     ] = None,
     days: Annotated[
-        int, typer.Option(min=1, max=36_500, help="How long the certificate lasts.")
-    ] = 3650,
+        int,
+        typer.Option(
+            min=1,
+            max=36_500,
+            help="How long the certificate lasts. Safari refuses more than the default.",
+        ),
+    ] = SAFARI_DAYS,
     as_json: Json = False,
 ) -> None:
     """Make a certificate, its key, a control token and a read-only token."""
@@ -44,8 +54,9 @@ def create(
     if as_json:
         print(json.dumps({"ca": str(certificate), "hosts": hosts, "tokens": tokens}))
     else:
-        names = ", ".join(hosts)
-        print(CREATED.format(folder=folder, hosts=names, tokens=tokens, certificate=certificate))
+        expires = datetime.fromtimestamp(credentials.expiry(folder), UTC).date()
+        facts = {"hosts": ", ".join(hosts), "certificate": certificate, "expires": expires}
+        print(CREATED.format(folder=folder, tokens=tokens, **facts))
 
 
 @app.command()

@@ -65,14 +65,6 @@ class Proposal(NamedTuple):
     """Whether that is because its solver failed."""
 
 
-class Estimate(NamedTuple):
-    """A figure worked out from models, with its interval."""
-
-    value: float
-    low: float
-    high: float
-
-
 class Report(NamedTuple):
     """What an operator is told about a learner."""
 
@@ -81,8 +73,6 @@ class Report(NamedTuple):
     reason: str
     authority: float
     """The learner's share of the action, from 0 to 1."""
-    regret: Estimate | None = None
-    """Cumulative cost minus the baseline's, while the models can support the figure."""
     solve_failures: int = 0
     """How many plans could not be solved, so that the baseline acted."""
 

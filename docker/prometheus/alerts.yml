@@ -22,6 +22,65 @@ groups:
         annotations:
           summary: "{{ $labels.session }} runs on its fallback or its safe values."
 
+      - alert: ProncSensorFault
+        expr: |
+          max by (session, signal, kind) (
+            pronc_session_condition{kind=~"frozen|missing|flapping|wild"}
+          )
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "The reading of {{ $labels.signal }} on {{ $labels.session }} is {{ $labels.kind }}."
+
+      - alert: ProncActuatorFault
+        expr: |
+          max by (session, signal, kind) (
+            pronc_session_condition{kind=~"unresponsive|stuck|not_following"}
+          )
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.signal }} on {{ $labels.session }} does not answer its commands ({{ $labels.kind }})."
+
+      - alert: ProncLearningHindered
+        expr: |
+          max by (session, kind) (
+            pronc_session_condition{kind=~"dead_meter|no_baseline|irregular|overridden"}
+          )
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.session }} cannot learn or act as it should ({{ $labels.kind }})."
+
+      - alert: ProncSessionDamaged
+        expr: max by (session) (pronc_session_trouble{kind="damaged"})
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "What is stored of {{ $labels.session }} cannot be read."
+
+      # A count can fall a little when a session moves, which `increase` would take for a restart.
+      - alert: ProncOutOfRange
+        expr: |
+          max by (session) (
+            delta(pronc_session_out_of_range_steps_total[1h])
+              / (delta(pronc_session_ranged_steps_total[1h]) > 0)
+          ) > 0.25
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.session }} is outside its operating range {{ $value | humanizePercentage }} of the time."
+
+      - alert: ProncPlansFailing
+        expr: |
+          max by (session) (
+            delta(pronc_session_solve_failures_total[1h]) / (delta(pronc_session_steps_total[1h]) > 0)
+          ) > 0.05
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Over 5% of the plans of {{ $labels.session }} cannot be solved, so its baseline acts."
+
       # A client reports such steps afterwards, so a scrape seldom catches one as the latest.
       - alert: ProncPlantsActedAlone
         expr: |
@@ -31,21 +90,22 @@ groups:
         annotations:
           summary: "Plants have taken steps on their fallback. The page's events say which."
 
-      # The rise counts, not the total, or a year of savings would hide a bad week. Without a
-      # measurement, even the low end of the estimate must rise.
+      # A trial counts if its whole interval is a loss. Of a regret that the plant measures, the
+      # rise counts and not the total, or a year of savings would hide a bad week.
       - alert: ProncWorseThanBaseline
         expr: |
-          min by (session, basis) (
-              delta(pronc_regret{comparator="baseline", basis="measured"}[30m])
-            or on (session)
-              delta(pronc_regret_bound{comparator="baseline", end="low"}[30m])
-          )
-          > on (session) group_left
-          0.05 * max by (session) (
-            abs(avg_over_time(pronc_cost[30m])) * delta(pronc_session_steps_total[30m])
+          (
+            max by (session, basis) (pronc_step_saving_bound{end="high"}) < 0
+            or
+              min by (session, basis) (delta(pronc_regret{comparator="baseline"}[30m]))
+              > on (session) group_left
+              0.05 * max by (session) (
+                abs(avg_over_time(pronc_cost[30m])) * delta(pronc_session_steps_total[30m])
+              )
+              and on (session) pronc_session_steps_total >= 1000
           )
           and on (session) pronc_session_info{mode=~"learning|frozen"}
-          and on (session) pronc_session_steps_total >= 1000
+          and on (session) pronc_session_driver
         for: 1h
         labels: { severity: warning }
         annotations:
@@ -53,8 +113,9 @@ groups:
 
   - name: pronc-service
     rules:
+      # A replica that is found by DNS loses its name, and with it its `up`, when it dies.
       - alert: ProncServerDown
-        expr: up{job="pronc"} == 0
+        expr: up{job="pronc"} == 0 or (last_over_time(up{job="pronc"}[1d]) unless up{job="pronc"})
         for: 1m
         labels: { severity: critical }
         annotations:
@@ -82,3 +143,9 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A learner on {{ $labels.instance }} failed, and went back to its last good state."
+
+      - alert: ProncCertificateExpiring
+        expr: min by (instance) (pronc_certificate_expiry_timestamp_seconds) - time() < 60 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires within 60 days, and no plant can then connect."

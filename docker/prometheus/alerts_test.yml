@@ -72,6 +72,8 @@ tests:
         values: 5000+60x200
       - series: pronc_session_info{session="oven", mode="learning"}
         values: 1x200
+      - series: pronc_session_driver{session="oven", driver="learner"}
+        values: 1x200
       - series: pronc_regret{session="oven", comparator="baseline", basis="measured"}
         values: -90000+60x200
     alert_rule_test:
@@ -93,6 +95,8 @@ tests:
         values: 5000+60x200
       - series: pronc_session_info{session="oven", mode="learning"}
         values: 1x200
+      - series: pronc_session_driver{session="oven", driver="learner"}
+        values: 1x200
       - series: pronc_regret{session="oven", comparator="baseline", basis="measured"}
         values: 0+6x200
       - series: pronc_cost{session="kiln"}
@@ -100,6 +104,8 @@ tests:
       - series: pronc_session_steps_total{session="kiln"}
         values: 5000+60x200
       - series: pronc_session_info{session="kiln", mode="learning"}
+        values: 1x200
+      - series: pronc_session_driver{session="kiln", driver="learner"}
         values: 1x200
       - series: pronc_regret{session="kiln", comparator="baseline", basis="measured"}
         values: 0x50 9000x150
@@ -116,40 +122,161 @@ tests:
         values: 5000+60x200
       - series: pronc_session_info{session="oven", mode="manual"}
         values: 1x200
+      - series: pronc_session_driver{session="oven", driver="learner"}
+        values: 1x200
       - series: pronc_regret{session="oven", comparator="baseline", basis="measured"}
         values: 0+60x200
     alert_rule_test:
       - alertname: ProncWorseThanBaseline
         eval_time: 2h
 
-  - name: An estimate raises an alert only if the low end of its interval rises
+  - name: A trial raises an alert only if its whole interval is a loss, and the learner still runs
     interval: 1m
     input_series:
-      - series: pronc_cost{session="oven"}
-        values: 10x200
-      - series: pronc_session_steps_total{session="oven"}
-        values: 5000+60x200
+      - series: pronc_step_saving_bound{session="oven", basis="measured", method="trial", end="high"}
+        values: -0.1x99
       - series: pronc_session_info{session="oven", mode="learning"}
-        values: 1x200
-      - series: pronc_regret_bound{session="oven", comparator="baseline", basis="estimated", end="low"}
-        values: 0+60x200
-      - series: pronc_cost{session="kiln"}
-        values: 10x200
-      - series: pronc_session_steps_total{session="kiln"}
-        values: 5000+60x200
-      - series: pronc_session_info{session="kiln", mode="learning"}
-        values: 1x200
-      - series: pronc_regret{session="kiln", comparator="baseline", basis="estimated"}
-        values: 0+60x200
-      - series: pronc_regret_bound{session="kiln", comparator="baseline", basis="estimated", end="low"}
-        values: 0-60x200
+        values: 1x99
+      - series: pronc_session_driver{session="oven", driver="learner"}
+        values: 1x99
+      - series: pronc_step_saving_bound{session="unclear", basis="measured", method="trial", end="high"}
+        values: 0.1x99
+      - series: pronc_session_info{session="unclear", mode="learning"}
+        values: 1x99
+      - series: pronc_session_driver{session="unclear", driver="learner"}
+        values: 1x99
+      - series: pronc_step_saving_bound{session="unclear", basis="measured", method="trial", end="low"}
+        values: -5x99
+      - series: pronc_step_saving_bound{session="shadowed", basis="measured", method="trial", end="high"}
+        values: -0.1x99
+      - series: pronc_session_info{session="shadowed", mode="shadow"}
+        values: 1x99
+      - series: pronc_session_driver{session="shadowed", driver="learner"}
+        values: 1x99
+      - series: pronc_step_saving_bound{session="left", basis="measured", method="trial", end="high"}
+        values: -0.1x99
+      - series: pronc_session_info{session="left", mode="learning"}
+        values: 1x99
     alert_rule_test:
       - alertname: ProncWorseThanBaseline
+        eval_time: 90m
+        exp_alerts:
+          - exp_labels: { severity: warning, session: oven, basis: measured }
+            exp_annotations:
+              summary: oven keeps costing more than its baseline (measured).
+
+  - name: Each lasting condition raises one alert that names it, and a passing one raises none
+    interval: 1m
+    input_series:
+      - series: pronc_session_condition{session="oven", kind="frozen", signal="top", instance="a"}
+        values: 1x20
+      - series: pronc_session_condition{session="oven", kind="frozen", signal="top", instance="b"}
+        values: 1x20
+      - series: pronc_session_condition{session="oven", kind="missing", signal="floor", instance="a"}
+        values: 1x20
+      - series: pronc_session_condition{session="oven", kind="wild", signal="door", instance="a"}
+        values: _ _ 1 stale
+      - series: pronc_session_condition{session="kiln", kind="stuck", signal="valve", instance="a"}
+        values: 1x20
+      - series: pronc_session_condition{session="kiln", kind="dead_meter"}
+        values: 1x20
+      - series: pronc_session_trouble{session="mill", kind="damaged"}
+        values: 1x20
+    alert_rule_test:
+      - alertname: ProncSensorFault
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, session: oven, signal: top, kind: frozen }
+            exp_annotations:
+              summary: The reading of top on oven is frozen.
+          - exp_labels: { severity: warning, session: oven, signal: floor, kind: missing }
+            exp_annotations:
+              summary: The reading of floor on oven is missing.
+      - alertname: ProncActuatorFault
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, session: kiln, signal: valve, kind: stuck }
+            exp_annotations:
+              summary: valve on kiln does not answer its commands (stuck).
+      - alertname: ProncLearningHindered
+        eval_time: 10m
+      - alertname: ProncLearningHindered
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: warning, session: kiln, kind: dead_meter }
+            exp_annotations:
+              summary: kiln cannot learn or act as it should (dead_meter).
+      - alertname: ProncSessionDamaged
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, session: mill }
+            exp_annotations:
+              summary: What is stored of mill cannot be read.
+
+  - name: Time out of range and failed solves count by their share of the last hour
+    interval: 1m
+    input_series:
+      - series: pronc_session_ranged_steps_total{session="house"}
+        values: 9000+60x150
+      - series: pronc_session_out_of_range_steps_total{session="house"}
+        values: 0+30x150
+      - series: pronc_session_steps_total{session="house"}
+        values: 9000+60x150
+      - series: pronc_session_solve_failures_total{session="house"}
+        values: 0+6x150
+      - series: pronc_session_ranged_steps_total{session="hall"}
+        values: 9000+60x150
+      - series: pronc_session_out_of_range_steps_total{session="hall"}
+        values: 8000+6x150
+      - series: pronc_session_steps_total{session="hall"}
+        values: 9000+60x150
+      - series: pronc_session_solve_failures_total{session="hall"}
+        values: 8000+1x150
+    alert_rule_test:
+      - alertname: ProncOutOfRange
+        eval_time: 30m
+      - alertname: ProncOutOfRange
         eval_time: 2h
         exp_alerts:
-          - exp_labels: { severity: warning, session: oven, basis: estimated }
+          - exp_labels: { severity: warning, session: house }
             exp_annotations:
-              summary: oven keeps costing more than its baseline (estimated).
+              summary: house is outside its operating range 50% of the time.
+      - alertname: ProncPlansFailing
+        eval_time: 2h
+        exp_alerts:
+          - exp_labels: { severity: warning, session: house }
+            exp_annotations:
+              summary: Over 5% of the plans of house cannot be solved, so its baseline acts.
+
+  - name: A certificate raises an alert 60 days before it expires
+    interval: 1m
+    input_series:
+      - series: pronc_certificate_expiry_timestamp_seconds{instance="a"}
+        values: 5097600x2
+      - series: pronc_certificate_expiry_timestamp_seconds{instance="b"}
+        values: 5270400x2
+    alert_rule_test:
+      - alertname: ProncCertificateExpiring
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: The certificate of a expires within 60 days, and no plant can then connect.
+
+  - name: A replica whose name has gone raises an alert
+    interval: 1m
+    input_series:
+      - series: up{job="pronc", instance="a"}
+        values: 1 1 stale
+    alert_rule_test:
+      - alertname: ProncServerDown
+        eval_time: 1m
+      - alertname: ProncServerDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: pronc, instance: a }
+            exp_annotations:
+              summary: a cannot be scraped, so its plants are unwatched.
 
   - name: A server that cannot be scraped raises an alert
     interval: 1m

@@ -57,18 +57,18 @@ def one_server(stack: Stack) -> None:
     stack.start("server")
     check("the server becomes healthy", eventually(lambda: stack.healthy("server")))
     stack.start_prometheus()
-    plants = ("datacenter", "lds")
+    plants = ("hall", "house", "datacenter", "lds")
     for service in ("server", *plants):
         user = stack.execute(service, "id", "-u").stdout
         check(f"{service} does not run as root", int(user) != 0)
     for plant in plants:
         stack.start(plant)
-    check("both plants become healthy", eventually(lambda: all(map(stack.healthy, plants))))
+    check("the plants become healthy", eventually(lambda: all(map(stack.healthy, plants))))
     refusal = as_plant(stack, "lds", "pronc sessions mode datacenter off")
     check("a plant's token is for its own session", "not for the session" in refusal)
-    regrets = 'count(pronc_regret{comparator="baseline", basis="measured"}) == 2'
-    check("Prometheus has both plants' regret", eventually(lambda: scraped(stack, regrets)))
-    check("the plants stop cleanly", [stack.stop(plant) for plant in plants] == [0, 0])
+    regrets = 'count(pronc_regret{comparator="baseline", basis="measured"}) == 4'
+    check("Prometheus has every plant's regret", eventually(lambda: scraped(stack, regrets)))
+    check("the plants stop cleanly", [stack.stop(plant) for plant in plants] == [0] * len(plants))
     check("a plant that has stopped is not healthy", not stack.healthy("lds"))
     taken = steps(stack, "lds")
     check("the server stops cleanly", stack.stop("server") == 0)

@@ -46,6 +46,12 @@ def create(folder: Path, hosts: Sequence[str], days: int) -> dict[str, str]:
     return {grant.name: add_token(folder, grant) for grant in FIRST_GRANTS}
 
 
+def expiry(folder: Path) -> float:
+    """Return when the certificate, or one that vouches for it, expires."""
+    chain = x509.load_pem_x509_certificates((folder / CERTIFICATE).read_bytes())
+    return min(certificate.not_valid_after_utc for certificate in chain).timestamp()
+
+
 def add_token(folder: Path, grant: Grant) -> str:
     """Return a new token. Only its digest is kept, so it cannot be shown again."""
     token = f"pronc_{secrets.token_urlsafe(32)}"

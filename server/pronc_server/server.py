@@ -92,7 +92,7 @@ async def _running(options: ServerOptions, idle_work: IdleWork) -> AsyncIterator
         for seconds, chore in _chores(fleet, access, options):
             stack.callback(asyncio.create_task(upkeep.repeat(seconds, chore)).cancel)
         listen = await stack.enter_async_context(_grpc(fleet, access, listen, options))
-        app = build_app(fleet, access, options.metric_sessions)
+        app = build_app(fleet, access, options.metric_sessions, options.credentials)
         http = await stack.enter_async_context(_http(app, http, tls))
         yield Endpoints(str(listen), f"{'https' if tls else 'http'}://{http}")
 

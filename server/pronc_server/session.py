@@ -241,6 +241,7 @@ class Session(Stateful):
             attached=bool(self.writer),
             conditions=self.controller.conditions,
             out_of_range=watch.out_of_range,
+            ranged_steps=watch.ranged,
             latency=self.latency,
             phase=report.phase,
             phase_reason=report.reason,

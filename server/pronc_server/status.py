@@ -7,7 +7,6 @@ from typing import NamedTuple, Self
 from pronc_control import trial as trials
 from pronc_control.conditions import Condition
 from pronc_control.config import Mode
-from pronc_control.learner import Estimate
 from pronc_control.steps import Source
 from pronc_server.watch import Driver
 
@@ -42,6 +41,8 @@ class Status(NamedTuple):
     conditions: tuple[Condition, ...] = ()
     out_of_range: float | None = None
     """The share of the steps with an operating range at which an output was outside its own."""
+    ranged_steps: int = 0
+    """How many such steps there were."""
     latency: float | None = None
     """Recent seconds from a step's arrival to its answer."""
     phase: str = ""
@@ -56,7 +57,6 @@ class Status(NamedTuple):
     trial: trials.Standing | None = None
     damage: str = ""
     """Why what is stored of the session cannot be read. Nothing else is then known of it."""
-    estimate: Estimate | None = None
 
     @property
     def alarm(self) -> str:
@@ -77,5 +77,4 @@ class Status(NamedTuple):
         return status._replace(
             conditions=tuple(Condition(*condition) for condition in status.conditions),
             trial=status.trial and trials.Standing.load(status.trial),
-            estimate=None,
         )

@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+from datetime import timedelta
 
 import pytest
 from cryptography import x509
@@ -35,6 +36,15 @@ def test_one_command_makes_a_certificate_for_the_hosts_and_working_tokens(tmp_pa
     for role, token in made["tokens"].items():
         assert Access(tmp_path / "tokens.json").authenticate(token).role == role
         assert token.encode() not in b"".join(contents(tmp_path).values())
+
+
+def test_by_default_the_certificate_is_one_that_safari_accepts(tmp_path):
+    said = run("create", tmp_path)
+    certificate = x509.load_pem_x509_certificate((tmp_path / "cert.pem").read_bytes())
+    assert certificate.not_valid_after_utc - certificate.not_valid_before_utc < timedelta(days=825)
+    uses = certificate.extensions.get_extension_for_class(x509.ExtendedKeyUsage).value
+    assert x509.ExtendedKeyUsageOID.SERVER_AUTH in uses
+    assert f"expires on {certificate.not_valid_after_utc.date()}" in said
 
 
 def test_only_the_owner_can_read_the_key_and_the_tokens(folder):

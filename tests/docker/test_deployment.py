@@ -10,8 +10,9 @@ import pytest
 import yaml
 
 from benchmarks.rig import REPOSITORY
+from pronc_control import conditions
 from pronc_server.trouble import KINDS
-from pronc_server.web.scrape import FAMILIES
+from pronc_server.web.series import FAMILIES
 
 DOCKER = REPOSITORY / "docker"
 ALERTS = DOCKER / "prometheus/alerts.yml"
@@ -37,6 +38,12 @@ def test_the_alerts_use_only_what_the_server_exports(exported):
     expressions = " ".join(rule["expr"] for rule in RULES)
     assert set(re.findall(r"pronc_\w+", expressions)) <= exported
     assert set(re.findall(r'kind="(\w+)"', expressions)) <= set(KINDS)
+
+
+def test_every_condition_has_an_alert():
+    expressions = " ".join(rule["expr"] for rule in RULES)
+    named = "|".join(re.findall(r'kind=~"([\w|]+)"', expressions)).split("|")
+    assert sorted([*named, "alarm"]) == sorted(conditions.KINDS)  # which is `outside_limits`
 
 
 def test_the_manual_lists_every_metric_and_alert(exported):

@@ -6,6 +6,7 @@ from pathlib import Path
 from aiohttp import web
 
 from pronc_server.access import Access
+from pronc_server.credentials import expiry
 from pronc_server.fleet import Fleet
 from pronc_server.web.gate import Gate, Handler, add_protective_headers
 from pronc_server.web.scrape import Scrape
@@ -14,14 +15,17 @@ from pronc_server.web.views import Views
 STATIC = Path(__file__).with_name("static")
 
 
-def build_app(fleet: Fleet, access: Access, metric_sessions: int) -> web.Application:
+def build_app(
+    fleet: Fleet, access: Access, metric_sessions: int, credentials: Path | None = None
+) -> web.Application:
+    scrape = Scrape(fleet, metric_sessions, expiry(credentials) if credentials else None)
     gate, views = Gate(access), Views(fleet)
     app = web.Application(middlewares=[gate.guard], client_max_size=4096)
     app.on_response_prepare.append(add_protective_headers)
     app.add_routes(
         [
             web.get("/healthz", _healthz),
-            web.get("/metrics", Scrape(fleet, metric_sessions).answer),
+            web.get("/metrics", scrape.answer),
             web.get("/", _file(STATIC / "index.html")),
             web.post("/", gate.sign_in),
             web.post("/sign-out", gate.sign_out),

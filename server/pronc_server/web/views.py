@@ -1,7 +1,6 @@
 """The JSON that the page polls. Any replica can answer, as all of it can come from the store."""
 
 import base64
-import math
 import time
 from typing import Any
 
@@ -110,9 +109,7 @@ def _window(request: web.Request, steps: int) -> tuple[int, int]:
 
 def _describe(standing: Standing) -> Json:
     status = standing.status
-    supported = status.estimate and all(map(math.isfinite, status.estimate))
     return status._asdict() | {
-        "estimate": status.estimate._asdict() if status.estimate and supported else None,
         "troubles": [trouble._asdict() for trouble in standing.troubles],
     }
 
