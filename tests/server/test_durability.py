@@ -153,7 +153,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     """The fixture is never made again: it stands for what users have on their disks."""
     shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
     with Server(tmp_path) as server, pronc.connect(server.address, timeout=60) as client:
-        assert exported(server) == (tmp_path / "oven.csv").read_text().splitlines()[1:]
+        released = (tmp_path / "oven.csv").read_text().splitlines()[1:]
+        assert exported(server) == [f"{line}," for line in released]
         session = client.open("oven", heater_config())
         assert (session.next_step, session.mode) == (300, "frozen")
         assert session.step([45]).step == 300
