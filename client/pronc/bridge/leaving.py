@@ -17,7 +17,7 @@ from pronc_control.guard import Guard
 
 ATTEMPTS = 3
 CONFIRM_SECONDS = 1.0
-"""How long the server is given to say that another bridge has the session."""
+"""The longest that the server is given to say that another bridge has the session."""
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class Departure:
 
     async def _confirm(self) -> None:
         try:
-            await self.session.confirm(min(CONFIRM_SECONDS, self.config.period / 2 + 0.25))
+            await self.session.confirm(min(CONFIRM_SECONDS, self.config.period / 2))
         except FencedError:
             raise
         except Error:

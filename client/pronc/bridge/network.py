@@ -11,12 +11,13 @@ from pronc_control.config import Name
 from pronc_control.settings import Settings
 
 MAX_DEVICES = 32
+HOST_NAME = r"[\w-]{1,63}(\.[\w-]{1,63})*\.?"
 UNNAMED = "device"
 """The name of the Modbus device that `[bridge]` itself describes."""
 
 
 def _bare(host: str) -> str:
-    if not re.fullmatch(r"[\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*", host):
+    if not re.fullmatch(rf"{HOST_NAME}|[0-9a-fA-F]*:[0-9a-fA-F]*:[\w:.%]*", host):
         raise ValueError("must be a name or an address alone, with no scheme, user, port or space")
     return host
 
@@ -108,7 +109,8 @@ class OpcuaDevice(SignIn):
     @field_validator("url")
     @classmethod
     def _endpoint(cls, url: str) -> str:
-        if not re.fullmatch(r"opc\.tcp://([\w.-]+|\[[\w:.%]+\]):[0-9]{1,5}(/[\w./ -]*)?", url):
+        match = re.fullmatch(rf"opc\.tcp://({HOST_NAME}|\[[\w:.%]+\]):(?P<port>[0-9]+)(/[\w./ -]*)?", url)
+        if not (match and 0 < int(match["port"]) < 2**16):
             raise ValueError('must be like "opc.tcp://HOST:4840", with no user or password in it')
         return url
 

@@ -215,7 +215,8 @@ class Node(Point):
     @classmethod
     def _node_id(cls, text: str) -> str:
         guid = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-        form = f"(ns=[0-9]{{1,4}};)?(i=[0-9]{{1,10}}|s=.+|g={guid}|b=.+)"
-        if not (text.isprintable() and re.fullmatch(form, text.strip())):
+        form = f"(ns=[0-9]{{1,4}};)?(i=(?P<number>[0-9]{{1,10}})|s=.+|g={guid}|b=.+)"
+        match = re.fullmatch(form, text.strip())
+        if not (match and text.isprintable() and int(match["number"] or 0) < 2**32):
             raise ValueError(f'{text!r:.80} is not a node id, such as "ns=2;s=Oven.Temperature"')
         return text.strip()

@@ -262,3 +262,14 @@ def test_the_baselines_turn_goes_to_the_plant_if_the_file_says_so(
     bridge.until(lambda: after("baseline") and after("learner"))
     assert (True in after("baseline"), after("learner")) == (whose == "plant", {False})
     bridge.until(lambda: bench.values["claim"] == (whose == "bridge"))
+
+
+def test_the_server_knows_when_the_plants_own_controller_drives(start, file, bench, tell):
+    bridge, own = start(file()), "plant's own controller"
+    bench.spoil("temperature")
+    bridge.let_run(8)
+    assert own in tell("show")
+    tell("mode", "manual")
+    bridge.until(lambda: own not in tell("show"))
+    bench.override(True)
+    bridge.until(lambda: own in tell("show"))

@@ -85,7 +85,7 @@ class BacnetDriver(BaseDriver[BacnetObject]):
         for point, sample in zip(points, await self.read(points), strict=True):
             [labels] = await self._properties({point: ("object-name", "units")})
             name, unit = ("" if isinstance(v, DeviceError) else str(v) for v in labels.values())
-            found.append(Found(name or str(point), point, sample, unit))
+            found.append(Found(name or str(point), point, sample, unit.removeprefix("no-units")))
         return found
 
     async def close(self) -> None:
