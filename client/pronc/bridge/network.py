@@ -109,7 +109,9 @@ class OpcuaDevice(SignIn):
     @field_validator("url")
     @classmethod
     def _endpoint(cls, url: str) -> str:
-        match = re.fullmatch(rf"opc\.tcp://({HOST_NAME}|\[[\w:.%]+\]):(?P<port>[0-9]+)(/[\w./ -]*)?", url)
+        match = re.fullmatch(
+            rf"opc\.tcp://({HOST_NAME}|\[[\w:.%]+\]):(?P<port>[0-9]+)(/[\w./ -]*)?", url
+        )
         if not (match and 0 < int(match["port"]) < 2**16):
             raise ValueError('must be like "opc.tcp://HOST:4840", with no user or password in it')
         return url

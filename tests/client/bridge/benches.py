@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import threading
+from contextlib import ExitStack
 
 import aiomqtt
 import asyncua
@@ -23,6 +24,7 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from benchmarks.rig import find_program, free_port, wait_until
+from tests.broker import running
 
 RACKS = [f"rack{n}" for n in range(24)]
 START = {"temperature": 44, "heater": 30, "position": 30, "heartbeat": 0, "claim": 0, "manual": 0}
@@ -154,7 +156,7 @@ class BacnetBench(Bench):
     reads_many = True
 
     def device(self):
-        return {"protocol": "bacnet", "host": "127.0.0.1", "port": self.port, "timeout": 1}
+        return {"protocol": "bacnet", "host": "127.0.0.1", "port": self.port, "timeout": 2}
 
     def point(self, name):
         kind = "output" if name in WRITTEN[:2] else "value" if name in WRITTEN else "input"
@@ -280,18 +282,14 @@ class MqttBench(Bench):
         (self.folder / "acl").write_text(f"topic readwrite #\nuser pronc\ntopic read #\n{allowed}")
 
     async def _start(self):
-        command = [find_program("mosquitto"), "-c", self.folder / "mosquitto.conf"]
-        self._broker = subprocess.Popen(command, stderr=subprocess.DEVNULL)
-        wait_until(self._is_listening)
+        self._stack, config = ExitStack(), self.folder / "mosquitto.conf"
+        broker = running(find_program("mosquitto"), config, self.port)
+        self._broker = self._stack.enter_context(broker)
         no_delay = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
         self._client = aiomqtt.Client("127.0.0.1", self.port, socket_options=no_delay)
         await self._client.__aenter__()
         await self._client.subscribe("bench/+/set", qos=1)
         self._listener = asyncio.create_task(self._listen())
-
-    def _is_listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     async def _listen(self):
         async for message in self._client.messages:
@@ -300,8 +298,7 @@ class MqttBench(Bench):
     async def _stop(self):
         self._listener.cancel()
         await self._client.__aexit__(None, None, None)
-        self._broker.kill()
-        self._broker.wait()
+        self._stack.close()
 
     async def _set(self, name, value):
         await self._client.publish(f"bench/{name}", value, qos=1, retain=True)
