@@ -129,8 +129,10 @@ def test_without_a_trial_nothing_claims_a_saving(shared_server, client, name):
 
 
 def test_default_turns_follow_the_period_or_else_the_pace_of_the_steps(shared_server, client, name):
-    client.open(name + "-house", heater_config(period=900))
-    assert "turns of 2 days" in command(shared_server, "trial", "start", name + "-house")
+    client.open(name + "-house", heater_config(period=900, mode="shadow"))
+    started = command(shared_server, "trial", "start", name + "-house")
+    assert "turns of 2 days" in started
+    assert "The mode is shadow" in started
     session = client.open(name, heater_config())
     with pytest.raises(pronc.Error, match="block: needed"):
         command(shared_server, "trial", "start", name)
@@ -145,6 +147,38 @@ def test_default_turns_follow_the_period_or_else_the_pace_of_the_steps(shared_se
     assert [event["by"] for event in events if event["kind"] == "trial"] == [
         "loopback (command)"
     ] * 2
+
+
+def test_a_wild_clock_stops_nothing_and_is_forgotten(shared_server, client, name):
+    def shown():
+        return json.loads(command(shared_server, "sessions", "show", name, "--json"))["status"]
+
+    session, plant = client.open(name, CONFIG), Plant()
+    command(shared_server, "trial", "start", name, *TURNS)
+    for wild in (1e12, -1e308, 1e99, 1e308):
+        plant.run(session, 28)
+        session.step([45], time=wild)
+        assert savings(shared_server, name)["basis"] == "none"
+    plant.run(session, 21)
+    found = savings(shared_server, name)
+    assert found["rounds"] == 5
+    wait_until(lambda: shown()["trial"].get("low") == pytest.approx(found["low"]))
+
+
+def test_a_trial_outlasts_a_crash_and_leaves_the_outage_out(server):
+    plant = Plant()
+    with pronc.connect(server.address, timeout=30, wait=30) as client:
+        session = client.open("oven", CONFIG | {"period": HOUR, "deadline": 1.0})
+        command(server, "trial", "start", "oven", *TURNS)
+        plant.run(session, 15)
+        server.kill()
+        plant.run(session, 6)
+        server.start()
+        wait_until(lambda: plant.run(session, 1) or plant.turns[-1])
+        plant.run(session, 145)
+    found = savings(server, "oven")
+    assert found["turns"][1]["left_out"] == "the server was out of reach"
+    assert found["low"] < 0.2 < found["high"] < 0.3
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ import math
 import numpy as np
 import pytest
 
+from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.savings import pacing, spoilage
 from pronc_control.savings.account import settle
-from pronc_control.savings.tally import DAY, Steps, Tally
+from pronc_control.savings.tally import Steps, Tally
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Result, Schedule, Standing
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import pytest
 
+from benchmarks.trials.study import Batch, outcomes
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import Reading
 from pronc_control.trial import Schedule, Trial
@@ -95,3 +96,9 @@ def test_hand_overs_are_bumpless_and_the_baseline_has_its_turns_to_itself():
     changes = [(a, b) for a, b in pairwise(decisions) if a.turn != b.turn and a.source != b.source]
     assert len(changes) > 3
     assert all(before.u == after.u for before, after in changes)
+
+
+def test_a_trial_with_default_turns_finds_what_paired_runs_of_the_battery_show(tmp_path):
+    [found] = outcomes(Batch("reference", "battery", seeds=1, lots=1), tmp_path)
+    assert found.truth > 0.05
+    assert found.truth - 0.03 < found.share.low < found.share.high < found.truth + 0.03

@@ -1,0 +1,1 @@
+"""How often a trial's interval holds the true saving, which paired runs give."""
