@@ -15,8 +15,6 @@ class Relay:
         self._listener = socket.create_server(("127.0.0.1", port))
         self._sockets, self._cut, self._flowing = [], False, threading.Event()
         self._lock = threading.Lock()
-        self.holding = threading.Event()
-        """Set once something is being held up."""
         self.mend()
 
     def cut(self):
@@ -29,7 +27,6 @@ class Relay:
         self._flowing.set()
 
     def hold(self):
-        self.holding.clear()
         self._flowing.clear()
 
     def mend(self):
@@ -68,8 +65,6 @@ class Relay:
     def _pump(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65_536):
-                if not self._flowing.is_set():
-                    self.holding.set()
                 self._flowing.wait()
                 sink.sendall(data)
         with suppress(OSError):

@@ -90,7 +90,7 @@ def test_a_request_that_still_waits_does_not_undo_a_later_stop(
     link.hold()
     with ThreadPoolExecutor() as threads:
         start = threads.submit(session.set_mode, "learning")
-        assert link.holding.wait(60)
+        wait_until(lambda: not session._inner._link._idle)  # the request has taken the stream
         for _ in range(5):  # one would do, but the last of these is clearly later
             (session if stopper == "plant" else operator).set_mode("off")
         link.mend()
