@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from benchmarks import plants
 from benchmarks.rig import REPOSITORY
 from benchmarks.scorecard.loops import SEEDS
 from benchmarks.scorecard.plant import config_table
-from benchmarks.scorecard.trial import run_loop
+from benchmarks.scorecard.trial import run_learner, run_loop
 
 STUDY = {"tclab_heaters": 0.93, "tclab_dead_time": 0.94, "gym_pendulum": 0.68, "gem_dc_motor": 1.36}
 """A plain predictive learner's second half from the detuned loop, over the tuned loop's."""
@@ -43,16 +44,14 @@ def advance(client, runs, steps):
             run.apply(actions[run.session])
 
 
-@pytest.mark.parametrize("plant", plants.NAMES)
-def test_it_beats_the_detuned_loop_and_keeps_up_with_the_study(client, name, plant):
-    runs = [Run(client, name, plant, seed) for seed in SEEDS]
-    advance(client, runs, runs[0].plant.steps)
-    costs = np.array([run.costs for run in runs])
-    case = plants.load(plant)
-    detuned = np.mean([run_loop(case.plant, case.detuned, seed).whole for seed in SEEDS])
-    tuned = np.mean([run_loop(case.plant, case.tuned, seed).second_half for seed in SEEDS])
-    assert costs.mean() < detuned
-    assert costs[:, case.plant.steps // 2 :].mean() <= 1.1 * STUDY[plant] * tuned
+@pytest.mark.parametrize("key", plants.NAMES)
+def test_it_beats_the_detuned_loop_and_keeps_up_with_the_study(key):
+    plant, tuned, detuned = plants.load(key)
+    learned = [run_learner(plant, detuned, seed) for seed in SEEDS]
+    start = fmean(run_loop(plant, detuned, seed).whole for seed in SEEDS)
+    best = fmean(run_loop(plant, tuned, seed).second_half for seed in SEEDS)
+    assert fmean(run.whole for run in learned) < start
+    assert fmean(run.second_half for run in learned) / best <= 1.1 * STUDY[key]
 
 
 def test_each_plant_stays_inside_its_alarm_limits_while_the_server_is_dead(server, name):

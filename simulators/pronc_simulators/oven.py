@@ -1,4 +1,4 @@
-"""A belt oven under a cautious PI loop: the ordinary plant that the guide rehearses on."""
+"""A belt oven under a cautious PI loop: an ordinary plant to rehearse on."""
 
 from typing import Any
 

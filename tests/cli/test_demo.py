@@ -102,6 +102,7 @@ def test_on_a_terminal_the_demo_feeds_every_grafana_panel_until_ctrl_c(home, tmp
         target["expr"].replace("$session", ".*").replace("$__rate_interval", "1m")
         for panel in panels
         for target in panel["targets"]
+        if not re.search("pronc_saving|pronc_session_condition", target["expr"])  # none in a demo
     ]
     assert len(unanswered) >= len(panels) > 0
 
