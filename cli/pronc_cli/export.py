@@ -28,7 +28,7 @@ def destination(path: Path | None) -> Iterator[TextIO]:
             yield file
     else:
         path = path.resolve()
-        draft = path.with_name(f"{path.name}-draft")
+        draft = path.with_name(f"{path.name}.pronc-draft")
         try:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 if path.exists():

@@ -46,10 +46,10 @@ async def pages(
     entry, carried, final = 0, np.empty((0, layout.width)), first > last
     while not final:
         table, damage, entry, final = await store.read(_read_page, key, layout, entry, first, last)
-        for error in damage:
+        for what in damage:
             if strict:
-                raise error
-            log.warning("%s", error, extra={"session_key": key})
+                raise DamageError(what)
+            log.warning("%s", what, extra={"session": await store.read(reads.name, key)})
         table = np.vstack([carried, table[table[:, STEP] >= first]])
         table = table[np.diff(table[:, STEP], append=np.inf) > 0]  # an overruling row wins
         carried = table[-1:].copy()
@@ -94,15 +94,15 @@ def _steps_between(
 
 def _read_page(
     database: Database, key: int, layout: Layout, entry: int, first: int, last: int
-) -> tuple[Array, list[DamageError], int, bool]:
+) -> tuple[Array, list[str], int, bool]:
     """Return some rows, what is damaged among them, the next entry, and whether they end it."""
     recent, lost = _read_journal(database, key, layout)
     found = reads.blocks(database, key, from_entry=entry, from_step=first, limit=PAGE_BLOCKS)
     if not found:
-        named = [DamageError(f"step {n} is damaged") for n in lost if first <= n <= last]
+        named = [f"step {n} is damaged" for n in lost if first <= n <= last]
         return recent, named, entry, True
     tables = [np.empty((0, layout.width))]
-    damage: list[DamageError] = []
+    damage: list[str] = []
     for span, body in found:
         if body and (table := blocks.open_body(body, layout)) is not None:
             tables.append(table)
@@ -120,11 +120,9 @@ def _read_journal(database: Database, key: int, layout: Layout) -> tuple[Array, 
     return layout.table(rows), [entry.step for entry in entries if not entry.body]
 
 
-def _damaged(span: Span) -> DamageError:
+def _damaged(span: Span) -> str:
     steps = f"steps {span.first_step} to {span.last_step}"
-    return DamageError(
-        f"the block of {steps} is damaged ({_date(span.earliest)} to {_date(span.latest)})"
-    )
+    return f"the block of {steps} is damaged ({_date(span.earliest)} to {_date(span.latest)})"
 
 
 def _date(seconds: float) -> str:

@@ -100,6 +100,7 @@ async def _salvage(store: Store, name: str, claim: Claim) -> Session:
         journal.first_entry = max(journal.first_entry, claim.journal[0].number)
     journal.wants_relearning, journal.lineage = True, NO_LINEAGE
     session.set_mode("off", [])
+    session.modes.filed = None  # or an earlier edit of the file would seem new, and undo the stop
     return session
 
 

@@ -220,6 +220,8 @@ def test_a_server_marks_one_session_keeps_an_old_export_and_repairs(store, tmp_p
     damage(store, "off", "sessions.status", lambda *_: b"\xff{")
     damage(store, "off", "snapshots.body")
     damage(store, "manual", "history.body", row=0)
+    for blob in ("snapshots.body", "facts.body"):
+        damage(store, "learning", blob)
     (good := tmp_path / "good.csv").write_text("as it was")
     with Server(tmp_path) as server, pronc.connect(server.address, timeout=60) as client:
         marked = [line for line in server.get("/metrics").splitlines() if '"damaged"' in line]
@@ -231,6 +233,7 @@ def test_a_server_marks_one_session_keeps_an_old_export_and_repairs(store, tmp_p
         assert (export.returncode, "the block of steps 0 to" in export.stderr) == (1, True)
         assert [(p, p.read_text()) for p in tmp_path.glob("good*")] == [(good, "as it was")]
         assert client.open("off", CONFIG).step([40]).source == "safe"
+        assert client.open("learning", CONFIG | {"mode": "frozen"}).step([40]).source == "safe"
         assert 'pronc_sessions_in_trouble{kind="damaged"} 0.0' in server.get("/metrics")
 
 

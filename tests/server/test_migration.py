@@ -198,11 +198,15 @@ def test_damage_from_before_the_migration_stays_with_its_session_which_is_off(re
             assert (oven.modes.mode, oven.next_step) == ("off", 581)
             assert 0 < len(await rows(fleet, oven)) < 581
             assert (await fleet.load("paper")).modes.mode == "learning"
+            assert (await fleet.load("stopped")).modes.mode == "off"
             with pytest.raises(StoreError, match="'manual' is damaged"):
                 await fleet.store.read(recovery.stored_config, await fleet.listing("manual"))
 
     with connected(released / "sessions.db") as database:
         database.execute("UPDATE snapshots SET body = substr(body, 1, 5000) WHERE session = 1")
+        [(body,)] = database.execute("SELECT body FROM snapshots WHERE session = 3")
+        flipped = body.replace(b'"mode":"off"', b'"mode":"ofg"')
+        database.execute("UPDATE snapshots SET body = ? WHERE session = 3", flipped)
         database.execute("UPDATE history SET body = substr(body, 1, 99) WHERE first_entry = 0")
         database.execute("UPDATE sessions SET config = '{', status = '' WHERE name = 'manual'")
     asyncio.run(run())

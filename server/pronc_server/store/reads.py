@@ -36,6 +36,11 @@ def count(database: Database) -> int:
     return int(database.execute("SELECT count(*) FROM sessions")[0][0])
 
 
+def name(database: Database, key: int) -> str:
+    rows = database.execute("SELECT name FROM sessions WHERE id = ?", key)
+    return rows[0][0] if rows else ""
+
+
 def config(database: Database, key: int) -> str | None:
     rows = database.execute("SELECT config FROM sessions WHERE id = ?", key)
     return unseal_text(rows[0][0]) if rows else None

@@ -132,7 +132,7 @@ def refuse_if_emptied(path: Path) -> None:
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
     """Yield a file to fill, which gets the name `path` only once it is whole and on the disk."""
-    draft = path.with_name(f"{path.name}-draft")
+    draft = path.with_name(f"{path.name}.pronc-draft")
     leftovers = [draft, *(Path(f"{file}-{end}") for file in (draft, path) for end in _SIDE_FILES)]
     try:
         for file in leftovers:  # SQLite would apply a dead store's log to the new one

@@ -26,6 +26,8 @@ _HEAD = (
     *("step", "time", "kind", "skipped", "digest", "mode", "source", "cost", "curvature"),
     *("overridden", "has_applied"),
 )
+_MODES = {"learning", "frozen", "shadow", "manual", "off"}
+_SESSION_NAMES = {"writer", "next_step", "ledger", "journal"}
 _NAN = struct.pack("<d", math.nan)
 
 _CHANGES = (
@@ -85,22 +87,26 @@ class _OldSession:
 
     def migrate(self, status: str) -> None:
         self._update("sessions", "config", seal_text(self._config), id=self._key)
+        modes = _MODES
         with suppress(*_UNREADABLE):
-            if json.loads(status)["mode"]:
+            if (mode := json.loads(status)["mode"]) in _MODES:
                 self._update("sessions", "status", seal_text(status), id=self._key)
+                modes = {mode}  # it was written with each snapshot
         with suppress(*_UNREADABLE):
-            self._convert_snapshot()
+            self._convert_snapshot(modes)
         self._convert_journal()
         self._convert_history()
         self._convert_restore_points()
 
-    def _convert_snapshot(self) -> None:
+    def _convert_snapshot(self, possible_modes: set[str]) -> None:
         key = self._key
         [(body,)] = self._database.execute("SELECT body FROM snapshots WHERE session = ?", key)
         old = snapshot.decode(body)
         session = old["session"]
         controller = session.pop("controller")
         mode = controller["mode"]
+        if mode not in possible_modes or session.keys() != _SESSION_NAMES:
+            raise ValueError("the snapshot is damaged")
         journal, last_row = session["journal"], bytes.fromhex(old["last_row"])
         journal["last_row"] = self._widen(last_row).hex() if last_row else ""
         # A rollback keeps the state that it undoes as a restore point, so none is trusted.
