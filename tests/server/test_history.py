@@ -155,6 +155,8 @@ def test_a_house_with_forecasts_recovers_bit_for_bit_and_stores_little(tmp_path)
             for _ in range(steps):
                 step = to_step(pronc.Reading(y, site.bill, **site.details()), session.config)
                 y = site.step(np.array((await take(fleet, session, step)).u))
+            assert (session.status().failures, session.status().solve_failures) == (0, 0)
+            assert not steps or session.plan()
             return before, snapshot.encode(settled(session).state()), len(session.journal.rows)
 
     def settled(session):
