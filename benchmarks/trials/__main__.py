@@ -27,11 +27,9 @@ BATCHES = [
     *(Batch("reference", plant, seeds=1, lots=4) for plant in CARRY_OVER),
     *(Batch("copy", plant, seeds=1, lots=4) for plant in STORE_LITTLE + CARRY_OVER),
 ]
-NOTHING = 0.001
-"""A true saving below this share is none, so to claim one is false."""
 COLUMNS = (
     *("learner", "plant", "trials", "turn", "true saving", "measured", "± (mean / most)"),
-    *("holds the truth", "low end not above it", "high end reaches 0.8 of it", "false claims"),
+    *("holds the truth", "low end not above it", "high end reaches 0.8 of it", "claims a saving"),
 )
 
 
@@ -70,7 +68,7 @@ def _cells(found: Sequence[Outcome]) -> list[str]:
         lambda share, truth: share.low <= truth <= share.high,
         lambda share, truth: share.low <= truth,
         lambda share, truth: share.high >= min(truth, 0.8 * truth),
-        lambda share, truth: share.low > 0 and truth < NOTHING,
+        lambda share, truth: share.low > 0,
     )
     return [
         str(len(found)) + (f" ({len(figures)} with a figure)" if len(figures) < len(found) else ""),

@@ -138,6 +138,13 @@ def test_too_few_rounds_give_a_wait_and_no_figure():
     assert History(days=20).account().per_step is not None
 
 
+def test_the_wait_allows_for_a_round_that_is_spoiled_already():
+    history = History(days=15)
+    assert history.account().wait == 5 * DAY
+    history.steps.halted[history.turn(6)] = True
+    assert history.account().wait == 9 * DAY
+
+
 def test_dates_choose_the_turns_and_past_dates_promise_no_wait():
     history = History()
     history.steps.cost[history.steps.learners_turn & (history.steps.time >= 24 * DAY)] *= 1.5

@@ -79,7 +79,7 @@ def settle(
     if len(rounds) >= MIN_ROUNDS:
         _estimate(account, rounds, tally.covariates)
     elif standing.running:
-        account.wait = _wait(standing, rounds, since, until)
+        account.wait = _wait(standing, account, since, until)
     return account
 
 
@@ -106,11 +106,9 @@ def _counted_rounds(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
             yield turns
         else:
             last = entries[-1]
-            unfinished = (
-                last.round == turns[0].round and last.numbers.stop % last.schedule.round_turns
-            )
+            over = last.round != turns[0].round or not last.numbers.stop % last.schedule.round_turns
             for turn in turns:
-                turn.left_out = spoilage.UNFINISHED if unfinished else spoilage.NO_PARTNER
+                turn.left_out = spoilage.NO_PARTNER if over else spoilage.UNFINISHED
 
 
 def _conduct(entries: Sequence[Entry], side: Side) -> Conduct:
@@ -143,17 +141,19 @@ def _estimate(account: Account, rounds: Sequence[list[Entry]], names: Sequence[s
         entry.adjusted_cost = cost
 
 
-def _wait(
-    standing: Standing, rounds: Sequence[list[Entry]], since: float, until: float
-) -> float | None:
+def _wait(standing: Standing, account: Account, since: float, until: float) -> float | None:
     """Return how long the missing rounds will take, if no more turns are spoiled."""
-    schedule, missing = standing.schedules[-1], MIN_ROUNDS - len(rounds)
+    schedule, missing = standing.schedules[-1], MIN_ROUNDS - account.rounds
     length = schedule.round_turns * schedule.block
     if schedule.start is None or standing.time is None:
         return missing * length
-    current = schedule.number(max(standing.time, since)) // schedule.round_turns
-    if rounds and rounds[-1][0].round == (schedule, current):
-        current += 1
+    now = schedule.number(max(standing.time, since))
+    current, place = divmod(now, schedule.round_turns)
+    begun = [entry for entry in account.entries if entry.round == (schedule, current)]
+    sides = {entry.side for entry in begun if entry.left_out == spoilage.UNFINISHED}
+    sides |= {*map(schedule.side, range(now, now - place + schedule.round_turns))}
+    if len(sides) < 2 or not all(entry.left_out for entry in begun):
+        current += 1  # this round cannot count, or has been counted
     ready = schedule.start + (current + missing) * length
     return ready - standing.time if ready <= until else None
 

@@ -43,10 +43,8 @@ class Books:
             tally, tallied = Tally(self.config), {}
         tally.forget(since)
         for schedule in standing.schedules:
-            turns = wanted[schedule.start]
-            if new := range(
-                max(turns.start, tallied.get(schedule.start, range(0)).stop), turns.stop
-            ):
+            turns, known = wanted[schedule.start], tallied.get(schedule.start, range(0))
+            if new := range(max(turns.start, known.stop), turns.stop):
                 async for steps in self._steps(*map(schedule.begins, (new.start, new.stop))):
                     await asyncio.to_thread(tally.add, steps, schedule)
         self._tally, self._tallied = tally, wanted

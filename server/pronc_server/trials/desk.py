@@ -16,7 +16,7 @@ from pronc_server.trials.books import Books
 
 
 async def start(fleet: Fleet, name: str, request: pacing.Request, by: str) -> StartTrialResponse:
-    schedule = await _schedule(fleet, await fleet.load(name), request)
+    schedule = await _schedule(fleet, name, request)
     described = wire.schedule_to_wire(schedule)
 
     def change(session: Session) -> None:
@@ -51,9 +51,10 @@ async def savings(
     return wire.account_to_wire(name, config, account)
 
 
-async def _schedule(fleet: Fleet, session: Session, request: pacing.Request) -> Schedule:
-    config, now = session.config, session.status().plant_time
-    books = Books(fleet.store, session.lease.key, config)
+async def _schedule(fleet: Fleet, name: str, request: pacing.Request) -> Schedule:
+    listing, session = await fleet.listing(name), await fleet.view(name)
+    config, now = session.config, fleet.status(listing).plant_time
+    books = Books(fleet.store, listing.lease.key, config)
     pace = config.period or await books.pace(session.next_step)
     habits = pacing.Habits(pace, session.failsafe.learner.step_response())
     daily, steady = (
