@@ -20,15 +20,14 @@ from pronc_server.store.sqlite import SQLite
 
 STEPS = 1_000_000
 ROUNDS = 5
-ALL_DRAWN = """() => {
-    const plots = [...document.querySelectorAll("#plots .plot")];
-    const drawn = (plot) => plot.dataset.absence || plot.querySelector(".scatterlayer .trace");
-    return plots.length > 0 && plots.every(drawn) && performance.now();
+PAINTED = """async () => {
+    const frame = () => new Promise(requestAnimationFrame);
+    while (!document.querySelector("#plots path.line")) await frame();
+    await frame();
+    await new Promise((resolve) => setTimeout(resolve));
+    return performance.now() / 1000;
 }"""
-ALL_FROM_THE_START = """() => {
-    const plots = [...document.querySelectorAll("#plots .js-plotly-plot")];
-    return plots.every((plot) => plot.layout.xaxis.range[0] === 0) && performance.now();
-}"""
+"""The plots are all drawn in one task, and are on the screen once the next frame has ended."""
 
 
 @contextmanager
@@ -60,44 +59,20 @@ def _tank_steps() -> Iterator[Step]:
         tanks.apply([50.0, 50.0])
 
 
-def _data_seconds(server: Server) -> float:
-    started = time.perf_counter()
-    server.get("/api/session?session=long")
-    return time.perf_counter() - started
-
-
-def _page_seconds(server: Server, browser: Browser) -> float:
-    """From the start of navigation, with an empty cache, until every plot is drawn."""
-    with browser.new_context() as context:
+def first_visit_seconds(server: Server, browser: Browser) -> float:
+    """With a server that has just started and an empty cache, until every plot is painted."""
+    with server, browser.new_context() as context:
         page = context.new_page()
-        page.goto(f"{server.url}/?session=long&span=all")
-        return page.wait_for_function(ALL_DRAWN).json_value() / 1000
-
-
-def _switch_seconds(server: Server, browser: Browser) -> float:
-    """From a click on "All" in an open view until every plot is drawn again."""
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.goto(f"{server.url}/?session=long")
-        page.wait_for_function(ALL_DRAWN)
-        clicked = page.get_by_role("button", name="All").evaluate(
-            "(button) => (button.click(), performance.now())"
-        )
-        return (page.wait_for_function(ALL_FROM_THE_START).json_value() - clicked) / 1000
+        page.goto(f"{server.url}/?session=long&span=all", wait_until="commit")
+        return float(page.evaluate(PAINTED))
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         server = Server(Path(scratch))
         write_history(server.store, "long", _tank_steps())
-        with server, chromium() as browser:
-            timings = {
-                "data": [_data_seconds(server) for _ in range(ROUNDS)],
-                "click on All": [_switch_seconds(server, browser) for _ in range(ROUNDS)],
-                "first visit": [_page_seconds(server, browser) for _ in range(ROUNDS)],
-            }
-    for label, seconds in timings.items():
-        print(f"{label:14} median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
+        seconds = [first_visit_seconds(server, browser) for _ in range(ROUNDS)]
+    print(f"first visit: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s")
 
 
 if __name__ == "__main__":

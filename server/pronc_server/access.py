@@ -46,14 +46,9 @@ GRANTS = TypeAdapter(dict[str, Grant])
 EVERYTHING = Grant(name="loopback", role="control")
 
 
-def ticket(token: str) -> str:
-    """Return what a browser holds in place of a token. It opens the page and nothing else."""
-    return _hash(token)
-
-
-def digest(token: str) -> str:
-    """Return what the file holds, from which neither the token nor its ticket follows."""
-    return _hash(ticket(token))
+def digest(secret: str) -> str:
+    """Return what is kept in place of a secret. Every tokens file has it hashed twice."""
+    return _hash(_hash(secret))
 
 
 def _hash(secret: str) -> str:
@@ -76,14 +71,14 @@ class Access:
     def authenticate(self, token: str) -> Grant:
         if self._path is None:
             return EVERYTHING
-        return self.honour(token and ticket(token))
+        if not token:
+            raise RefusedError(StatusCode.UNAUTHENTICATED, "this server needs a token")
+        return self.recognise(digest(token))
 
-    def honour(self, ticket: str) -> Grant:
-        """Return the grant of the token that a ticket stands for."""
-        if grant := self._grants.get(_hash(ticket)):
+    def recognise(self, token_digest: str) -> Grant:
+        if grant := self._grants.get(token_digest):
             return grant
-        cause = "the token is wrong or revoked" if ticket else "this server needs a token"
-        raise RefusedError(StatusCode.UNAUTHENTICATED, cause)
+        raise RefusedError(StatusCode.UNAUTHENTICATED, "the token is wrong or revoked")
 
     async def reload(self) -> None:
         """Take up tokens added or revoked since the last call. A broken file changes nothing."""

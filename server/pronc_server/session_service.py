@@ -74,16 +74,8 @@ class SessionService:
 
     async def SetMode(self, request: wire.SetModeRequest, context: Context) -> wire.SetModeResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
-            mode, response = convert.mode_from_wire(request.mode), wire.SetModeResponse()
-
-            def change(session: Session) -> None:
-                if mode != "off":
-                    _require_timely(request, session)
-                session.set_mode(mode, request.u[:], grant.by("command"))
-                response.revision = session.modes.revision
-
-            await self._fleet.change(request.session, change)
-            return response
+            revision = await request_mode(self._fleet, request, grant.by("command"))
+            return wire.SetModeResponse(revision=revision)
 
     async def Rollback(
         self, request: wire.RollbackRequest, context: Context
@@ -110,6 +102,21 @@ class SessionService:
                 raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
             await self._fleet.delete(request.session)
             return wire.DeleteSessionResponse()
+
+
+async def request_mode(fleet: Fleet, request: wire.SetModeRequest, by: str) -> int:
+    """Take an operator's request, and return the mode's revision once it is stored."""
+    mode, revision = convert.mode_from_wire(request.mode), 0
+
+    def change(session: Session) -> None:
+        nonlocal revision
+        if mode != "off":
+            _require_timely(request, session)
+        session.set_mode(mode, request.u[:], by)
+        revision = session.modes.revision
+
+    await fleet.change(request.session, change)
+    return revision
 
 
 def _require_timely(request: wire.SetModeRequest, session: Session) -> None:

@@ -21,7 +21,7 @@ from pronc_api.convert import config_to_wire
 from pronc_api.v1 import control_pb2, sessions_pb2
 from pronc_control.config import Config
 from pronc_server import credentials
-from pronc_server.access import Access, Grant, digest, ticket
+from pronc_server.access import Access, Grant, digest
 from pronc_server.web.app import build_app
 
 RPCS = {
@@ -40,7 +40,8 @@ ROUTES = [
     for route in build_app(None, Access(None), 0).router.routes()
     if route.resource.canonical != "/healthz"
 ]
-SESSION_ROUTES = {"/api/session", "/api/response", "/metrics"}
+CONTROL_ROUTES = {path for method, path in ROUTES if method == "POST"} - {"/", "/sign-out"}
+SESSION_ROUTES = {"/api/session", "/api/response", "/report", "/metrics", *CONTROL_ROUTES}
 
 
 class SecuredServer(Server):
@@ -82,6 +83,10 @@ class SecuredServer(Server):
             response.text = response.read().decode()
         return response
 
+    def sign_in(self, token):
+        """Return a new cookie, as a browser would send it."""
+        return self.http("POST", "/", token).getheader("Set-Cookie").partition(";")[0]
+
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
@@ -91,7 +96,7 @@ def running(tmp_path_factory):
 
 @pytest.fixture
 def secured(running):
-    """Whatever a test does, no token and no ticket may reach the log."""
+    """Whatever a test does, no token may reach the log."""
     config = config_to_wire(Config.parse(tanks_config()))
     opening = {"session": "oven", "config": config}
     running.rpc("Control", running.tokens["control"], writer="plant", open=opening)
@@ -100,7 +105,6 @@ def secured(running):
     assert "oven" in log
     for token in filter(None, running.tokens.values()):
         assert token[:20] not in log
-        assert ticket(token)[:20] not in log
 
 
 @pytest.mark.parametrize("who", ["none", "wrong"])
@@ -166,11 +170,12 @@ def test_reflection_answers_any_valid_token(secured, who):
 @pytest.mark.parametrize(("method", "path"), ROUTES)
 def test_every_route_needs_a_token_and_shows_only_its_sessions(secured, method, path):
     answers = {who: secured.http(method, path, token) for who, token in secured.tokens.items()}
-    allowed = 303 if method == "POST" else 200
+    # A control that is let in finds a form, where it takes only JSON.
+    allowed = 400 if path in CONTROL_ROUTES else 303 if method == "POST" else 200
     assert {who: answer.status for who, answer in answers.items()} == {
         "none": 401,
         "wrong": 401,
-        "read": allowed,
+        "read": 403 if path in CONTROL_ROUTES else allowed,
         "control": allowed,
         "other": 403 if path in SESSION_ROUTES else allowed,
     }
@@ -195,12 +200,15 @@ def test_neither_port_speaks_without_tls(secured):
             connection.getresponse()
 
 
-def test_a_cookie_opens_the_page_but_cannot_move_an_actuator(secured):
+def test_a_cookie_alone_opens_the_page_but_cannot_move_an_actuator(secured):
     header = secured.http("POST", "/", secured.tokens["control"]).getheader("Set-Cookie")
     cookie, *attributes = header.split("; ")
     assert {"HttpOnly", "Secure", "SameSite=Lax"} <= set(attributes)
     assert secured.http("GET", "/api/session", Cookie=cookie).status == 200
     held = cookie.partition("=")[2]
+    for key in ("", held):
+        headers = {"Cookie": cookie, "Pronc-Key": key}
+        assert secured.http("POST", "/api/mode", **headers).status == 403
     assert secured.rpc("SetMode", held, session="oven")[0] == StatusCode.UNAUTHENTICATED
 
 
@@ -208,13 +216,15 @@ def test_the_tokens_file_opens_nothing(secured):
     stored = digest(secured.tokens["control"])
     assert stored in (secured.credentials / "tokens.json").read_text()
     assert secured.http("GET", "/api/session", stored).status == 401
-    assert secured.http("GET", "/api/session", Cookie=f"__Host-pronc={stored}").status == 401
+    name = secured.sign_in(secured.tokens["control"]).partition("=")[0]
+    assert secured.http("GET", "/api/session", Cookie=f"{name}={stored}").status == 401
 
 
 def test_a_revoked_token_loses_its_open_stream_and_its_cookie(secured):
     token = credentials.add_token(secured.credentials, Grant(name="brief", role="control"))
-    cookie = f"__Host-pronc={ticket(token)}"
-    wait_until(lambda: secured.http("GET", "/", Cookie=cookie).status == 200)
+    wait_until(lambda: secured.http("GET", "/", token).status == 200)
+    cookie = secured.sign_in(token)
+    assert secured.http("GET", "/", Cookie=cookie).status == 200
     with secured.connect(token) as client:
         session = client.open("brief", tanks_config())
         session.step([50, 50])

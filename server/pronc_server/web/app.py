@@ -1,6 +1,5 @@
-"""Every HTTP route. None changes a session or takes a lease."""
+"""Every HTTP route. No GET changes a session or takes a lease."""
 
-import importlib.util
 from pathlib import Path
 
 from aiohttp import web
@@ -8,6 +7,7 @@ from aiohttp import web
 from pronc_server.access import Access
 from pronc_server.credentials import expiry
 from pronc_server.fleet import Fleet
+from pronc_server.web.controls import Controls
 from pronc_server.web.gate import Gate, Handler, add_protective_headers
 from pronc_server.web.scrape import Scrape
 from pronc_server.web.views import Views
@@ -19,7 +19,7 @@ def build_app(
     fleet: Fleet, access: Access, metric_sessions: int, credentials: Path | None = None
 ) -> web.Application:
     scrape = Scrape(fleet, metric_sessions, expiry(credentials) if credentials else None)
-    gate, views = Gate(access), Views(fleet)
+    gate, views, controls = Gate(access, fleet), Views(fleet), Controls(fleet)
     app = web.Application(middlewares=[gate.guard], client_max_size=4096)
     app.on_response_prepare.append(add_protective_headers)
     app.add_routes(
@@ -33,7 +33,10 @@ def build_app(
             web.get("/api/sessions", views.sessions),
             web.get("/api/session", views.session),
             web.get("/api/response", views.response),
-            web.get("/static/plotly.min.js", _file(_plotly_script())),
+            web.get("/report", views.report),
+            web.post("/api/mode", controls.set_mode),
+            web.post("/api/start-trial", controls.start_trial),
+            web.post("/api/stop-trial", controls.stop_trial),
             *(web.get(f"/static/{path.name}", _file(path)) for path in sorted(STATIC.iterdir())),
         ]
     )
@@ -49,10 +52,3 @@ def _file(path: Path) -> Handler:
         return web.FileResponse(path, headers={"Cache-Control": "private, no-cache"})
 
     return send
-
-
-def _plotly_script() -> Path:
-    """Find the file without importing plotly, which the server has no other use for."""
-    package = importlib.util.find_spec("plotly")
-    assert package is not None
-    return Path(str(package.origin)).with_name("package_data") / "plotly.min.js"

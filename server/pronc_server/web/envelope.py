@@ -7,7 +7,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_server import history
-from pronc_server.rows import STEP, Layout
+from pronc_server.rows import DELEGATED, OVERRIDDEN, STEP, Layout
 from pronc_server.store.store import Store
 
 POINTS = 600
@@ -37,7 +37,9 @@ async def _read_rows(store: Store, key: int, layout: Layout, first: int, last: i
     tables = [np.empty((0, layout.width))]
     async for page in history.pages(store, key, layout, first, last):
         tables.append(page)
-    return np.vstack(tables)
+    rows, told_late = np.vstack(tables), [OVERRIDDEN, DELEGATED]
+    rows[:-1, told_late] = rows[1:, told_late]  # a step says this of the action before it
+    return rows
 
 
 @np.errstate(invalid="ignore", over="ignore")

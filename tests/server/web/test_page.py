@@ -1,126 +1,183 @@
-"""The live page, in Chromium, against real servers."""
+"""What the live page shows, in Chromium, against real servers."""
 
 import re
-import subprocess
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from datetime import datetime, timedelta, timezone
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 import pronc
-from benchmarks.page import ALL_DRAWN, chromium
-from benchmarks.rig import PRONC, Server
 from benchmarks.tanks import Tanks, tanks_config
-from pronc_server import credentials
 
-PATIENCE_MS = 90_000
-LAST_PLOTTED = "document.querySelector('#plots .plot')?.data?.[1].x.at(-1)"
+NOON = datetime(2026, 3, 2, 12, tzinfo=timezone(timedelta(hours=5.5))).timestamp()
+"""In the browser's zone."""
+
+
+def visit(page, server, session, **stretch):
+    page.goto(f"{server.url}/?{urlencode({'session': session, **stretch})}")
+    page.wait_for_selector("#plots .plot")
+
+
+def chart(page, title):
+    return page.locator("#plots figure", has=page.get_by_role("heading", name=title))
+
+
+def read(plot, *keys):
+    plot.locator(".plot").focus()
+    for key in keys:
+        plot.page.keyboard.press(key)
+    return plot.locator(".readout")
+
+
+def stretch(page):
+    """Wait until the page shows the steps that its address names, and return them."""
+    first, last = map(int, re.search(r"first=(\d+)&last=(\d+)", page.url).groups())
+    expect(page.locator("#window")).to_contain_text(f"Steps {first:,} to {last:,}:")
+    return first, last
 
 
 @pytest.fixture(scope="module")
-def browser(program):
-    program("chromium")
-    expect.set_options(timeout=PATIENCE_MS)
-    with chromium() as browser:
-        yield browser
+def paused(shared_server):
+    """1,300 steps a second apart, with a pause of five hours within one point of the plot."""
+    config = tanks_config(mode="off")
+    config["outputs"][0] |= {"setpoint": 101_325, "low": 101_305, "high": 101_345}
+    with pronc.connect(shared_server.address, timeout=30, wait=30, remember=False) as client:
+        session = client.open("paused", config)
+        for step in range(1300):
+            session.step([101_325, 50], time=NOON + step + 5 * 3600 * (step > 600))
+    return "paused"
 
 
-@pytest.fixture
-def page(browser):
-    """No test may raise an error in a script, or make the page fetch from anywhere else."""
-    errors, requests = [], []
-    with browser.new_context(ignore_https_errors=True) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        yield page
-    assert errors == []
-    assert [url for url in requests if not re.match(r"https?://127\.0\.0\.1:", url)] == []
+def test_the_plots_follow_a_plant_and_go_on_with_its_plan(page, shared_server, client, name):
+    config = tanks_config(1)
+    config["outputs"][0] |= {"keep_low": 45, "keep_high": 55}
+    session, tanks = client.open(name, config), Tanks(0, 1)
+
+    def run(steps):
+        for _ in range(steps):
+            tanks.apply(session.step(tanks.y, tanks.cost, time=NOON + session.next_step).u.tolist())
+
+    run(300)
+    page.goto(f"{shared_server.url}/?filter={name}")
+    page.get_by_role("link", name=name).click()
+    expect(page.locator("#window")).to_contain_text("Steps 100 to 299:")
+    session.set_mode("shadow")
+    run(10)
+    expect(page.locator("#window")).to_contain_text("Steps 110 to 309:")
+    expect(page.locator("#binding")).to_contain_text(re.compile(r"would do, if it drove: \w"))
+    readout = read(chart(page, "level_0"), "ArrowRight", "ArrowRight")
+    for text in ("steps ahead", "operating range: 45 to 55", "predicted: ", "90% of outcomes: "):
+        expect(readout).to_contain_text(text)
+    expect(read(chart(page, "pump_0"), "ArrowRight", "ArrowRight")).to_contain_text("planned: ")
+    readout = read(chart(page, "level_0"), "ArrowLeft", "ArrowLeft")
+    expect(readout).to_contain_text(re.compile(r"step 30\d.*range: 45 to 55.*level_0: "))
+    expect(page.locator("#responses path.line")).to_have_count(1)
+    expect(page.locator("#facts")).to_contain_text("SavingNot measured")
+    session.set_mode("off")
+    expect(page.locator("#binding")).to_have_text("There is no plan in mode off.")
+    expect(page.locator("#plots .planned")).to_have_count(0)
 
 
-def visit(page, server, session):
-    page.goto(f"{server.url}/?{urlencode({'session': session})}")
-    page.wait_for_function(ALL_DRAWN)
+def test_trouble_is_named_in_any_mode_with_who_really_drives(page, shared_server, client, name):
+    session = client.open(name, tanks_config(mode="shadow"))
+    for step in range(80):
+        y, cost = [50 + step % 3 if step < 55 else None, 50 - step % 3], step if step < 25 else None
+        session.step(y, cost, delegated=step > 10, time=NOON + step)
+    visit(page, shared_server, name)
+    troubles, facts = page.locator("#troubles"), page.locator("#facts")
+    expect(troubles).to_contain_text(re.compile(r"level_0 is missing since Mar 2, 2026, 12:00:5"))
+    expect(troubles).to_contain_text("Dead meter")
+    expect(facts).to_contain_text("own controllerSince Mar 2, 2026, 12:00:10 GMT+5:30")
+    expect(facts).to_contain_text(re.compile(r"Recent cost\W+Mean"))
+    expect(page.locator("#troubles, #facts").get_by_text("safe values")).to_have_count(0)
+    expect(page.locator("#events tr", has_text="is missing").last).to_contain_text("Mar 2, 2026")
+    expect(chart(page, "Who drove")).to_contain_text("the plant's own controller")
 
-
-def point_at(page, locator):
-    """Move the mouse there. plotly covers its marks with a layer that takes the events."""
-    locator.scroll_into_view_if_needed()
-    box = locator.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-
-
-def test_the_plots_advance_while_a_simulator_runs(page, shared_server, name):
-    command = [*PRONC, "simulate", "datacenter", "--server", shared_server.address]
-    command += ["--session", name, "--steps", "500", "--endless", "--pace", "0.05"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as simulator:
-        try:
-            page.goto(f"{shared_server.url}/")
-            page.get_by_placeholder("Filter by name").fill(name)
-            page.get_by_role("link", name=name).click()
-            seen = page.wait_for_function(f"() => {LAST_PLOTTED}").json_value()
-            page.wait_for_function(f"() => {LAST_PLOTTED} > {seen + 10}")
-        finally:
-            simulator.kill()
-    for text in ("setpoint", "alarm limits 12 and 32", "3 and 3", "vs baseline, measured"):
-        expect(page.locator("#plots")).to_contain_text(text)
-    expect(page.locator("#facts")).to_contain_text("% authority")
+    session.set_mode("off")
+    page.goto(f"{shared_server.url}/?filter={name}")
+    expect(page.locator("#fleet tr.troubled")).to_contain_text("Missing reading")
 
 
 def test_names_with_html_are_shown_as_plain_text(page, shared_server, client, name):
     odd, signal = f"{name[-6:]}/../<img src=x onerror=alert(1)>?#&", "<a href='/'>y</a> %{x}&lt;"
     heater = {"name": "<b>u</b>", "unit": "<i>", "low": 0, "high": 1, "safe": 0}
     config = {"inputs": [heater], "outputs": [{"name": signal, "high": 9}], "mode": "off"}
-    session = client.open(odd, config)
+    session = client.open(odd, config | {"cost_unit": "<b>"})
     for _ in range(3):
         session.step([10], 1.0, comparator_costs={"<b>rival</b>": 0.0})
 
-    page.goto(f"{shared_server.url}/")
+    page.goto(f"{shared_server.url}/?filter={name[-6:]}")
     expect(page.locator("#fleet")).to_contain_text(f"{signal} is above")
     page.get_by_role("link", name=odd).click()
-    page.wait_for_function(ALL_DRAWN)
     expect(page.locator("h1")).to_have_text(odd)
     for text in (signal, "<b>u</b> (<i>)", "vs <b>rival</b>, measured"):
         expect(page.locator("#plots")).to_contain_text(text)
-    point_at(page, page.locator("#plots .js-line").first)
-    expect(page.locator("#plots .hovertext .name")).to_have_text(signal)
-    point_at(page, page.locator("#timeline .point").last)
-    expect(page.locator("#timeline .hovertext")).to_contain_text(f"{signal} is above")
-    expect(page.locator("main img, main b, main svg a")).to_have_count(0)
+    expect(read(chart(page, signal), "ArrowRight")).to_contain_text(f"{signal}: 10")
+    page.get_by_role("button", name="Set manual values").click()
+    expect(page.get_by_role("dialog")).to_contain_text("<b>u</b>0 to 1 <i>")
+    expect(page.locator("main img, main b, #plots a")).to_have_count(0)
 
 
-def test_a_session_shows_its_events_marks_its_estimates_and_zooms(
-    page, shared_server, client, name
-):
-    session, tanks = client.open(name, tanks_config()), Tanks(0)
-    for step in range(700):
-        if step == 650:
-            session.set_mode("manual")
-        tanks.apply(session.step([None, None] if step == 600 else tanks.y, tanks.cost).u.tolist())
-    visit(page, shared_server, name)
-    marked = "document.querySelector('#plots .plot').layout.shapes.filter((s) => s.yref == 'paper')"
-    assert {600, 650} <= {shape["x0"] for shape in page.evaluate(marked)}
-    expect(page.locator("#responses .js-line")).to_have_count(4)
-    expect(page.locator("#response-note")).to_contain_text("not a measurement")
-    expect(page.locator("#facts")).to_contain_text(re.compile(r"vs baseline≈ \S+Estimated, \S+ to"))
-    expect(page.locator("#plots")).to_contain_text("vs baseline, estimated")
-    expect(page.locator("main")).not_to_contain_text("measured", ignore_case=True)
+@pytest.mark.parametrize("width", [1280, 360])
+def test_every_label_is_true_across_a_pause(page, shared_server, paused, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    visit(page, shared_server, paused, span="all")
+    level = chart(page, "level_0")
+    expect(level).to_contain_text("alarm at 101,305 and 101,345")
+    values = level.locator("text.value").all_text_contents()
+    assert values == ["101,310", "101,320", "101,330", "101,340"]
+    expect(page.locator("#window")).to_contain_text("Mar 2, 2026, 12:00:00 GMT+5:30 to")
+    expect(level.locator("text.time").first).to_contain_text("Mar 2 GMT+5:30")
+    area = level.locator("svg svg")
+    left, span = (float(area.get_attribute(name)) for name in ("x", "width"))
+    labels = level.locator("text.time tspan:first-child").all()
+    assert len(labels) >= 2
+    for label in labels:
+        step = 1300 * (float(label.get_attribute("x")) - left) / span
+        hour, minute = map(int, label.text_content().split(":"))
+        assert step == pytest.approx(60 * minute, abs=3)
+        assert hour == (12 if minute <= 10 else 17)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
-    point_at(page, plot := page.locator("#plots .plot").first)
-    page.mouse.down()
-    box = plot.bounding_box()
-    page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + box["height"] / 2, steps=5)
-    page.mouse.up()
-    expect(page.locator("#window")).to_have_text(re.compile(r"Steps 3\d\d to 4\d\d"))
-    page.get_by_role("button", name="Last 200").click()
-    expect(page.locator("#window")).to_have_text("Steps 500 to 699.")
 
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
+def test_mouse_keys_and_fingers_pan_and_zoom_and_back_undoes_each(page, shared_server, paused):
+    visit(page, shared_server, paused, first=400, last=800)
+    level = chart(page, "level_0")
+    level.scroll_into_view_if_needed()
+    box = level.locator(".grid").bounding_box()
+
+    def at(share):
+        return {"x": box["x"] + share * box["width"], "y": box["y"] + box["height"] / 2}
+
+    def touch(*fingers):
+        screen = page.context.new_cdp_session(page)
+        for part in range(6):
+            points = [at(start + (end - start) * part / 5) for start, end in fingers]
+            kind = "touchMove" if part else "touchStart"
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def drag():
+        page.mouse.move(**at(0.25))
+        page.mouse.down()
+        page.mouse.move(**at(0.5), steps=3)
+        page.mouse.up()
+
+    for gesture, expected in (
+        (drag, (500, 600)),
+        (lambda: touch((0.5, 0.75)), (300, 700)),
+        (lambda: touch((0.4, 0.3), (0.6, 0.7)), (500, 700)),
+        (lambda: touch((0.3, 0.4), (0.7, 0.6)), (200, 1000)),
+        (lambda: read(level, "Shift+ArrowRight"), (600, 1000)),
+        (lambda: read(level, "+"), (500, 700)),
+    ):
+        gesture()
+        page.wait_for_url(lambda url: "first=400" not in url)
+        assert stretch(page) == pytest.approx(expected, abs=3)
+        page.go_back()
+        assert stretch(page) == (400, 800)
 
 
 def test_the_page_says_when_it_is_empty_stale_or_disconnected_and_recovers(page, server):
@@ -143,42 +200,11 @@ def test_the_page_says_when_it_is_empty_stale_or_disconnected_and_recovers(page,
     expect(page.get_by_role("alert")).to_be_hidden()
 
 
-def test_signing_in_leads_to_the_view_that_was_asked_for(page, tmp_path):
-    tokens = credentials.create(tmp_path, ["127.0.0.1"], days=1)
-
-    def sign_in(token):
-        page.get_by_label("Token").fill(token)
-        page.get_by_role("button", name="Sign in").click()
-
-    with Server(tmp_path, "--credentials", str(tmp_path)) as server:
-        ca = tmp_path / "cert.pem"
-        with pronc.connect(server.address, token=tokens["control"], ca=ca, wait=30) as client:
-            client.open("a/b", tanks_config())
-        page.goto(f"{server.url}/?session=a%2Fb")
-        sign_in("guess")
-        expect(page.get_by_role("alert")).to_contain_text("wrong or revoked")
-        sign_in(tokens["read"])
-        expect(page.locator("h1")).to_have_text("a/b")
-        page.get_by_role("button", name="Sign out").click()
-        sign_in(tokens["read"])
-        expect(page.get_by_role("link", name="a/b")).to_be_visible()
-        credentials.revoke(tmp_path, "read")
-        expect(page.get_by_role("alert")).to_contain_text("wrong or revoked")
-
-
-def test_a_page_from_another_origin_can_neither_read_nor_frame_it(page, shared_server):
-    class Site(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(f"<!doctype html><iframe src='{shared_server.url}/'>".encode())
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
-        page.goto(f"http://127.0.0.1:{site.server_port}/")
-        attempt = "([url, mode]) => fetch(url, { mode }).then(() => 'read', () => 'blocked')"
-        assert page.evaluate(attempt, ["/", "cors"]) == "read"
-        site.shutdown()
+def test_a_page_from_another_origin_can_neither_read_nor_frame_it(page, shared_server, other_site):
+    page.goto(other_site)
+    attempt = "([url, mode]) => fetch(url, { mode }).then(() => 'read', () => 'blocked')"
+    assert page.evaluate(attempt, ["/", "cors"]) == "read"
     for mode in ("cors", "no-cors"):
         assert page.evaluate(attempt, [f"{shared_server.url}/api/sessions", mode]) == "blocked"
+    page.set_content(f"<iframe src='{shared_server.url}/'></iframe>")
     assert page.frames[1].url.startswith("chrome-error:")

@@ -12,6 +12,7 @@ from benchmarks.rig import Server, wait_until
 from benchmarks.tanks import Tanks, tanks_config
 from pronc_api.v1.control_pb2 import Step
 from pronc_server.web.envelope import MOST_EXACT_STEPS, POINTS
+from pronc_server.web.views import EVENTS
 
 LONG = MOST_EXACT_STEPS + 3000
 SPIKE, GAP = 12_345, range(20_000, 21_000)
@@ -67,7 +68,7 @@ def test_a_short_stretch_has_every_step(archive):
 
 def test_a_stretch_with_no_steps_is_empty(archive):
     reply = view(archive, "session", session="long", first=GAP.start, last=GAP.stop - 1)
-    assert len(reply["history"]["time"]) == 0
+    assert len(reply["history"]["time"]["low"]) == 0
     assert "gap" in [event["kind"] for event in reply["events"]]
 
 
@@ -98,7 +99,7 @@ def test_the_fleet_lists_trouble_first_and_plants_that_left_last(shared_server, 
     listed = view(shared_server, "sessions", filter=name.upper())["sessions"]
     assert [(s["name"][-1], [t["kind"] for t in s["troubles"]]) for s in listed] == [
         ("d", ["outside_limits"]),
-        ("c", ["fallback"]),
+        ("c", ["missing"]),
         ("b", []),
         ("a", []),
     ]
@@ -114,10 +115,9 @@ def test_each_regret_keeps_its_comparator_though_another_has_no_figure(shared_se
 
 
 def test_a_flood_of_events_does_not_hide_a_change_of_mode(shared_server, client, name):
-    session = client.open(name, tanks_config(ride_through=0))
-    session.set_mode("frozen")
-    for step in range(150):
-        session.step([None if step % 2 else 50, 50])
+    client.open(name, tanks_config()).set_mode("frozen")
+    for _ in range(EVENTS):
+        client.open(name, tanks_config())
     reply = view(shared_server, "session", session=name)
     assert reply["events_omitted"]
     assert "the mode is frozen" in [event["text"] for event in reply["events"]]
@@ -138,4 +138,7 @@ def test_any_replica_shows_a_session_without_taking_it_over(tmp_path, postgresql
             here, there = (view(server, path, session="tanks")[part] for server in (owner, other))
             assert here
             np.testing.assert_equal(there, here)
+        plans = [view(server, "session", session="tanks")["plan"] for server in (owner, other)]
+        assert plans[0]["step"] == plans[1]["step"] == 599
+        np.testing.assert_allclose(plans[1]["u"], plans[0]["u"], atol=1e-3)
         assert "pronc_resident_sessions 0.0" in other.get("/metrics")

@@ -1,131 +1,157 @@
-// What each chart shows. plot.js says what a chart is, and draws it.
+// What the charts of signals show. plot.js says what a chart is, and marks.js what a mark is.
 
-import { eventColour, isLandmark, pointLabels } from "./axis.js";
-import { themeColour } from "./dom.js";
-import { number } from "./format.js";
-import { Pen, plainText } from "./pen.js";
+import { exact, withUnit } from "./format.js";
 
 const SERIES_COLOURS = 8;
+/** Nine in ten of a normal error lie within this many deviations. */
+const NINETY = 1.645;
 
-const seriesColour = (index) => themeColour(`series-${index % SERIES_COLOURS}`);
+const seriesColour = (index) => `series-${index % SERIES_COLOURS}`;
 const hasValues = (values) => values.some(Number.isFinite);
+const counting = (first, length) => Array.from({ length }, (_, index) => first + index);
 
-/** Outputs, actions, context, cost and regret, over the steps of the reply. */
-export function historyCharts({ config, history }, fitLimits) {
-  const pen = new Pen(history.step.mean, pointLabels(history));
-  const signalChart = (role, signal, band, colour, extras = []) => ({
-    role,
-    title: signal.name,
-    unit: signal.unit,
-    series: [pen.band(signal.name, band, themeColour(colour)), ...extras].filter(Boolean),
+/** Outputs, actions, context, cost and regret: their history, and then the plan. */
+export function historyCharts({ config, history, plan, status }, fitLimits) {
+  const past = new Past(history.step);
+  const future = plan && new Future(plan, status.steps - 1);
+  const chart = (role, { name, unit }, marks) => ({ role, title: name, unit, marks: tidy(marks) });
+
+  const outputs = config.outputs.map((signal, j) => {
+    const targets = ({ keep_low, keep_high, setpoint }, place) => [
+      range(place, keep_low[j], keep_high[j], fitLimits),
+      line("setpoint", place, setpoint[j], { colour: "text", style: "dashed" }),
+    ];
+    const marks = [...targets(history, past.held), ...(plan ? targets(plan, future.held(1)) : [])];
+    const ranged = marks.some((mark) => mark?.kind === "area");
+    return chart("Output", signal, [
+      ...marks,
+      limits("alarm at", signal, fitLimits && !ranged),
+      ...past.band(signal.name, history.outputs[j], "series-0"),
+      ...(future?.prediction(j, "series-0") ?? []),
+    ]);
   });
-  const outputs = config.outputs.map((signal, index) =>
-    signalChart("Output", signal, history.outputs[index], "series-0", [
-      setpoint(pen, history.setpoints[index]),
-      limits("alarm limits", signal, fitLimits),
-    ]),
-  );
-  const actions = config.inputs.map((signal, index) =>
-    signalChart("Action", signal, history.inputs[index], "series-1", [
+  const actions = config.inputs.map((signal, i) =>
+    chart("Action", signal, [
       limits("limits", signal, fitLimits),
+      ...past.band(signal.name, history.inputs[i], "series-1", { held: true }),
+      plan && line("planned", future.held(0), plan.u[i], { colour: "series-1", style: "planned" }),
     ]),
   );
-  const context = config.context.map((signal, index) =>
-    signalChart("Context", signal, history.context[index], "series-4"),
-  );
+  const context = config.context.map((signal, k) => {
+    const look = { colour: "series-4", style: "planned" };
+    const marks = [
+      ...past.band(signal.name, history.context[k], look.colour),
+      plan && line("expected", future.at(1), plan.context[k], look),
+    ];
+    return { ...chart("Context", signal, marks), minor: true };
+  });
   const cost = {
     title: "Cost of a step",
-    series: hasValues(history.cost.mean)
-      ? [pen.band("cost", history.cost, themeColour("series-2"))]
-      : [],
-    absence: "The plant reported no cost in this stretch.",
+    unit: status.cost_unit,
+    marks: past.band("cost", history.cost, "series-2"),
+    absence: hasValues(history.cost.mean) ? "" : "The plant reported no cost in this stretch.",
   };
-  return [...outputs, ...actions, ...context, cost, regretChart(pen, history)];
+  return [...outputs, ...actions, ...context, cost, ...regretCharts(past, history, status)];
 }
 
-function setpoint(pen, values) {
-  const line = { color: themeColour("text"), dash: "dash", width: 1, shape: "hv" };
-  const legend = "setpoint";
-  return hasValues(values) && { legend, line, traces: [pen.line(legend, values, line)] };
+/** Where the points of history lie. A point may hold several steps. */
+class Past {
+  constructor({ low, mean, high }) {
+    this.middle = { x: mean, first: low, last: high };
+    this.held = { x: low, until: high.map((last) => last + 1), last: high };
+    this.merged = low.some((first, point) => high[point] > first);
+  }
+
+  /** The mean, within the extremes. */
+  band(name, { low, mean, high }, colour, { held = false } = {}) {
+    const place = held && !this.merged ? this.held : this.middle;
+    const line = { kind: "line", ...place, y: mean, colour, name };
+    if (!this.merged) return [line];
+    return [{ kind: "area", ...place, low, high, colour, name: "extremes" }, line];
+  }
+}
+
+/** Where the rows of a plan lie. One from another replica may have been made a few steps ago. */
+class Future {
+  constructor(plan, now) {
+    this.plan = plan;
+    this.now = now;
+  }
+
+  /** For a table whose first row is `delay` steps after the plan was made. */
+  at(delay) {
+    const steps = counting(this.plan.step + delay, this.plan.u[0].length);
+    return { x: steps, stale: Math.max(this.now - this.plan.step, 0) };
+  }
+
+  held(delay) {
+    const place = this.at(delay);
+    return { ...place, until: place.x.map((step) => step + 1) };
+  }
+
+  prediction(output, colour) {
+    const [y, deviation] = [this.plan.y[output], this.plan.deviation[output]];
+    const end = (sign) => y.map((value, row) => value + sign * NINETY * deviation[row]);
+    return [
+      area("90% of outcomes", this.at(1), end(-1), end(1), { colour, loose: true }),
+      line("predicted", this.at(1), y, { colour, style: "planned" }),
+    ];
+  }
+}
+
+const current = (values, { stale = 0 }) => values.map((value, row) => (row < stale ? NaN : value));
+
+const line = (name, place, y, look) =>
+  hasValues(y) && { kind: "line", name, legend: name, ...place, y: current(y, place), ...look };
+
+function area(name, place, low, high, look) {
+  const known = hasValues(low) || hasValues(high);
+  return known && { kind: "area", name, legend: name, ...place, low: current(low, place), high, ...look };
+}
+
+/** One end is enough for a range. */
+function range(place, lows, highs, fit) {
+  const bounded = lows.map((low, row) => Number.isFinite(low) || Number.isFinite(highs[row]));
+  const side = (values, open) =>
+    values.map((value, row) => (Number.isFinite(value) ? value : bounded[row] ? open : NaN));
+  const [low, high] = [side(lows, -Infinity), side(highs, Infinity)];
+  return area("operating range", place, low, high, { colour: "range", loose: !fit });
 }
 
 function limits(name, { low, high }, fit) {
-  const values = [low, high].filter((value) => value !== null);
-  const line = { color: themeColour("loss"), dash: "dash", width: 1 };
-  const legend = `${name} ${values.map((value) => number(value)).join(" and ")}`;
-  return values.length > 0 && { legend, line, levels: values, fit };
+  const levels = [low, high].filter((value) => value !== null);
+  const legend = `${name} ${levels.map(exact).join(" and ")}`;
+  const look = { colour: "loss", style: "dashed", loose: !fit };
+  return levels.length > 0 && { kind: "rule", legend, levels, ...look };
 }
 
-function regretChart(pen, { regrets, estimate }) {
-  const measured = regrets.map(([comparator, values], index) => {
-    const legend = `vs ${comparator}, measured`;
-    const line = { color: seriesColour(index), width: 2 };
-    return hasValues(values) && { legend, line, traces: [pen.line(legend, values, line)] };
+/** Leaves out absent marks, and the legend of a mark that continues another. */
+const tidy = (marks) =>
+  marks.filter(Boolean).map((mark, index, all) => {
+    const repeated = all.findIndex(({ legend }) => legend === mark.legend) < index;
+    return repeated ? { ...mark, legend: "" } : mark;
   });
-  const legend = "vs baseline, estimated";
-  const estimated = hasValues(estimate.mean) && {
-    ...pen.band(legend, estimate, themeColour("muted"), "dot"),
-    legend: `${legend}, with its interval`,
-  };
-  return {
-    title: "Regret",
-    unit: "cumulative; below zero is a saving",
-    series: [...measured, estimated].filter(Boolean),
-    absence: "The plant reports no comparator's cost, and no model supports an estimate.",
-    layout: { yaxis: { zeroline: true } },
-  };
+
+function regretCharts(past, { regrets }, { cost_unit }) {
+  const lines = regrets.map(([comparator, values], index) =>
+    line(`vs ${comparator}, measured`, past.middle, values, { colour: seriesColour(index) }),
+  );
+  if (!lines.some(Boolean)) return [];
+  const zero = { kind: "rule", levels: [0], colour: "muted", style: "dashed" };
+  const unit = `${withUnit("cumulative", cost_unit)}; below zero is a saving`;
+  return [{ title: "Regret", unit, marks: tidy([zero, ...lines]) }];
 }
 
 /** One chart for each output, with a curve for each input. */
-export function responseCharts({ config, response }) {
-  return (response.curves ?? []).map((curves, output) => ({
+export const responseCharts = (config, curves) =>
+  curves.slice(0, config.outputs.length).map((responses, j) => ({
     role: "Estimated response of",
-    title: config.outputs[output].name,
-    unit: config.outputs[output].unit,
-    series: curves.map((values, input) => {
-      const { name, unit } = config.inputs[input];
-      const steps = [...values.keys()];
-      const pen = new Pen(steps, steps.map((step) => `${step} steps later`));
-      const line = { color: seriesColour(input + 1), width: 2 };
-      return { legend: `${name} +1 ${unit}`, line, traces: [pen.line(name, values, line)] };
-    }),
-    layout: { xaxis: { title: { text: "steps later", standoff: 4 } }, yaxis: { zeroline: true } },
+    title: config.outputs[j].name,
+    unit: config.outputs[j].unit,
+    marks: tidy(
+      config.inputs.map(({ name, unit }, i) => {
+        const place = { x: counting(0, responses[i].length) };
+        return line(withUnit(`${name} +1`, unit), place, responses[i], { colour: seriesColour(i + 1) });
+      }),
+    ),
   }));
-}
-
-/** Who chose the action at each step, under a mark for each event. */
-export function timelineChart({ history, events, sources }) {
-  const { step, source } = history;
-  const names = source.low.map((code, point) =>
-    source.high[point] > code ? "several" : sources[code],
-  );
-  const series = [...new Set(names)].filter(Boolean).map((name) => {
-    const points = [...names.keys()].filter((point) => names[point] === name);
-    const x = points.flatMap((point) => [
-      ...(names[point - 1] === name ? [] : [step.low[point]]),
-      ...(names[point + 1] === name ? [] : [step.high[point] + 1, null]),
-    ]);
-    const line = { color: themeColour(name), width: 12 };
-    const trace = { x, y: x.map(() => 0), mode: "lines", line, hoverinfo: "skip" };
-    return { legend: name, line, traces: [trace] };
-  });
-  return {
-    title: "Source of the action, and events",
-    series: [...series, { traces: [eventMarks(events)] }],
-    layout: { yaxis: { range: [-0.7, 1.6], visible: false } },
-  };
-}
-
-function eventMarks(events) {
-  const marked = events.toSorted((a, b) => isLandmark(a) - isLandmark(b)); // the last is on top
-  const color = marked.map(({ kind }) => eventColour(kind));
-  return {
-    x: marked.map(({ step }) => step),
-    y: marked.map(() => 1),
-    text: marked.map(({ kind, text }) => plainText(`${kind}: ${text}`)),
-    hoverinfo: "text",
-    mode: "markers",
-    marker: { symbol: "triangle-down", size: 10, color },
-    cliponaxis: false,
-  };
-}

@@ -11,6 +11,18 @@ export function element(selector, ...children) {
   return node;
 }
 
+/** The same for SVG, with attributes. */
+export function shape(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  node.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+export const link = (text, href) => Object.assign(element("a", text), { href });
+
 /** Gives a node these children, touching only what differs: a poll keeps focus and selection. */
 export function fill(parent, ...children) {
   const nodes = element("div", ...children).childNodes;
@@ -26,6 +38,3 @@ export function fill(parent, ...children) {
     }
   });
 }
-
-export const themeColour = (name) =>
-  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);

@@ -14,15 +14,41 @@ export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export function number(value, signDisplay = "auto") {
+export const withUnit = (text, unit) => (unit && text !== MISSING ? `${text} ${unit}` : text);
+
+const magnitude = (value) => Math.floor(Math.log10(Math.abs(value)));
+
+/** Making a format costs far more than using one. */
+const formats = new Map();
+
+function toDigits(value, digits) {
   if (!Number.isFinite(value)) return MISSING;
   const size = Math.abs(value);
-  const notation = size >= 1e9 || (size > 0 && size < 1e-4) ? "scientific" : "standard";
-  const options = { maximumSignificantDigits: 4, notation, signDisplay };
-  return value.toLocaleString("en", options).replace("-", "−");
+  const notation = size >= 1e12 || (size > 0 && size < 1e-4) ? "scientific" : "standard";
+  const maximumSignificantDigits = Math.min(Math.max(digits, 1), 15);
+  const key = notation + maximumSignificantDigits;
+  if (!formats.has(key)) {
+    formats.set(key, new Intl.NumberFormat("en", { notation, maximumSignificantDigits }));
+  }
+  return formats.get(key).format(value + 0).replace("-", "−"); // the sum turns -0 into 0
 }
 
-export const signed = (value) => number(value, "exceptZero");
+/** Four figures, or all of a larger number's whole part. */
+export function number(value) {
+  const whole = magnitude(value) + 1;
+  return toDigits(value, whole > 12 ? 4 : Math.max(whole, 4));
+}
+
+/** A number that someone chose, such as a limit, as they wrote it. */
+export const exact = (value) => toDigits(value, 15);
+
+/** With the figures that tell it from a number `resolution` away. */
+export const resolved = (value, resolution) =>
+  toDigits(value, magnitude(value) - magnitude(resolution) + 1);
+
+export const signed = (value) => (value > 0 ? "+" : "") + number(value);
+
+export const percent = (share) => `${toDigits(100 * share, share < 0.1 ? 2 : 3)}%`;
 
 export const latency = (seconds) =>
   seconds === null ? MISSING : `${(1000 * seconds).toFixed(1)} ms`;
@@ -33,17 +59,26 @@ export function ago(seconds) {
   return `${count(seconds / size)} ${unit} ago`;
 }
 
+/** A plant's clock may hold any number, and not every number is a date. */
+export const isDate = (seconds) => seconds !== null && Math.abs(seconds) < 8e12;
+
 const clockFormat = (options) => {
   const format = new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
-  // A plant's clock may hold any number, and not every number is a date.
-  return (seconds) => (Math.abs(seconds) < 8e12 ? format.format(1000 * seconds) : MISSING);
+  return (seconds) => (isDate(seconds) ? format.format(Math.round(1000 * seconds)) : MISSING);
 };
 
-export const timeOfDay = clockFormat({ timeStyle: "medium" });
-export const moment = clockFormat({ dateStyle: "medium", timeStyle: "medium" });
-export const dayAndHour = clockFormat({
-  month: "short",
-  day: "numeric",
-  hour: "2-digit",
-  minute: "2-digit",
-});
+const DATE = { year: "numeric", month: "short", day: "numeric" };
+const MINUTE = { hour: "2-digit", minute: "2-digit" };
+const SECOND = { ...MINUTE, second: "2-digit" };
+
+export const toMinute = clockFormat(MINUTE);
+export const toSecond = clockFormat(SECOND);
+export const toMillisecond = clockFormat({ ...SECOND, fractionalSecondDigits: 3 });
+export const day = clockFormat({ month: "short", day: "numeric" });
+export const date = clockFormat(DATE);
+export const moment = clockFormat({ ...DATE, ...SECOND, timeZoneName: "short" });
+
+const zoned = new Intl.DateTimeFormat(undefined, { timeZoneName: "short" });
+
+export const zone = (seconds) =>
+  zoned.formatToParts(1000 * seconds).find(({ type }) => type === "timeZoneName").value;

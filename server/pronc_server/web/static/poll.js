@@ -1,32 +1,13 @@
 // Keeps a view up to date, and says so plainly when it is not.
 
-import { byId } from "./dom.js";
-import { sentence, timeOfDay } from "./format.js";
+import { byId, fill } from "./dom.js";
+import { moment, sentence } from "./format.js";
+import { Refusal } from "./server.js";
 
-const TIMEOUT_MS = 15_000;
 const LATE_MS = 4000;
 const LONGEST_REST_MS = 4000;
 /** A poll rests this many times as long as it worked, so a heavy view slows only itself. */
 const REST_RATIO = 2;
-
-class Refusal extends Error {}
-
-/** Fetches one of the server's views. Packed arrays come back as arrays of numbers. */
-export async function load(view, query) {
-  const url = `api/${view}?${new URLSearchParams(query)}`;
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (response.status === 401) location.reload(); // which shows the sign-in form
-  const text = await response.text();
-  if (!response.ok) throw new Refusal(text.trim() || response.statusText);
-  return JSON.parse(text, (_key, value) => (isPacked(value) ? unpack(value.doubles) : value));
-}
-
-const isPacked = (value) => typeof value?.doubles === "string";
-
-function unpack(base64) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  return Array.from(new Float64Array(bytes.buffer));
-}
 
 /** Calls `show(await fetchReply())` for ever. Returns a function that starts a new round now. */
 export function poll(restMs, fetchReply, show) {
@@ -59,7 +40,7 @@ export function poll(restMs, fetchReply, show) {
       report("disconnected", "the server does not answer", freshAt);
     } else {
       freshAt = Date.now() / 1000;
-      byId("sign-out").hidden = !outcome.signed_in;
+      showViewer(outcome.viewer);
       report("live");
       await show(outcome);
     }
@@ -71,12 +52,17 @@ export function poll(restMs, fetchReply, show) {
   return round;
 }
 
+function showViewer({ name, role, signed_in }) {
+  byId("sign-out").hidden = !signed_in;
+  byId("viewer").textContent = role === "control" ? name : `${name}, read-only`;
+}
+
 function report(state, cause, freshAt) {
   document.body.dataset.connection = state;
-  byId("connection").textContent = sentence(state);
+  fill(byId("connection"), sentence(state));
   byId("problem").hidden = !cause;
   if (cause) {
-    const age = freshAt ? ` What you see is from ${timeOfDay(freshAt)}.` : "";
-    byId("problem").textContent = `${sentence(cause)}.${age} Still trying.`;
+    const age = freshAt ? ` What you see is from ${moment(freshAt)}.` : "";
+    fill(byId("problem"), `${sentence(cause)}.${age} Still trying.`);
   }
 }

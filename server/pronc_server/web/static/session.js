@@ -1,106 +1,92 @@
-// A session's view: which stretch of its history is shown, and keeping that up to date.
+// A session's view: puts its parts together, and keeps them up to date.
 
-import { stepAxis } from "./axis.js";
-import { historyCharts, responseCharts, timelineChart } from "./charts.js";
+import { stepsLater, timeAxis } from "./axis.js";
+import { historyCharts, responseCharts } from "./charts.js";
+import { Controls } from "./controls.js";
 import { byId, element, fill } from "./dom.js";
+import { showEvents } from "./events.js";
 import { showFacts } from "./facts.js";
 import { count, moment, plural } from "./format.js";
-import { drawCharts, loadPlotly } from "./plot.js";
-import { load, poll } from "./poll.js";
+import { makeMovable, makeReadable } from "./gestures.js";
+import { Plots } from "./plot.js";
+import { poll } from "./poll.js";
+import { load } from "./server.js";
+import { isRunning } from "./status.js";
+import { Stretch } from "./stretch.js";
+import { backdrop, timelineChart } from "./timeline.js";
 
 const REST_MS = 1000;
 /** The model changes slowly, and costs the server more to describe. */
 const RESPONSE_REST_SECONDS = 5;
-const SPANS = { "Last 200": "200", "2,000": "2000", "20,000": "20000", All: "all" };
-const DEFAULT_SPAN = "2000";
 
 export function showSession(session) {
   document.title = `${session} · pronc`;
   byId("name").textContent = session;
-  loadPlotly(); // beside the first request, not after it
-  let response = null;
-
-  async function fetchReply() {
-    const reply = await load("session", { session, ...stretchInAddress() });
-    if (!response || Math.abs(reply.now - response.now) > RESPONSE_REST_SECONDS) {
-      response = await load("response", { session });
-    }
-    return { ...reply, response };
-  }
-
-  /** The stretch is kept in the address, so that a link shows a colleague the same steps. */
-  function goTo(stretch) {
-    history.replaceState(null, "", `?${new URLSearchParams({ session, ...stretch })}`);
-    markSpan();
-    refresh();
-  }
-
-  const refresh = poll(REST_MS, fetchReply, (reply) => show(reply, goTo));
-  for (const [label, span] of Object.entries(SPANS)) {
-    const button = Object.assign(element("button", label), { value: span });
-    button.addEventListener("click", () => goTo({ span }));
-    byId("spans").append(button);
-  }
+  const refresh = poll(REST_MS, () => load("session", { session, ...Stretch.query() }), show);
+  const controls = new Controls(session, refresh);
+  const responses = new Plots(byId("responses"), makeReadable);
+  const plots = new Plots(byId("plots"), (plot) => {
+    makeReadable(plot);
+    makeMovable(plot, plots, stretch);
+  });
+  const stretch = new Stretch(session, plots, refresh);
   byId("fit-limits").addEventListener("change", refresh);
-  markSpan();
-}
+  let responseAsked = -Infinity;
 
-function stretchInAddress() {
-  const { first, last, span = DEFAULT_SPAN } = Object.fromEntries(
-    new URLSearchParams(location.search),
-  );
-  if (first && last) return { first, last };
-  return span === "all" ? {} : { span };
-}
-
-function markSpan() {
-  const { first, span = "all" } = stretchInAddress();
-  for (const button of byId("spans").children) {
-    button.ariaPressed = String(!first && button.value === span);
+  function show(reply) {
+    const { status, now, config } = reply;
+    showFacts(reply);
+    controls.show(reply);
+    showEvents(reply);
+    byId("no-steps").hidden = status.steps > 0 || Boolean(status.damage);
+    byId("history").hidden = status.steps === 0;
+    if (status.steps === 0) return;
+    showHistory(reply, plots, stretch);
+    if (Math.abs(now - responseAsked) > RESPONSE_REST_SECONDS) {
+      responseAsked = now;
+      // The poll reports a server that fails.
+      load("response", { session }).then((found) => showResponse(found, config, responses), () => {});
+    }
   }
 }
 
-async function show(reply, goTo) {
-  showFacts(reply);
-  byId("no-steps").hidden = reply.status.steps > 0;
-  byId("history").hidden = reply.status.steps === 0;
-  if (reply.status.steps === 0) return;
-
-  byId("window").textContent = describeStretch(reply.history.step);
-  byId("response-note").textContent = describeResponse(reply.response);
-  showEvents(reply);
-  const axis = { ...stepAxis(reply), onZoom: goTo };
-  await drawCharts(byId("timeline"), [timelineChart(reply)], axis);
-  await drawCharts(byId("plots"), historyCharts(reply, byId("fit-limits").checked), axis);
-  await drawCharts(byId("responses"), responseCharts(reply));
+function showHistory(reply, plots, stretch) {
+  const { plan, status, history } = reply;
+  const now = status.steps - 1;
+  const ahead = plan ? Math.max(plan.step + plan.u[0].length - now, 0) : 0;
+  fill(byId("window"), describeStretch(history));
+  fill(byId("binding"), ...describePlan(reply));
+  plots.show([timelineChart(reply), ...historyCharts(reply, byId("fit-limits").checked)], {
+    axis: timeAxis(reply, ahead),
+    domain: stretch.take(reply, ahead),
+    now: plan ? now : undefined,
+    behind: backdrop(reply),
+  });
 }
 
-function describeStretch({ low, high }) {
-  if (low.length === 0) return "No step of this stretch is stored.";
-  const merged = low.some((first, point) => high[point] > first);
-  const how = merged ? " Lines are means, and bands the extremes." : "";
-  return `Steps ${count(low[0])} to ${count(high.at(-1))}.${how}`;
+function describeStretch({ step, time }) {
+  if (step.low.length === 0) return "No step of this stretch is stored.";
+  const steps = `Steps ${count(step.low[0])} to ${count(step.high.at(-1))}`;
+  return `${steps}: ${moment(time.low[0])} to ${moment(time.high.at(-1))}`;
 }
 
-function describeResponse({ curves, step }) {
-  if (!curves) return "The learner has no model of the plant yet.";
-  return (
+function describePlan({ plan, status, history }) {
+  if (plan) return [element("strong", `${planTitle(status)}:`), ` ${plan.binding}.`];
+  if (history.step.high.at(-1) < status.steps - 1) return ["The plan is at the end of the history."];
+  if (["manual", "off"].includes(status.mode)) return [`There is no plan in mode ${status.mode}.`];
+  return ["The learner has no plan to show."];
+}
+
+function planTitle(status) {
+  if (!isRunning(status)) return "The plan at the last step";
+  return status.driver === "learner" ? "The plan" : "What the learner would do, if it drove";
+}
+
+function showResponse({ curves, step }, config, responses) {
+  const estimate =
     `The model's estimate after ${plural(step, "step")}, not a measurement: ` +
-    "how far each output moves when an input rises by one unit and stays there."
-  );
-}
-
-function showEvents({ events, events_omitted }) {
-  const scope = events_omitted ? "The latest of this stretch. Zoom in to see earlier ones." : "";
-  byId("events-note").textContent = events.length ? scope : "None in this stretch.";
-  byId("events").parentElement.hidden = events.length === 0;
-  const rows = events.toReversed().map(({ time, step, kind, text }) =>
-    element(
-      "tr",
-      element("td", moment(time), element("small", `step ${count(step)}`)),
-      element("td", element(`span.badge.${kind}`, kind)),
-      element("td", text),
-    ),
-  );
-  fill(byId("events").tBodies[0], ...rows);
+    "how far each output moves, step by step, when an input rises by one unit and stays there.";
+  fill(byId("response-note"), curves ? estimate : "The learner has no model of the plant yet.");
+  const domain = [0, Math.max((curves?.[0][0].length ?? 0) - 1, 1)];
+  responses.show(responseCharts(config, curves ?? []), { axis: stepsLater, domain });
 }

@@ -1,19 +1,49 @@
 // A session's standing in words: the pieces that both views show.
 
 import { element } from "./dom.js";
-import { ago, MISSING, signed } from "./format.js";
+import { ago, moment, sentence, signed, withUnit } from "./format.js";
 
-const TROUBLE_NAMES = {
-  outside_limits: "Outside limits",
-  silent: "Silent",
-  fallback: "On fallback",
-  worse_than_baseline: "Worse than baseline",
+export const DRIVERS = {
+  learner: "the learner",
+  baseline: "the baseline",
+  manual: "manual values",
+  safe: "the safe values",
+  fallback: "the client's fallback",
+  plant: "the plant's own controller",
 };
+const TROUBLE_NAMES = {
+  fallback: "On fallback",
+  frozen: "Frozen reading",
+  missing: "Missing reading",
+  flapping: "Flapping reading",
+  wild: "Wild reading",
+  stuck: "Stuck actuator",
+  irregular: "Irregular steps",
+};
+const GRAVE = ["damaged", "outside_limits", "silent", "unresponsive", "stuck", "fallback"];
 
-export const troubleBadge = ({ kind }) => element(`span.badge.${kind}`, TROUBLE_NAMES[kind]);
+export function troubleBadge({ kind }) {
+  const name = TROUBLE_NAMES[kind] ?? sentence(kind.replaceAll("_", " "));
+  return element(`span.badge.${GRAVE.includes(kind) ? "grave" : "lesser"}`, name);
+}
 
-export const source = (status) =>
-  status.source ? element(`span.source.${status.source}`, status.source) : MISSING;
+export const isSilent = (status) => status.troubles.some(({ kind }) => kind === "silent");
+
+/** Whether the plant is sending steps, so that what the last one said is still so. */
+export const isRunning = (status) => status.attached && status.steps > 0 && !isSilent(status);
+
+/** Returns who really drives the plant, and a detail. */
+export function driver(status) {
+  if (!status.driver) return ["Not known", "No step yet"];
+  const name = DRIVERS[status.driver];
+  if (!isRunning(status)) return ["Not known", `At the last step: ${name}`];
+  const label = element("span.driver", sentence(name));
+  label.style.setProperty("--dot", `var(--${status.driver})`);
+  return [label, `Since ${moment(status.driver_since)}`];
+}
+
+export const modeDetail = (status) =>
+  !status.mode_taken && element("span.loss", "Not yet taken by the plant");
 
 export const learnerActs = (status) => ["learning", "frozen"].includes(status.mode);
 
@@ -24,19 +54,17 @@ export const share = (status) =>
 export const lastSeen = (status, now) =>
   status.last_seen === null ? "never" : ago(now - status.last_seen);
 
-/** Returns every regret figure: the measured ones first, then the estimate. */
-export function regrets(status) {
-  const measured = Object.entries(status.regrets).map(([comparator, value]) => ({
-    comparator,
-    figure: element(`span.${value > 0 ? "loss" : "saving"}`, signed(value)),
-    basis: "measured",
-  }));
-  if (!status.estimate) return measured;
-  const { value, low, high } = status.estimate;
-  const estimated = {
-    comparator: "baseline",
-    figure: element("span.estimate", `≈ ${signed(value)}`),
-    basis: `estimated, ${signed(low)} to ${signed(high)}`,
-  };
-  return [...measured, estimated];
+/** Returns a trial's verdict, and its details. Only a trial measures a saving. */
+export function saving({ trial }) {
+  if (!trial) return [];
+  const [verdict, interval] = trial.verdict.split(/ \((.*)\)$/);
+  return [
+    element(`span.${trial.outcome || "unclear"}`, verdict),
+    interval && `${interval}, measured by trial`,
+    trial.amount,
+    trial.wait && !trial.measured && `The trial needs ${trial.wait} more`,
+  ];
 }
+
+export const regret = (value, { cost_unit }) =>
+  element(`span.${value > 0 ? "loss" : "saving"}`, withUnit(signed(value), cost_unit));

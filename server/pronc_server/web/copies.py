@@ -1,0 +1,42 @@
+"""Sessions to read a plan or a model from, without taking them over or keeping them resident."""
+
+import time
+from typing import NamedTuple
+
+from pronc_server import recovery
+from pronc_server.fleet import Fleet
+from pronc_server.session import Session
+from pronc_server.store.records import Listing
+
+KEPT = 8
+FRESH_SECONDS = 5.0
+"""A copy costs a replay of the latest steps, which is too much for every poll."""
+
+
+class _Copy(NamedTuple):
+    listing: Listing
+    made: float
+    session: Session
+
+
+class Copies:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._copies: dict[int, _Copy] = {}
+        """By the session's key, the last used last."""
+
+    async def get(self, listing: Listing) -> Session:
+        """Return the session itself if it runs here, or else a copy that may be a little behind."""
+        if session := self._fleet.current(listing):
+            return session
+        key = listing.lease.key
+        copy = self._copies.pop(key, None)
+        if copy is None or (
+            copy.listing != listing and time.monotonic() > copy.made + FRESH_SECONDS
+        ):
+            session = await recovery.follow(self._fleet.store, listing)
+            copy = _Copy(listing, time.monotonic(), session)
+        self._copies[key] = copy
+        if len(self._copies) > KEPT:
+            del self._copies[next(iter(self._copies))]
+        return copy.session

@@ -1,0 +1,48 @@
+"""How a session stands, as the page shows it. The words for a saving are the report's."""
+
+from  import DAY
+from pronc_control.trial import Interval
+from pronc_server.status import Status
+from pronc_server.trials import wire, words
+from pronc_server.trouble import Standing
+from pronc_server.web.series import recent_cost
+from pronc_server.web.traces import Json
+
+
+def describe(standing: Standing) -> Json:
+    status = standing.status
+    return status._asdict() | {
+        "troubles": [trouble._asdict() for trouble in standing.troubles],
+        "recent_cost": recent_cost(status),
+        "trial": _trial(status),
+    }
+
+
+def _trial(status: Status) -> Json | None:
+    trial = status.trial
+    if trial is None or (message := wire.standing_to_wire(trial)) is None:
+        return None
+    saving = trial.result.per_step
+    outcome = (
+        "saving" if saving and saving.low > 0 else "loss" if saving and saving.high < 0 else ""
+    )
+    return {
+        "running": trial.running,
+        "turn": trial.turn,
+        "turn_ends": trial.turn_ends,
+        "turns": words.turns(message.schedule),
+        "wait": None if trial.wait is None else words.span(trial.wait),
+        "measured": saving is not None,
+        "verdict": words.verdict(message),
+        "outcome": outcome,
+        "amount": _amount(saving, status) if saving and outcome else "",
+    }
+
+
+def _amount(saving: Interval, status: Status) -> str:
+    """Give a saving or a loss that is clear in the cost's own unit."""
+    steps, stretch = (DAY / status.period, "day") if status.period else (1, "step")
+    low, high = sorted(abs(steps * end) for end in (saving.low, saving.high))
+    amount = f"{words.number(abs(steps * saving.value))} {status.cost_unit}".rstrip()
+    way = "less" if saving.low > 0 else "more"
+    return f"{amount} a {stretch} {way} ({words.number(low)} to {words.number(high)})"
