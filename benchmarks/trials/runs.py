@@ -62,7 +62,7 @@ def costs(trace: Trace, way: Way) -> Array:
 def _free_a_stand_in(t: int, controller: Controller) -> None:
     """It cannot plan within a trust region, so the supervisor would leave it nothing to save."""
     if isinstance(controller.failsafe.learner, Copy):
-        controller.supervisor.turn, controller.supervisor.radius = 0, 1.0
+        controller.supervisor.turn.left, controller.supervisor.region.radius = 0, 1.0
 
 
 def _hourly(site: Site) -> Array:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.baseline import Baseline
 from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.learner import Sample
@@ -40,6 +41,13 @@ class Block(NamedTuple):
     """The furthest that an input was from the baseline's action, as a share of its range."""
     swing: Array
     """The share of its range by which each input went back on its last move, in a mean step."""
+    offset: Array
+    correction: Array
+    """Each input's mean departure, and its loop's mean proportional action, in those shares."""
+
+    @property
+    def cost(self) -> float:
+        return float(self.outcome[COST])
 
 
 class Logbook(Stateful):
@@ -64,8 +72,9 @@ class Logbook(Stateful):
         """The steps in a day, or zero if the time of day is of no account."""
         self._span = np.array([signal.span for signal in config.inputs])
         self._alarms = np.array([signal.limits for signal in config.outputs]).T
+        self._gain = Baseline(config).gain.T / self._span
         self._pairs = np.triu_indices(context)
-        self._edges = np.cumsum([outputs, outputs, outputs, outputs, inputs, inputs, context])
+        self._edges = np.cumsum([*[outputs] * 5, inputs, inputs, context])
         self.size = 1 + context + len(self._pairs[0]) + 2 + (4 if self.day else 0)
         """How many circumstances there are."""
         self.rows = np.zeros((BLOCK, self._edges[-1] + 3))
@@ -88,17 +97,23 @@ class Logbook(Stateful):
         if side != self.side:
             self.side, self.filled = side, 0
         if side:
-            signals = sample.y, self.y, sample.keep_low, sample.keep_high, sample.applied
-            others = self.baseline, self.context, (sample.cost, sample.time, self.surge)
-            np.concatenate((*signals, *others), out=self.rows[self.filled])
+            signals = sample.y, self.y, sample.keep_low, sample.keep_high, self.setpoint
+            others = sample.applied, self.baseline, self.context
+            scalars = sample.cost, sample.time, self.surge
+            np.concatenate((*signals, *others, scalars), out=self.rows[self.filled])
             self.filled = (self.filled + 1) % BLOCK
         self.y, self.setpoint, self.baseline = sample.y, setpoint, sample.baseline
         if len(self.context):
             self.context = np.where(np.isnan(sample.context), self.context, sample.context)
         return self._close() if side and not self.filled else None
 
+    def offset(self, applied: Array) -> Array:
+        """Before `add`: the step's departure from the baseline, as shares of each range."""
+        return np.asarray((applied - self.baseline) / self._span)
+
     def _close(self) -> Block:
-        y, before, low, high, applied, baseline, context, rest = np.hsplit(self.rows, self._edges)
+        columns = np.hsplit(self.rows, self._edges)
+        y, before, low, high, setpoint, applied, baseline, context, rest = columns
         cost, time, surge = rest.T
         self.steps = min(self.steps + BLOCK, MEMORY)
         moves = np.abs(y - before)
@@ -123,6 +138,13 @@ class Logbook(Stateful):
 
         steps = np.diff(applied, axis=0) / self._span
         reversals = np.minimum(abs(steps[1:]), abs(steps[:-1])) * (steps[1:] * steps[:-1] < 0)
-        departure = float((np.abs(applied - baseline) / self._span).max())
+        offsets = (applied - baseline) / self._span
+        pulls = offsets.mean(axis=0), self.correction(before, setpoint).mean(axis=0)
+        departure, swing = float(np.abs(offsets).max()), reversals.mean(axis=0)
         circumstances = np.column_stack(columns).mean(axis=0)
-        return Block(circumstances, np.array(outcome), departure, reversals.mean(axis=0))
+        return Block(circumstances, np.array(outcome), departure, swing, *pulls)
+
+    def correction(self, y: Array, setpoint: Array) -> Array:
+        """Return the loops' proportional actions, as shares of each input's range."""
+        errors = np.where(np.isnan(setpoint), 0.0, setpoint) - y
+        return np.asarray((np.where(np.isnan(errors), 0.0, errors) @ self._gain).clip(-1, 1))

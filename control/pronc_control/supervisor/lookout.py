@@ -8,6 +8,10 @@ from pronc_control.state import Stateful, stored
 
 WARNING = 5.0
 """An output is in danger if its slope would take it to a limit within this many steps."""
+GRACE = 0.9
+"""But not with this share of its room left: a plan may come to its range's edge at speed."""
+UNAIDED_DRIFT = 0.1
+"""An output that uses up this share of that room with its inputs at rest does so of itself."""
 SLOPE_STEPS, USUAL_STEPS = 3, 500
 
 
@@ -17,9 +21,10 @@ class Lookout(Stateful):
     It is in danger when it moves on from there too fast, or has gone half of the rest of the way.
     """
 
-    STATE = stored("last", "slope", "usual", "steps", "excused")
+    STATE = stored("last", "slope", "usual", "drift", "steps", "excused", "urgent")
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, *, aided: bool) -> None:
+        self._aided = aided
         self._limited = [
             (j, signal.name, signal.limits)
             for j, signal in enumerate(config.outputs)
@@ -28,15 +33,22 @@ class Lookout(Stateful):
         self.last = [math.nan] * len(config.outputs)
         self.slope = [0.0] * len(config.outputs)
         self.usual = [math.nan] * len(config.outputs)
+        self.drift = [0.0] * len(config.outputs)
+        """How far each output has moved since the learner last had any room."""
         self.steps = 0
         self.excused: list[list[int]] = []
         """Each output and side whose limit the plant nears when it is left alone."""
+        self.urgent = False
+        """Whether an output in danger is still closing in, and the baseline may stop it."""
 
-    def see(self, sample: Sample, *, left_alone: bool) -> str:
-        """Take a step. Say what is in danger, if going back towards the baseline could help."""
+    def see(self, sample: Sample, *, held: bool, timid: bool) -> str:
+        """Take a step. Say what is in danger, if going back towards the baseline could help.
+
+        It is `held` if its action was the baseline's, and `timid` if it was all but that.
+        """
         if not self._limited:
             return ""
-        self.steps = min(self.steps + 1, USUAL_STEPS)
+        self.steps, self.urgent = min(self.steps + 1, USUAL_STEPS), False
         readings, danger = sample.y.tolist(), ""
         for j, name, (low, high) in self._limited:
             y, change = readings[j], readings[j] - self.last[j]
@@ -46,19 +58,29 @@ class Lookout(Stateful):
             usual = y if math.isnan(self.usual[j]) else self.usual[j]
             self.usual[j] = usual = usual + (y - usual) / self.steps
             self.slope[j] = slope = self.slope[j] + (change - self.slope[j]) / SLOPE_STEPS
-            home = usual if math.isnan(sample.setpoint[j]) else sample.setpoint[j]
-            side = 1 if y > high or (slope > 0 and y >= low) else -1
+            self.drift[j] = self.drift[j] + change if held else 0.0
+            tracked = not math.isnan(sample.setpoint[j])
+            home = sample.setpoint[j] if tracked else usual
+            side = 1 if high - y < y - low else -1
             limit, keep = (high, sample.keep_high[j]) if side > 0 else (low, sample.keep_low[j])
-            room = side * (limit - y)
+            room, speed = side * (limit - y), min(side * slope, side * change)
             zone = abs(limit - keep) if math.isfinite(keep) else abs(limit - home) / 2
-            if room >= min(zone, max(WARNING * abs(slope), zone / 2)) or [j, side] in self.excused:
+            safe = room >= min(GRACE * zone, max(WARNING * speed, zone / 2))
+            if safe or [j, side] in self.excused:
                 continue
-            if left_alone:
+            # Nothing holds an output at its setpoint but the learner, if the baseline is constant.
+            adrift = (held or timid) if tracked else side * self.drift[j] > UNAIDED_DRIFT * zone
+            if adrift and not self._aided:
                 self.excused.append([j, side])
-            elif room < 0:
-                danger = f"{name} is {-room:.3g} beyond its alarm limit"
-            else:
-                pace = f"moves towards it by {abs(slope):.2g} a step"
-                danger = f"{name} is {room:.3g} from its alarm limit, and {pace}"
+                continue
+            self.urgent |= bool(speed > 0 and (self._aided or not tracked))
+            danger = _describe(name, room, speed)
         self.last = readings
         return danger
+
+
+def _describe(name: str, room: float, speed: float) -> str:
+    if room < 0:
+        return f"{name} is {-room:.3g} beyond its alarm limit"
+    pace = f", and moves towards it by {speed:.2g} a step" if speed > 0 else ""
+    return f"{name} is {room:.3g} from its alarm limit{pace}"

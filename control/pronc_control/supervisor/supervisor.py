@@ -1,95 +1,71 @@
 """Lets the learner act as far as the measurements bear it out, and the baseline otherwise."""
 
 import math
-from typing import Literal
 
 import numpy as np
 
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config
-from pronc_control.forecast import MAX_FORECAST
 from pronc_control.learner import Report, Sample
 from pronc_control.state import Stateful, stored
 from pronc_control.supervisor.account import Account
-from pronc_control.supervisor.logbook import BLOCK, COST, SEVERITY, Block, Logbook, Side
+from pronc_control.supervisor.audit import Audit
+from pronc_control.supervisor.logbook import BLOCK, COST, OUTSIDE, SEVERITY, Block, Logbook, Side
 from pronc_control.supervisor.lookout import Lookout
+from pronc_control.supervisor.outburst import Outburst
+from pronc_control.supervisor.region import FIRST, LEAST, Region
+from pronc_control.supervisor.tug import Tug
+from pronc_control.supervisor.turn import Purpose, Turn
 from pronc_control.supervisor.yardstick import Yardstick
 
-FIRST, LEAST = 0.02, 0.002
-"""The trust region's first radius, and its least, as shares of each input's range."""
-TESTED, UNTESTED = 1.3, 1.06
-"""A good block widens it by so much, if the learner used half of it, and if not."""
-SETBACK = 4.0
-"""Danger, oscillation and a confirmed loss each narrow it by so much."""
 NOTICED, RUNAWAY = 0.5, 2.0
-"""In usual costs above the baseline's: a block that is not good, and one that narrows it."""
+"""In usual costs above the baseline's: a block that is not good, and one that trims the region."""
+SLIGHT = 0.15
+"""A departure below this share of the loops' correction is not the cause of a block's outcome."""
 SWING = 0.2
 """An input that goes back on this share of its range in a mean step is oscillating."""
-TURN = 40
-"""The steps that the baseline gets when it is to be measured."""
-BACKOFF, MOST_STRIKES = 3.0, 4
-"""Each confirmed loss makes the next turn so many times as long, up to so many times."""
-FORGIVING = 1000
-"""The steps of saving in which strikes fade."""
 RETRY = 0.25
 """After a few strikes, a learner may lose only this share of what it first could."""
-FAMILIAR, UNJUDGED = 4.0, 16
-"""A block whose leverage is above this is not judged. So many of those call for a turn."""
-AUDIT, RARE_AUDIT = 512, 5000
-"""The steps between turns while the saving is in doubt, and while it is clear."""
-ERRORS, CLEAR = 1.5, 0.25
-"""A saving is clear if it is so many standard errors, or this share of the baseline's cost."""
-
-Purpose = Literal["opening", "measuring", "resting"]
 
 
 class Supervisor(Stateful):
     """Each step, `observe`. Then the baseline acts if there is an `objection`; else `confine`."""
 
     STATE = stored(
-        *("logbook", "lookout", "yardstick", "account", "radius", "turn", "washout", "purpose"),
-        *("reason", "strikes", "unchecked", "unjudged", "excess", "departure", "calm"),
+        *("logbook", "lookout", "yardstick", "account", "tug", "region", "turn", "audit"),
+        *("outburst", "excess", "calm"),
     )
 
     def __init__(self, config: Config) -> None:
         self._config = config
         self._spans = [signal.span for signal in config.inputs]
-        self._aided = Baseline(config).has_feedback
-        self.logbook, self.lookout = Logbook(config), Lookout(config)
+        self._aided = aided = Baseline(config).has_feedback
+        self.logbook, self.lookout = Logbook(config), Lookout(config, aided=aided)
         self.yardstick, self.account = Yardstick(self.logbook.size), Account(self.logbook.size)
-        self.radius = FIRST
-        self.turn = min(self.logbook.day, MAX_FORECAST) or TURN - BLOCK
-        """The steps left of the baseline's turn."""
-        self.washout = 0
-        """Its first steps still show what the learner left behind, and are not measured."""
-        self.purpose: Purpose = "opening"
-        self.reason = f"the baseline is measured alone for its first {self.turn} steps"
-        self.strikes = 0.0
-        self.unchecked = self.unjudged = 0
-        """The learner's steps since the baseline was measured, and its unfamiliar blocks."""
-        self.excess = self.departure = 0.0
-        """Those of the learner's last block."""
+        day, inputs = self.logbook.day, len(config.inputs)
+        self.tug, self.turn = Tug(day, inputs), Turn(day, inputs)
+        self.region, self.audit = Region(aided=aided), Audit()
+        self.outburst = Outburst()
+        self.excess = 0.0
+        """That of the learner's last block."""
         self.calm = 0
-        """The steps since the last danger."""
+        """The steps since danger last narrowed the region."""
 
     @property
     def trust(self) -> float:
         """How far the learner's action may be from the baseline's, as a share of each range."""
-        return 0.0 if self.turn else self.radius
+        return 0.0 if self.turn.left or self.lookout.urgent else self.region.radius
 
     @property
     def refuted(self) -> bool:
-        """Whether a rest for a repeated loss has just begun: what was learned must be wrong."""
-        return self.purpose == "resting" and self.strikes >= 1 and self.turn == self._rest
-
-    @property
-    def _rest(self) -> int:
-        return round(TURN * math.pow(BACKOFF, self.strikes))
+        """Whether the learner has lost again, so that what it learned must be wrong."""
+        return self.turn.repeated
 
     @property
     def objection(self) -> str:
         """Why the baseline is to act. In the opening the learner has the say, and no room."""
-        return self.reason if self.turn and self.purpose != "opening" else ""
+        turn = self.turn
+        return turn.reason if turn.left and turn.purpose != "opening" else ""
 
     def confine(self, proposal: list[float], baseline: list[float]) -> list[float]:
         trust = self.trust
@@ -100,22 +76,22 @@ class Supervisor(Stateful):
 
     def report(self, learner: Report) -> Report:
         """Put the learner's report under what is measured."""
-        if self.objection:
-            return learner._replace(phase=self.purpose, reason=self.reason, authority=0.0)
-        if self.turn:
-            return learner._replace(phase="probing", reason=self.reason, authority=0.0)
-        authority = min(self.radius, learner.authority)
+        turn, region = self.turn, self.region
+        if turn.left:
+            phase: str = turn.purpose if self.objection else "probing"
+            return learner._replace(phase=phase, reason=turn.reason, authority=0.0)
+        authority = min(1.0 if region.slack and self.trust else self.trust, learner.authority)
         if learner.phase != "active":
             return learner._replace(authority=authority)
-        reason = self.reason or learner.reason
-        if not self.reason and self.account.steps and self.account.scale:
+        reason = region.reason or learner.reason
+        if not region.reason and self.account.steps and self.account.scale:
             reason = self.account.describe(self.yardstick)
         phase = "active" if authority == 1 else "ramping"
         return learner._replace(phase=phase, reason=reason, authority=authority)
 
     def distrust(self) -> None:
         """Make another learner, or one put back to an earlier state, prove itself."""
-        self.radius = min(self.radius, FIRST)
+        self.region.start_over()
         self.account.reopen(np.zeros_like(self.account.settled))
 
     def inherit(self, old: "Supervisor") -> None:
@@ -131,107 +107,106 @@ class Supervisor(Stateful):
 
     def observe(self, sample: Sample, side: Side | None) -> None:
         """Take a step, and who drove it: None if neither side did, or it is not known."""
-        if side == "learner" and self.turn:
+        turn, held = self.turn, side is not None and not self.trust
+        if side == "learner" and turn.left:
             side = "baseline"
-        held = side == "baseline" or (side == "learner" and self.radius <= FIRST)
-        danger = self.lookout.see(sample, left_alone=held and not self._aided)
+        timid = side == "learner" and self.region.radius <= FIRST
+        danger = self.lookout.see(sample, held=held or side == "baseline", timid=timid)
         self.calm += 1
-        measured = None if side == "baseline" and self.washout else side
-        if block := self.logbook.add(sample, measured):
-            self._weigh(block)
         if side == "learner":
-            self.washout = max(self.washout, BLOCK)
-            if danger and self.calm >= BLOCK:
-                self.calm = 0
-                self._narrow(danger)
-        elif side == "baseline":
-            self.washout = max(self.washout - 1, 0)
-            self._count_down()
+            turn.interrupt()
+            self._react(sample, danger)
+        if block := self.logbook.add(sample, None if side == "baseline" and turn.washout else side):
+            self._weigh(block)
+        if side == "baseline":
+            if turn.recovery:
+                turn.recover(self.logbook.correction(sample.y, sample.setpoint))
+            elif turn.count_down() and turn.purpose == "resting":
+                self._give_verdict()
+
+    def _react(self, sample: Sample, danger: str) -> None:
+        region = self.region
+        usual = self.account.scale, max(region.departure, LEAST)
+        if outburst := self.outburst.see(sample, self.logbook, *usual):
+            self.calm = 0
+            region.start_over(outburst)
+        elif danger and self.calm >= BLOCK:
+            self.calm = 0
+            region.narrow(danger, blame=self.tug.opposed and region.tested)
 
     def _weigh(self, block: Block) -> None:
-        costed = not math.isnan(block.outcome[COST])
-        self.yardstick.see(block)
+        yardstick, costed = self.yardstick, not math.isnan(block.cost)
+        yardstick.see(block)
         if costed:
-            self.account.see(float(block.outcome[COST]))
-        if self.logbook.side == "learner":
-            self._judge(block, costed=costed)
+            self.account.see(block.cost)
+        familiar = costed and yardstick.knows(block.circumstances)
+        expected = yardstick.expected(block.circumstances)[COST] if familiar else math.nan
+        self.tug.see(block, float(expected), self.account.scale)
+        if self.logbook.side == "baseline":
+            self._measure(block)
             return
-        if costed:
-            self.yardstick.measure(block)
-        self.unchecked, self.unjudged = max(self.unchecked - AUDIT * BLOCK // (TURN - BLOCK), 0), 0
-        if self.turn > TURN and not self._aided and block.outcome[-1] == 1:
-            self.turn -= self.turn // 2  # standing still does not bring the plant back in range
+        self._note_conduct(block)
+        if costed and not familiar:
+            self.region.widen(judged=False)
+            self._hand_over("measuring", self.audit.unfamiliar(yardstick))
+        elif block.departure >= SLIGHT * np.abs(block.correction).max():
+            self._judge(block)
 
-    def _judge(self, block: Block, *, costed: bool) -> None:
-        yardstick, account = self.yardstick, self.account
-        self.departure = block.departure
-        self.unchecked += BLOCK * (costed and block.departure > LEAST)
+    def _measure(self, block: Block) -> None:
+        if not math.isnan(block.cost):
+            self.yardstick.measure(block)
+        self.audit.measured()
+        if not self._aided and block.outcome[OUTSIDE] == 1:
+            self.turn.cut_short()  # standing still does not bring the plant back in range
+
+    def _note_conduct(self, block: Block) -> None:
+        region = self.region
+        region.departure = block.departure
         if block.swing.max() > SWING:
             name, swing = self._config.inputs[block.swing.argmax()].name, block.swing.max()
-            self._narrow(f"{name} swung back by {swing:.0%} of its range in a mean step")
-        if costed and not self._is_familiar(block):
-            self.radius, self.unjudged = min(self.radius * UNTESTED, 1.0), self.unjudged + 1
-            if self.unjudged > UNJUDGED or not yardstick.blocks:
-                self._hand_over("measuring", "these circumstances are new")
-            return
-        self.unjudged = max(self.unjudged - 1, 0)
+            region.narrow(f"{name} swung back by {swing:.0%} of its range in a mean step")
+        if self.tug.helping or self.account.banked or not region.tested:
+            region.relent()
+
+    def _judge(self, block: Block) -> None:
+        yardstick, account, region, tug = self.yardstick, self.account, self.region, self.tug
         before, self.excess = self.excess, account.enter(block, yardstick)
-        tested = block.departure > self.radius / 2
         astray = block.outcome[SEVERITY] - yardstick.expected(block.circumstances)[SEVERITY]
-        if tested and self.excess > max(RUNAWAY, before):
-            self.radius = max(self.radius / TESTED, LEAST)
-        elif max(self.excess, astray) < NOTICED and self.calm >= BLOCK:
-            self.radius, self.reason = min(self.radius * (TESTED if tested else UNTESTED), 1.0), ""
+        if tug.proven and self.excess > -NOTICED:
+            self._rein_in(tug.conclude())
+        elif region.tested and self.excess > max(RUNAWAY, before):
+            region.trim()
+        elif max(self.excess, astray) < NOTICED and self.calm >= BLOCK and not tug.costly:
+            region.widen()
+        if self.turn.left:
+            return
         if account.used(yardstick).max() > 1:
             self._hand_over("resting", account.describe(yardstick))
-        elif costed:
-            self._audit()
+        elif block.departure > LEAST and not math.isnan(block.cost):
+            own, theirs = account.means(yardstick)
+            if own[COST] < theirs[COST]:
+                self.turn.forgive()
+            self._hand_over("measuring", self.audit.judged(account, yardstick))
 
-    def _is_familiar(self, block: Block) -> bool:
-        yardstick = self.yardstick
-        if not yardstick.blocks:
-            return False
-        if yardstick.leverage(block.circumstances) > FAMILIAR:
-            yardstick.fit()  # its ridge may date from before such circumstances were ever seen
-        return yardstick.leverage(block.circumstances) <= FAMILIAR
-
-    def _audit(self) -> None:
-        yardstick, account = self.yardstick, self.account
-        own, theirs = (float(outcome[COST]) for outcome in account.means(yardstick))
-        leverage = yardstick.leverage(account.circumstances / account.steps)
-        error = float(yardstick.noise[COST]) * math.sqrt(leverage)
-        if own < theirs:
-            self.strikes *= 1 - BLOCK / FORGIVING
-        clear = account.banked or theirs - own > min(ERRORS * error, CLEAR * abs(theirs))
-        if self.unchecked > (RARE_AUDIT if clear else AUDIT):
-            figures = f"the learner costs {own:.4g} a step against {theirs:.4g} ± {error:.2g}"
-            self._hand_over("measuring", f"{figures} measured for the baseline")
-
-    def _narrow(self, reason: str) -> None:
-        # With no feedback to fall back on, a learner that cannot move protects nothing.
-        least = LEAST if self._aided else FIRST
-        self.radius = max(min(self.radius, 2 * self.departure) / SETBACK, min(least, self.radius))
-        self.reason = reason
+    def _rein_in(self, reason: str) -> None:
+        """Take away the room that the learner was not using or, if it had none, rest it."""
+        if self.region.tested:
+            self.region.narrow(reason, blame=True)
+            self.turn.strike(1 / 2)
+            self._hand_over("resting", reason)
+        else:
+            self.region.take_in(reason)
 
     def _hand_over(self, purpose: Purpose, reason: str) -> None:
-        resting = purpose == "resting"
-        self.turn = self._rest if resting else TURN
-        self.washout = min(self.turn // (2 * BLOCK) * BLOCK, MAX_FORECAST) if resting else BLOCK
-        self.purpose, self.reason = purpose, f"{reason}; the baseline has {self.turn} steps"
+        if reason:
+            self.turn.begin(purpose, reason, self.tug.denied)
 
-    def _count_down(self) -> None:
-        if not self.turn:
-            return
-        self.turn -= 1
-        if self.turn:
-            return
-        self.reason = ""
-        if self.purpose != "resting":
-            return
-        # The baseline has now been measured afresh. If it paid as much, the plant was to blame.
+    def _give_verdict(self) -> None:
+        """The baseline has been measured afresh. If it paid as much, the plant was to blame."""
         used = self.account.used(self.yardstick)
         confirmed = used.max() > 1 - RETRY
-        self.strikes = min(self.strikes + (1 if confirmed else RETRY), MOST_STRIKES)
+        self.turn.strike(1 if confirmed else RETRY)
         if confirmed:
-            self.radius = max(self.radius / SETBACK, FIRST / 2)
-            self.account.reopen(np.minimum(used, (1 - RETRY) * min(self.strikes / 2, 1.0)))
+            self.region.narrow("", blame=True)
+            self.audit.lost()
+            self.account.reopen(np.minimum(used, (1 - RETRY) * min(self.turn.strikes / 2, 1.0)))

@@ -12,6 +12,8 @@ AGEING = 1 / 600
 """What is lost of a measurement's weight in any block."""
 RIDGE = 0.7
 """The blocks' worth of belief that a circumstance makes no difference."""
+FAMILIAR = 4.0
+"""Nothing is expected where the leverage is above this."""
 OUTCOMES = OUTSIDE + 1
 
 
@@ -59,6 +61,13 @@ class Yardstick(Stateful):
         explained = np.sum(self.weights * (2 * cross - gram @ self.weights), axis=0)
         freedom = max(self.blocks - float(np.vdot(self.spread, gram)), 1.0)
         self.noise = np.sqrt((self.sums.diagonal()[size:] - explained).clip(min=0) / freedom)
+
+    def knows(self, circumstances: Array) -> bool:
+        if not self.blocks:
+            return False
+        if self.leverage(circumstances) > FAMILIAR:
+            self.fit()  # the ridge may date from before such circumstances were ever seen
+        return self.leverage(circumstances) <= FAMILIAR
 
     def expected(self, circumstances: Array) -> Array:
         """Return the baseline's outcome. Given a sum of circumstances, it is the sum."""

@@ -1,0 +1,1 @@
+"""How much harm a learner that is wrong on purpose can do under the supervisor."""

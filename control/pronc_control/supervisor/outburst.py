@@ -1,0 +1,43 @@
+"""Sees a learner that has suddenly gone wrong, without waiting for the end of a block."""
+
+import numpy as np
+
+from pronc_control.learner import Sample
+from pronc_control.state import Stateful, stored
+from pronc_control.supervisor.logbook import Logbook
+
+SUDDEN = 3.0
+"""So many times the usual cost, or the learner's usual departure, is out of the ordinary."""
+STEPS, RISE = 4, 1.5
+"""So is overruling the loops for so many costly steps, while the cost rises so many times."""
+
+
+class Outburst(Stateful):
+    STATE = stored("steps", "first")
+
+    def __init__(self) -> None:
+        self.steps, self.first = 0, 0.0
+        """The costly steps in a row that overruled the loops, and the cost of the first."""
+
+    def see(self, sample: Sample, logbook: Logbook, cost: float, departure: float) -> str:
+        """Take a step of the learner's, given its usual cost and departure. Describe any outburst.
+
+        The logbook has yet to take that step.
+        """
+        steps, self.steps = self.steps, 0
+        if not sample.cost > SUDDEN * cost > 0:
+            return ""
+        offset = logbook.offset(sample.applied)
+        correction = logbook.correction(sample.y, sample.setpoint)
+        if offset @ correction >= 0:
+            return ""
+        if (offset + correction) @ correction < 0:
+            self.steps, self.first = steps + 1, self.first if steps else sample.cost
+        size = float(np.abs(offset).max())
+        lasting = self.steps >= STEPS and sample.cost > RISE * self.first
+        if size <= SUDDEN * departure and not lasting:
+            return ""
+        return (
+            f"the learner went {size:.0%} of a range against the baseline, "
+            f"and the cost rose to {sample.cost / cost:.3g} times the usual"
+        )

@@ -1,0 +1,79 @@
+"""The baseline's turn: why it has one, for how long, and from when it is a fair measure."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from pronc_control.arrays import Array
+from pronc_control.forecast import MAX_FORECAST
+from pronc_control.state import Stateful, stored
+from pronc_control.supervisor.logbook import BLOCK
+
+SHORTEST = 40
+BACKOFF, MOST_STRIKES = 3.0, 4
+"""Each confirmed loss makes the next rest so many times as long, up to so many times."""
+FORGIVING = 1000
+"""The steps of saving in which strikes fade."""
+CLEARED = 0.25
+"""The loops have recovered when they have this share left of the correction they were denied."""
+
+Purpose = Literal["opening", "measuring", "resting"]
+
+
+class Turn(Stateful):
+    STATE = stored("left", "washout", "purpose", "reason", "strikes", "denied", "recovery")
+
+    def __init__(self, day: int, inputs: int) -> None:
+        self.left = min(day, MAX_FORECAST) or SHORTEST - BLOCK
+        self.washout = BLOCK
+        """The baseline's first steps still show what came before, and are not measured."""
+        self.purpose: Purpose = "opening"
+        self.reason = f"the baseline is measured alone for its first {self.left} steps"
+        self.strikes = 0.0
+        self.denied, self.recovery = np.zeros(inputs), 0
+        """The correction that the learner was cancelling, and the most steps left to make it."""
+
+    @property
+    def rest(self) -> int:
+        return round(SHORTEST * math.pow(BACKOFF, self.strikes))
+
+    @property
+    def repeated(self) -> bool:
+        """Whether a rest for a repeated loss is just starting to count."""
+        fresh = self.left == self.rest and not self.recovery
+        return self.purpose == "resting" and self.strikes >= 1 and fresh
+
+    def begin(self, purpose: Purpose, reason: str, denied: Array | None) -> None:
+        resting = purpose == "resting"
+        self.left = self.rest if resting else SHORTEST
+        self.washout = min(self.left // (2 * BLOCK) * BLOCK, MAX_FORECAST) if resting else BLOCK
+        self.purpose, self.reason = purpose, f"{reason}; the baseline has {self.left} steps"
+        if denied is not None:
+            self.denied, self.recovery = denied, MAX_FORECAST
+
+    def recover(self, correction: Array) -> None:
+        """Take a step that does not count yet, or the learner's harm would be the baseline's."""
+        cleared = correction @ self.denied <= CLEARED * self.denied @ self.denied
+        self.recovery = 0 if cleared else self.recovery - 1
+
+    def count_down(self) -> bool:
+        """Take any other step of the baseline's. Return whether it was the last of a turn."""
+        self.washout = max(self.washout - 1, 0)
+        last, self.left = self.left == 1, max(self.left - 1, 0)
+        return last
+
+    def interrupt(self) -> None:
+        """Take a step of the learner's, which the baseline's next will still show."""
+        self.washout = max(self.washout, BLOCK)
+
+    def cut_short(self) -> None:
+        if self.left > SHORTEST:
+            self.left -= self.left // 2
+
+    def strike(self, weight: float) -> None:
+        self.strikes = min(self.strikes + weight, MOST_STRIKES)
+
+    def forgive(self) -> None:
+        """Take a block in which the learner was saving."""
+        self.strikes *= 1 - BLOCK / FORGIVING
