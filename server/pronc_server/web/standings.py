@@ -1,6 +1,6 @@
 """How a session stands, as the page shows it. The words for a saving are the report's."""
 
-from  import DAY
+from pronc_control.clock import DAY
 from pronc_control.trial import Interval
 from pronc_server.status import Status
 from pronc_server.trials import wire, words
