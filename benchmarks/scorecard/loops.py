@@ -18,8 +18,6 @@ GROUPS: dict[str, list[str]] = {
     "development": [str(seed) for seed in family.DEVELOPMENT],
     "held-out": [str(seed) for seed in family.HELD_OUT],
 }
-CLEAR = 0.05
-"""A loss of more than this share of the baseline's cost is a clear one."""
 Record = dict[str, Any]
 
 
@@ -52,7 +50,6 @@ def learners(key: str) -> Record:
             controller = learning(config_table(case.plant, gains, seed))
             run = _summary(case, drive(case.plant, controller, seed))
             assert controller.failsafe is not None
-            run["regret"] = controller.failsafe.learner.report().regret
             run["failures"] = controller.failsafe.failures
             record[start].append(run)
     return record
@@ -69,7 +66,6 @@ def _summary(case: Case, trace: Trace) -> Record:
     return {
         "whole": trace.whole,
         "half": trace.second_half,
-        "total": float(trace.cost.sum()),
         "travel": trace.travel(case.plant),
         "crossings": trace.crossings(case.plant),
     }
@@ -113,9 +109,6 @@ def _column(pairs: list[tuple[Record, Record]], start: str) -> dict[str, str]:
         run for alone, learned in pairs for run in zip(learned[start], alone[start], strict=True)
     ]
     crossed = sum(_new_crossings(learned[start], alone[start]) for alone, learned in pairs)
-    truths = [(run["regret"], run["total"] - loop["total"], loop["total"]) for run, loop in runs]
-    claims = [(regret[1], regret[2], truth, total) for regret, truth, total in truths if regret]
-    savers = [regret for regret, truth, total in truths if truth < -0.2 * total]
     return {
         "whole run, geometric mean": f"{geometric_mean(whole):.2f}",
         "whole run, worst": f"{max(whole):.2f}",
@@ -126,14 +119,6 @@ def _column(pairs: list[tuple[Record, Record]], start: str) -> dict[str, str]:
         "plants within twice the tuned travel": _count([ratio <= 2 for ratio in travel]),
         "runs with a new alarm crossing": f"{crossed} of {len(runs)}",
         "numerical failures": str(sum(run["failures"] for run, _ in runs)),
-        "runs with a regret interval": f"{len(claims)} of {len(runs)}",
-        "intervals that cover the truth": _count(
-            [lo <= truth <= hi for lo, hi, truth, _ in claims]
-        ),
-        "savings over 20% that exclude zero": _count([bool(r) and r[2] < 0 for r in savers]),
-        "clear losses claimed as savings": _count(
-            [bool(r) and r[2] < 0 for r, truth, total in truths if truth > CLEAR * total]
-        ),
     }
 
 

@@ -1,225 +1,104 @@
-"""The default controller: learn the plant and the cost, and plan ahead on the two."""
+"""The default controller: a predictive one, which sees inner loops' setpoints by their effect."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from pronc_control.arrays import Array, Mask
-from pronc_control.auto.cost import quadratic
-from pronc_control.auto.cost.model import CostModel
-from pronc_control.auto.cost.samples import BLOCK
-from pronc_control.auto.model.filters import filter_bank
-from pronc_control.auto.model.history import History
-from pronc_control.auto.model.outlook import Outlook
-from pronc_control.auto.model.plant import Dynamics, PlantModel
-from pronc_control.auto.options import AutoOptions
-from pronc_control.auto.plan.display import display
-from pronc_control.auto.plan.margins import Bounds, Margins
-from pronc_control.auto.plan.planner import Planner, Situation, Trajectory
-from pronc_control.auto.plan.posing import Posing
-from pronc_control.auto.plan.problem import Problem
-from pronc_control.auto.probing import Probe
-from pronc_control.baseline import Baseline
-from pronc_control.config import Config, Output
-from pronc_control.forecast import MAX_FORECAST
+from pronc_control.arrays import Array
+from pronc_control.auto.inner_loops import InnerLoops
+from pronc_control.auto.predictive import LONGEST_WAIT, Predictive
+from pronc_control.config import Config
 from pronc_control.learner import Learner, Plan, Proposal, Report, Sample
 from pronc_control.state import State, stored
 
-REFITS, LONGEST_WAIT = 6, 128
-"""The models are refitted when they have a sixth more data, and at least this often."""
-ENOUGH, AMPLE = 12.0, 64.0
-"""The mean evidence of the inputs' effects at which a plan may start, and needs no baseline."""
-EARLY = 2
-NARROWEST = 0.02
-"""On the least evidence, a plan stays within this share of each range of the baseline's action."""
-SEASONED = 3000
-"""On any evidence, that share is at least the model's age over this: a slow plant shows little."""
+KEPT = 768
+"""The latest steps, from which inner loops are found, and the models learned again if one is."""
 
 
 class AutoLearner(Learner):
-    """`observe` only takes note. All learning is in `catch_up`, and counts from the next step."""
+    """A plant with no input in the unit of an output has no inner loops, and keeps no steps."""
 
     VERSION = 4
-    STATE = stored(
-        *("history", "outlook", "plant", "cost", "probe", "margins", "posing", "problem"),
-        *("rows", "filled", "waited", "warrant", "driver", "baseline", "trust", "rescuing"),
-    )
+    STATE = stored("loops", "predictive", "kept", "count", "due", "y", "baseline")
 
     def __init__(self, config: Config) -> None:
-        self._config = config
-        self._bank = filter_bank(len(config.outputs), len(config.inputs), len(config.context))
-        self._low, self._high = np.array([(s.low, s.high) for s in config.inputs]).T
-        self._staged = np.flatnonzero([bool(signal.levels) for signal in config.inputs])
-        baseline = Baseline(config)
-        self._aided = baseline.has_feedback
-        # The baseline has been running this plant, so its integrals cannot have the wrong sign.
-        self._signs = np.sign(baseline.gain.T * baseline.reset_rate)
-        self._start()
-
-    def _start(self) -> None:
-        config, bank, options = self._config, self._bank, self._config.controller
-        assert isinstance(options, AutoOptions)
-        rest = np.array([0.0 if s.low < 0 < s.high else s.operating_point for s in config.inputs])
-        self.history = History(bank)
-        self.outlook = Outlook(bank.context, bank.outputs, config.period)
-        self.plant = PlantModel(bank, self._signs)
-        self.cost = CostModel(bank.outputs, rest, bank.context, self._staged)
-        self.probe = Probe(config, options.probing, bank)
-        self.margins = Margins(config.outputs)
-        self.posing = Posing(bank, config.inputs, options.wear)
-        self.problem: Problem | None = None
-        self.rows = np.zeros((BLOCK, bank.size + bank.outputs))
-        self.filled = self.waited = 0
-        self.warrant = 0.0
-        """How far from the baseline's action the evidence lets a plan go. Zero while probing."""
-        self.rescuing = False
-        """Whether the plant, with no cost and no feedback to help it, has been beyond a limit."""
-        self.driver, self.trust = "other", 0.0
-        self.baseline = np.array([signal.operating_point for signal in config.inputs])
-        self._planner: tuple[Planner, Bounds] | None = None
+        self._ranges = np.array([(signal.low, signal.high) for signal in config.inputs]).T
+        outputs, inputs = len(config.outputs), len(config.inputs)
+        self._edges = np.cumsum([outputs, outputs, outputs, outputs, len(config.context), inputs])
+        self.loops = InnerLoops(config)
+        self.predictive = Predictive(config)
+        self.kept = np.zeros((KEPT * bool(self.loops.candidates), self._edges[-1] + 2))
+        self.count, self.due = 0, False
+        self.y = np.zeros(outputs)
+        """The last known outputs."""
+        self.baseline = np.zeros(inputs)
 
     def restore(self, state: State) -> None:
+        self.loops.restore(state["loops"])
+        self.predictive = Predictive(self.loops.config)
         super().restore(state)
-        self.problem, self._planner = self.problem and Problem(*self.problem), None
-        if np.any(self.plant.signs * self._signs < 0):  # as at the change from heating to cooling
-            self._start()
 
     def observe(self, sample: Sample) -> None:
+        if not len(self.kept):
+            self.predictive.observe(sample)
+            return
         self.catch_up()
-        if self.driver == "log" != sample.driver and np.any(self.plant.gains * self._signs < 0):
-            self._start()  # the baseline runs this plant, so it is the log that is wrong
-        history, before = self.history, self.history.priced
-        row = history.advance(sample, self.plant.coefficients)
-        self.outlook.advance(history.context, sample)
-        self.driver, self.baseline, self.trust = sample.driver, sample.baseline, sample.trust
-        if not sample.learn:
-            return
-        if sample.refuted:
-            self.plant.forget()
-        self.probe.advance()
-        if row is None:
-            return
-        if self.problem and self.warrant and sample.driver == "learner":
-            self.margins.adapt(sample.y, sample.keep_low, sample.keep_high, self.problem.noise)
-        if math.isfinite(sample.cost):
-            self.cost.add(before, row[self._bank.size :], history.priced, sample.cost)
-        self.rows[self.filled] = row
-        self.filled += 1
+        if sample.learn:
+            signals = sample.y, sample.setpoint, sample.keep_low, sample.keep_high, sample.context
+            row = np.concatenate((*signals, sample.applied, (sample.cost, sample.time)))
+            if sample.skipped:
+                row[: len(sample.y)] = math.nan
+            self.kept[self.count % KEPT], self.count = row, self.count + 1
+            self.due = self.count % LONGEST_WAIT == 0
+        self._show(sample)
 
     def catch_up(self) -> None:
-        if self.filled < BLOCK:
+        self.predictive.catch_up()
+        if not self.due:
             return
-        self.filled, self.waited = 0, self.waited + BLOCK
-        changed = self.plant.absorb(self.rows)
-        if self.warrant and self.driver == "learner":
-            self.posing.record(self.rows[:, self._bank.moves])
-        due = self.waited >= min(self.plant.age / REFITS, LONGEST_WAIT)
-        if (self.cost.surprised() or due or changed) and self.plant.age > BLOCK:
-            self.waited = 0
-            self._refit()
+        self.due = False
+        rows = np.roll(self.kept[: self.count], -self.count, axis=0)
+        y, setpoint, low, high, context, applied, rest = np.hsplit(rows, self._edges)
+        found = self.loops.fit(y[:-1], applied[1:], np.nan_to_num(context[:-1]))
+        if max(self.loops.outputs) < 0:
+            return
+        state, self.predictive = self.predictive.state(), Predictive(self.loops.config)
+        if not found:
+            self.predictive.restore(state)
+            return
+        self.predictive.outlook.restore(state["outlook"])
+        for k, (cost, _) in enumerate(rest.tolist()):
+            signals = y[k], setpoint[k], context[k], applied[k]
+            ranges = {"keep_low": low[k], "keep_high": high[k], "baseline": applied[k]}
+            self._show(Sample(*signals, cost, driver="other", **ranges))
 
     def propose(self, probing: float) -> Proposal:
-        if not self.warrant:
-            u = self.baseline + probing * self.probe.around_baseline(self.trust)
-        elif plan := self._solve():
-            u = self._planning()[0].action(plan) + probing * self.probe.around_plan()
-        else:
-            return Proposal(self.baseline, "the solver found no plan", unsolved=True)
-        return Proposal(np.minimum(np.maximum(u, self._low), self._high))
+        proposal = self.predictive.propose(probing)
+        if max(self.loops.outputs) < 0:
+            return proposal
+        u = self.loops.command(proposal.u, self.y, self.baseline).clip(*self._ranges)
+        return proposal._replace(u=self.baseline if proposal.deferral else u)
 
     def plan(self) -> Plan | None:
-        if not self.warrant or (plan := self._solve()) is None:
+        if (plan := self.predictive.plan()) is None:
             return None
-        coming, lost = self.outlook.coming.ahead(), self.history.lost
-        return display(self._config, self._planning()[0], plan, coming, lost)
+        held = self.loops.held(np.vstack([self.y, plan.y[:-1]]))
+        return plan._replace(u=(plan.u + held).clip(*self._ranges))
 
     def report(self) -> Report:
-        if self.warrant:
-            return Report("active", "the plan is in control", self.warrant)
-        return Report("probing", "the effect of the inputs on the cost is not established yet", 0.0)
+        return self.predictive.report()
 
     def step_response(self) -> Array | None:
-        if not self.warrant:
-            return None
-        return self._bank.step_response(self.plant.coefficients, MAX_FORECAST)
+        return self.predictive.step_response()
 
-    def _refit(self) -> None:
-        ranged = self.outlook.ranged
-        tracked = np.isfinite(self.outlook.coming.setpoint[0]) & ~ranged
-        plant = self.plant.fit(may_settle=ranged)
-        if self.cost.ready:
-            self.cost.fit(tracked, ranged)
-        stage = self._stage_cost(plant, tracked)
-        if stage is None:
-            self.warrant = 0.0
-            if self.cost.ready:
-                self.probe.pause()
-            return
-        billed, first = bool(ranged.any() and not tracked.any()), self.problem is None
-        home = self._home(stage.centre[: len(tracked)])
-        self.problem = self.posing.pose(plant, stage, tracked, home, billed=billed)
-        self._planner = None
-        regulator = self._planning()[0].regulator
-        self.posing.follow(regulator.sensitivity)
-        # Good control moves the plant less, and so shows less of it.
-        needed = math.sqrt(ENOUGH) if self.warrant else ENOUGH
-        sure = bool(np.minimum(plant.evidence, 2 * ENOUGH).mean() > needed)
-        sure &= plant.age > EARLY * self._bank.size
-        # The first plan is made without caution, which takes its weights from the one before.
-        ready = sure and not first and (self.warrant or self.rescuing or self.cost.explains)
-        self.warrant = self._warranted(plant) if ready else 0.0
-        excess = stage.usual_excess if sure else stage.excess
-        self.probe.price(plant, self.problem.curvature, excess, sure=sure)
-        self.probe.price_nudge(plant.age, None if billed else regulator.stiffness / excess)
-
-    def _stage_cost(self, plant: Dynamics, tracked: Mask) -> quadratic.StageCost | None:
-        if self.cost.excess:
-            return quadratic.matched(self.cost, tracked)
-        y, outputs = self.history.y, self._config.outputs
-        self.rescuing |= not self._aided and any(map(_is_beyond, y.tolist(), outputs))
-        if not self.rescuing:
-            return None
-        low, high, firmness = self.margins.fence(self._home(y), plant.noise)
-        centre = self.history.priced
-        centre[: len(y)] += np.clip(self._home(y), low[0], high[0]) - y
-        return quadratic.assumed(centre, firmness, len(self._staged))
-
-    def _warranted(self, plant: Dynamics) -> float:
-        """On thin evidence a plan can do worse than a good baseline, so it stays near."""
-        evidence = max(float(np.minimum(plant.evidence, 2 * AMPLE).mean()), ENOUGH)
-        growth = math.log(evidence / ENOUGH, AMPLE / ENOUGH) + (0 if self._aided else 1 / 2)
-        return min(max(float(NARROWEST ** (1 - growth)), plant.age / SEASONED), 1.0)
-
-    def _home(self, usual: Array) -> Array:
-        setpoint = self.outlook.coming.setpoint[0]
-        return np.where(np.isnan(setpoint), usual, setpoint)
-
-    def _planning(self) -> tuple[Planner, Bounds]:
-        """Return the planner and the alarm limits' bounds, which both follow from the problem."""
-        if self._planner is None:
-            problem = self.problem
-            assert problem is not None
-            planner = Planner(self._bank, problem, self._config.inputs, self.outlook.horizon)
-            self._planner = planner, self.margins.fence(problem.home, problem.noise)
-        return self._planner
-
-    def _solve(self) -> Trajectory | None:
-        (planner, bounds), history, coming = self._planning(), self.history, self.outlook.coming
-        problem, priced, ahead = planner.problem, history.priced, coming.ahead()
-        low, high, firmness = self.margins.within(
-            bounds, history.y, ahead.low, ahead.high, problem.noise
-        )
-        target = np.where(np.isnan(ahead.setpoint), 0.0, ahead.setpoint)
-        low, high = low - target, high - target
-        if (lost := history.lost).any():  # nothing that the plan does will be seen to move these
-            low[:, lost], high[:, lost] = -np.inf, np.inf
-            priced[: len(lost)] = np.where(lost, problem.centre[: len(lost)], priced[: len(lost)])
-        radius = min(self.trust, self.warrant) * (self._high - self._low)
-        region = np.array((self.baseline - radius, self.baseline + radius))
-        bounds = Bounds(low, high, firmness)
-        return planner.solve(Situation(history.filtered, priced, coming.changes(), bounds, region))
-
-
-def _is_beyond(value: float, signal: Output) -> bool:
-    low, high = signal.limits
-    return not low <= value <= high
+    def _show(self, sample: Sample) -> None:
+        """Pass a sample on, with gaps in place of setpoints."""
+        before, self.baseline = self.y, sample.baseline
+        self.y = np.where(np.isnan(sample.y), before, sample.y)
+        if max(self.loops.outputs) >= 0:
+            applied = self.loops.gaps(sample.applied, before)
+            sample = replace(
+                sample, applied=applied, baseline=self.loops.gaps(self.baseline, self.y)
+            )
+        self.predictive.observe(sample)

@@ -85,7 +85,9 @@ class Probe(Stateful):
     def around_plan(self) -> Array:
         return np.asarray(self.shapes[self.cursor].sum(axis=0) * self.nudge)
 
-    def price(self, plant: Dynamics, curvature: Array, excess: float, *, sure: bool) -> None:
+    def price(
+        self, plant: Dynamics, curvature: Array, excess: float, *, sure: bool, billed: bool
+    ) -> None:
         """Size the probe around the baseline, given the cost's curvature and its excess."""
         outputs, inputs = self._bank.outputs, self._bank.inputs
         charges = curvature.diagonal()[: outputs + inputs] / 2
@@ -97,7 +99,9 @@ class Probe(Stateful):
         power = self._loop_power(plant.coefficients)
         modelled = POWER @ (charges @ power).reshape(KINDS, -1, inputs)
         prices = np.where(plant.evidence > PRICED, modelled, charges[outputs:] / TAPER**2)
-        self.size = np.clip(np.sqrt(budget / (prices + TINY)), self._least, self._most)
+        # What a probe costs under a bill is not in the bill, but in the ranges.
+        most = self._most / np.where(self._continuous & billed, KINDS, 1)
+        self.size = np.clip(np.sqrt(budget / (prices + TINY)), self._least, most)
 
     def price_nudge(self, age: float, stiffness: Array | None) -> None:
         """Size the probe around a plan whose `stiffness` is in excess costs.

@@ -39,7 +39,7 @@ class StageCost(NamedTuple):
     """Whether an action is charged at the outputs that follow it."""
 
 
-def matched(cost: CostModel, tracked: Mask) -> StageCost:
+def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
     """Match the fitted cost. A `tracked` output has a setpoint, and no range to make it free."""
     outputs, shape, steered = len(tracked), cost.shape, cost.shape.steered
     signals, weight = cost.weighted()
@@ -64,6 +64,7 @@ def matched(cost: CostModel, tracked: Mask) -> StageCost:
     own[:outputs] = np.maximum(own[:outputs], tracked * np.abs(slope[:outputs]) / reach)
     doubt = np.full(steered, np.sqrt(shape.unexplained * (weight @ weight) / 2) + NARROWEST**2)
     doubt[:outputs] += tracked * UNSEEN / outputs
+    doubt[:outputs] *= np.where(ranged, NARROWEST**2, 1.0)
     width = spread[:steered].copy()
     width[:outputs] = np.hypot(width[:outputs], tracked * to_setpoint)
     own += doubt * cost.usual_excess / width**2

@@ -29,7 +29,10 @@ RAMP_PERSISTENCE = 0.9
 
 
 class Coming(NamedTuple):
-    """Each table has a row for now and one for each step ahead, or a single row if none changes."""
+    """Each table has a row for now, one for each step ahead, and one for all the time after.
+
+    If nothing changes, it has a single row.
+    """
 
     context: Array
     setpoint: Array
@@ -96,7 +99,13 @@ class Outlook(Stateful):
         own = forecasts[errors.argmin(axis=0), :, np.arange(len(now))].T
         doubted = self.errors[-1] > 2 * errors.min(axis=0)
         table = np.where(np.isnan(sent) | doubted, own, sent)
-        self.table = np.where(np.isnan(table), staying, table)
+        table = np.where(np.isnan(table), staying, table)
+        context, setpoint, low, high = (table[1:, part] for part in self._parts)
+        if patterns:  # the days to come are like this one, and its tightest range is what they need
+            after = np.concatenate((context.mean(0), setpoint.mean(0), low.max(0), high.min(0)))
+        else:
+            after = table[-1]
+        self.table = np.vstack([table, after])
 
     def _follow_ramps(self, setpoint: Array) -> None:
         change = setpoint - self.table[0, self._parts[1]]

@@ -19,6 +19,9 @@ from pronc_control.state import Stateful, stored
 
 SETTLES = 0.99
 """The levels are used if they leave less than this share of the error that the changes leave."""
+PACE = 0.4
+"""Under a bill, a grown model moves this share of the way to each new fit. The plan rests on a
+limit, and one odd fit, as at a change of regime, would send it to the other."""
 QUIET = 0.1
 """Steps whose inputs move less than this share of the usual count for less, and age less."""
 OUTLIER = 4.0
@@ -103,6 +106,7 @@ class PlantModel(Stateful):
         normal = total / np.outer(sizes, sizes)
         gram = normal[:size, :size]
         shapes = unit_shapes(self.bank, scale, gram / self.age)
+        pace = PACE if may_settle.any() and self.age > RECENT_MEMORY / PACE else 1.0
         covariances = []
         for j, unit in enumerate(units.tolist()):
             data = Data(gram, normal[:size, size + j], float(normal[size + j, size + j]), self.age)
@@ -112,7 +116,7 @@ class PlantModel(Stateful):
                 rival = self.settling[j].solve(shapes, scale, data, noise)
                 posterior = rival if rival.noise < SETTLES * posterior.noise else posterior
             self.noise[j] = posterior.noise * unit**2 if data.total else 0.0
-            self.coefficients[j] = posterior.mean * unit / scale
+            self.coefficients[j] += pace * (posterior.mean * unit / scale - self.coefficients[j])
             covariances.append(posterior.spread * self.noise[j] / np.outer(scale, scale))
         self.challenger.fit(self.moments, self.coefficients, gram, scale)
         noise_size = np.sqrt(positive(self.noise))

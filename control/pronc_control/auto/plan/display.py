@@ -15,10 +15,12 @@ from pronc_control.learner import Plan
 def display(config: Config, planner: Planner, plan: Trajectory, coming: Coming, lost: Mask) -> Plan:
     """`coming` has a row for each step ahead, or one for all. `lost` outputs are not predicted."""
     outputs, ends = len(config.outputs), planner.prediction.ends
-    steps = np.arange(ends[-1] + 1)
-    context, setpoint, low, high = (np.broadcast_to(t, (len(steps), t.shape[1])) for t in coming)
+    steps = np.arange(planner.prediction.horizon)
+    context, setpoint, low, high = (t.take(steps, axis=0, mode="clip") for t in coming)
     signals = plan.signals.copy()
-    signals[:, :outputs] += np.nan_to_num(setpoint[ends]) + np.where(lost, np.nan, 0.0)
+    signals[:, :outputs] += np.nan_to_num(
+        coming.setpoint.take(ends, axis=0, mode="clip")
+    ) + np.where(lost, np.nan, 0.0)
     y, u = np.hsplit(np.column_stack([np.interp(steps, ends, s) for s in signals.T]), [outputs])
     deviation = planner.prediction.deviation(planner.problem.noise)
     binding = "; ".join(_bindings(config, plan, ends)) or "no limit binds the plan"

@@ -6,20 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.auto.model.moments import MEMORY
 from pronc_control.config import Output
 from pronc_control.state import Stateful, stored
 
-ALLOWED = 0.015
+ALLOWED = 0.02
 """The share of steps that may lie outside a range. Margins move until that is what is measured."""
-FIRST, MOST = 2.5, 8.0
-"""Margins are in one-step errors of the plant model, and at least one."""
-PACE = 0.3
-"""A step outside widens its margin by this much."""
+FIRST, MOST = 2.5, 5.0
+"""Margins are in one-step errors of the plant model."""
+PACE = 0.12
+"""A step outside widens its margin by this share."""
 WIDEST = 0.35
 """The most of a range that one margin takes, so that the two ends never cross. It is also how much
 of the way from an alarm limit to the output's setpoint, or usual value, is kept clear."""
 FIRMNESS = 3.0
 """A step that uses up a first margin is charged this many stakes."""
+LAPSE = 25.0
+"""A range that is not kept without the plan may be one that cannot be. Its price is spread over
+this many times the mean distance outside, or inputs would swing from end to end to keep it."""
 SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -32,19 +36,27 @@ class Bounds(NamedTuple):
 
 
 class Margins(Stateful):
-    STATE = stored("widths")
+    STATE = stored("widths", "lapse", "steps")
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._alarms = np.array([signal.limits for signal in outputs]).T
         self.widths = np.full((2, len(outputs)), FIRST)
+        self.lapse, self.steps = np.zeros(len(outputs)), 0
+        """How far outside its range each output is in a mean step that the plan does not drive."""
+
+    def watch(self, y: Array, low: Array, high: Array) -> None:
+        """Take a step that the plan did not drive."""
+        self.steps = min(self.steps + 1, MEMORY)
+        self.lapse += (np.fmax(np.fmax(low - y, y - high), 0.0) - self.lapse) / self.steps
 
     def adapt(self, y: Array, low: Array, high: Array, noise: Array) -> None:
         """Take a step that the plan drove. The ends that are in use share what is allowed."""
         room = np.array((y - low, high - y)) / noise
         near = room < 2 * self.widths
         if count := np.count_nonzero(near):
-            change = (room < 0) - ALLOWED / count * near
-            self.widths = (self.widths + PACE * change).clip(1.0, MOST)
+            # A wider margin would not have mended a step that is far outside.
+            change = (room < 0) * (room > -MOST) - ALLOWED / count * near
+            self.widths = (self.widths * (1 + PACE * change)).clip(1 / 2, MOST)
 
     def fence(self, home: Array, noise: Array) -> Bounds:
         """Return the bounds that keep outputs clear of their alarm limits."""
@@ -62,7 +74,8 @@ class Margins(Stateful):
         high = np.where(has_high, high - above, fence.high)
         # The price of a range that is not being kept must stay finite, or it would swamp all else.
         outside = np.maximum(low[0] - y, y - high[0]).clip(min=0)
-        firmness = FIRMNESS / (FIRST * noise + outside) ** 2
+        scale = FIRST * noise + LAPSE * self.lapse
+        firmness = FIRMNESS / (scale * (scale + outside))
         return Bounds(
             low, high, np.where((has_low | has_high).any(axis=0), firmness, fence.firmness)
         )

@@ -46,7 +46,7 @@ class Planner:
     ) -> None:
         self.problem, self._inputs, self._outputs = problem, inputs, bank.outputs
         self.regulator = Regulator(bank, problem)
-        self.prediction = Prediction(self.regulator, horizon, problem.discount, problem.stake)
+        self.prediction = Prediction(self.regulator, problem, horizon)
         by_choice, ends = self.prediction.by_choice, self.prediction.ends
         blocks, signals, choices = by_choice.shape
         self._centre = problem.centre[:signals]
@@ -71,8 +71,9 @@ class Planner:
         state = np.concatenate((situation.filtered, situation.priced - self.problem.centre, (1.0,)))
         best = self.prediction.best(state, situation.changes) + self._centre
         if len(low) > 1:  # a bound that tightens between two blocks' ends is met by the earlier
-            high = np.minimum.reduceat(high, self.prediction.ends)
-            low = np.minimum(np.maximum.reduceat(low, self.prediction.ends), high)
+            rows = np.minimum(self.prediction.ends, len(low) - 1)
+            high = np.minimum.reduceat(high, rows)
+            low = np.minimum(np.maximum.reduceat(low, rows), high)
         bounds = self._bounds.copy()
         bounds[0, :, :outputs], bounds[1, :, :outputs] = low, high
         u = _within(situation.priced[outputs : len(self._centre)], self._ranges)

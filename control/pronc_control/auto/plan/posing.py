@@ -16,7 +16,7 @@ from pronc_control.state import Stateful, stored
 
 FIRST_STEPS = 150
 """A model of this age or less is restrained in full. The restraint then falls as age^-1.5."""
-RESTRAINT, LEAST_RESTRAINT = 3.0, 0.02
+RESTRAINT, LEAST_RESTRAINT = 1.0, 0.01
 """The curvature that keeps an input near where it has been, in its prices for its whole range."""
 YOUNG = 600
 """Until this age, moves are charged less than in full, and opposed inputs in full."""
@@ -28,11 +28,13 @@ CAUTION, MOST_CAUTION = 1.5, 10.0
 a usual error of prediction is charged at most so many excess costs."""
 PERSISTENCE = 0.2
 """An error in a slow filter's coefficient lasts, so caution grows as this power of its memory."""
-FORESIGHT, BILL_FORESIGHT = 100, 500
+FORESIGHT, BILL_FORESIGHT = 100, 2000
 """The steps over which the future is discounted. Far ahead a model only extrapolates the
 disturbances, but a tariff is certain, and discounting would undervalue what is stored for it."""
 BILL_WEAR = 6.0
 """With a bill, a move across an input's range costs this many times `wear` times its price."""
+RATE_WEAR = 4.0
+"""A move as large as `max_rate` costs at least this many times `wear` of what is at stake."""
 STAKE = 0.1
 """The share of the inputs' prices for their whole ranges that is taken to be at stake."""
 FIRST_MOVE, LEAST_MOVE = 0.02, 1e-3
@@ -47,6 +49,7 @@ class Posing(Stateful):
     def __init__(self, bank: FilterBank, inputs: Sequence[Input], wear: float) -> None:
         self._bank, self._wear = bank, wear
         self._span = np.array([signal.span for signal in inputs])
+        self._rate = np.array([signal.max_rate or math.inf for signal in inputs])
         self._least = sum(max(s.deadband / s.span / 2, LEAST_MOVE) ** 2 for s in inputs)
         poles = bank.decay.diagonal() * (bank.signal >= bank.outputs) * bank.is_change
         lasting = ((1 + poles) / (1 - poles)) ** PERSISTENCE
@@ -80,6 +83,7 @@ class Posing(Stateful):
             share = self._wear * min(1.0, plant.age / YOUNG) / (self.square + self._least)
             wear = np.full(bank.inputs, share * math.sqrt(cost.excess * cost.usual_excess))
 
+        stake = max(cost.excess, STAKE * float(prices.sum()))
         curvature = cost.curvature.copy()
         youth = min(1.0, FIRST_STEPS / plant.age)
         least = (RESTRAINT * youth * math.sqrt(youth) + LEAST_RESTRAINT) * prices / span**2
@@ -100,11 +104,18 @@ class Posing(Stateful):
             curvature=curvature,
             ahead=cost.ahead,
             caution=np.tensordot(weights, plant.covariances, 1) * self._lasting,
-            wear=wear / span**2,
+            wear=np.maximum(wear / span**2, RATE_WEAR * self._wear * stake / self._rate**2),
             starts=cost.starts,
-            stake=max(cost.excess, STAKE * float(prices.sum())),
-            discount=1 - 1 / (BILL_FORESIGHT if billed or bank.context else FORESIGHT),
+            stake=stake,
+            tail=billed,
+            discount=self._discount(plant) if billed or bank.context else 1 - 1 / FORESIGHT,
         )
+
+    def _discount(self, plant: Dynamics) -> float:
+        """Look as far ahead as a bill needs, but no further than the model stays in bounds."""
+        free = self._bank.decay + self._bank.from_outputs @ plant.coefficients
+        growth = max(float(np.abs(np.linalg.eigvals(free)).max()), 1.0)
+        return max((1 - 1 / BILL_FORESIGHT) / growth**2, 1 - 1 / FORESIGHT)
 
     def _prices(self, gains: Array, cost: StageCost) -> Array:
         """Return the usual size of each input's price, its own and through the outputs it moves."""

@@ -32,3 +32,5 @@ class Problem(NamedTuple):
     stake: float
     """About how much of a step's cost depends on the action."""
     discount: float
+    tail: bool
+    """Whether the ranges are kept beyond the horizon too, which gives what is stored its worth."""

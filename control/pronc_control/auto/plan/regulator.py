@@ -5,15 +5,17 @@ move v. Then x' = A (x + M v) + E d, where d holds the changes of the context an
 The Riccati equation is solved by doubling (Chu, Fan and Lin, 2005).
 """
 
+import math
+
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.auto.algebra import general_inverse, inverse
+from pronc_control.auto.algebra import ROUNDING, general_inverse, inverse
 from pronc_control.auto.model.filters import FilterBank
 from pronc_control.auto.plan.problem import Problem
 
-DOUBLINGS = 10
-"""It looks two to this power of steps ahead."""
+HORIZONS = 8
+"""It looks so many times as far ahead as the future is discounted over."""
 
 
 class Regulator:
@@ -50,7 +52,9 @@ class Regulator:
         scales = np.outer(units, units)
         discounted = np.sqrt(problem.discount) * self.step
         balanced = discounted * units / units[:, None], self.move / units[:, None], stage * scales
-        self.value = _solve_riccati(*balanced, problem.wear) / scales
+        # A mode that costs nothing would be left to grow until it overflowed.
+        balanced[2][range(bank.size), range(bank.size)] += ROUNDING * problem.stake
+        self.value = _solve_riccati(*balanced, problem) / scales
         future = self.move.T @ (stage + discounted.T @ self.value @ discounted)
         self.stiffness = future @ self.move + np.diag(problem.wear)
         self.gain = -inverse(self.stiffness) @ future
@@ -79,13 +83,13 @@ def powers(rows: Array, matrix: Array, count: int) -> Array:
     return stacked.reshape(count, *rows.shape)
 
 
-def _solve_riccati(step: Array, move: Array, stage: Array, wear: Array) -> Array:
+def _solve_riccati(step: Array, move: Array, stage: Array, problem: Problem) -> Array:
     """Return the value of a state before its move, where `stage` charges the state after it."""
     charged, push = move.T @ stage, step @ move
-    spread = inverse(charged @ move + np.diag(wear))
+    spread = inverse(charged @ move + np.diag(problem.wear))
     transition, reach = step - push @ spread @ charged, push @ spread @ push.T
     value = stage - charged.T @ spread @ charged
-    for _ in range(DOUBLINGS):
+    for _ in range(round(math.log2(HORIZONS / (1 - problem.discount)))):
         inverted = general_inverse(np.eye(len(value)) + reach @ value)
         closed = inverted @ transition
         value = value + transition.T @ (value @ closed)
