@@ -300,6 +300,8 @@ class Controller(Stateful):
         """
         assert self.failsafe is not None
         if objection := self.supervisor.objection:
+            if self.supervisor.urgent:
+                self.transfer.hurry()
             return self._run_baseline(objection), False
         proposal = self.failsafe.propose(self._probing(self.failsafe.learner))
         if proposal is None:

@@ -43,6 +43,11 @@ class Transfer(Stateful):
     def cancel(self) -> None:
         self.due, self.age = False, FADE_STEPS
 
+    def hurry(self) -> None:
+        """Let the next action, from any source, keep nothing of the last."""
+        self.cancel()
+        self.source = None
+
     def enter(self, mode: Mode) -> Mode | None:
         """Begin a step. If the mode has changed since the last, return the one that was left."""
         before, self.mode = self.mode, mode

@@ -13,6 +13,11 @@ TOLERANCE = np.array([0.01, 0.03])
 """What a step may add for free: a share of the usual cost, and a severity."""
 LIMITS = np.array([60.0, 24.0])
 """What the learner may lose: so many steps' cost, and so much severity."""
+ROUGH_STEPS = 60.0
+"""Both grow by so many steps of the baseline's roughness."""
+LEEWAY = 3.0
+"""Keeping the range for a share of the steps that the baseline would not excuses so many times
+that share of a higher cost."""
 CREDIT = np.array([2.0, 0.5])
 """Savings are banked up to this many times those, so one bad day spoils no good record."""
 WILDEST = 4.0
@@ -24,7 +29,7 @@ JUDGED = slice(SEVERITY + 1)
 class Account(Stateful):
     """Two CUSUMs, of cost and of severity."""
 
-    STATE = stored("scale", "costed", "circumstances", "outcome", "settled")
+    STATE = stored("scale", "costed", "circumstances", "outcome", "settled", "roughness", "rival")
 
     def __init__(self, size: int) -> None:
         self.scale = 0.0
@@ -34,10 +39,18 @@ class Account(Stateful):
         """Fading sums over the learner's recent steps."""
         self.settled = np.zeros(len(LIMITS))
         """The losses of the steps that have faded from those."""
+        self.roughness = np.zeros(len(LIMITS))
+        """How unevenly the baseline does: a short turn measures an uneven one badly."""
+        self.rival = np.zeros(size + OUTCOMES)
+        """The sums of circumstances and outcome over the baseline's blocks since the learner's."""
 
     @property
     def steps(self) -> float:
         return float(self.circumstances[0])
+
+    @property
+    def in_credit(self) -> bool:
+        return bool(self.settled[COST] < -self._limits()[COST] / 4)
 
     @property
     def banked(self) -> bool:
@@ -55,14 +68,39 @@ class Account(Stateful):
         usual = max(self.scale, float(yardstick.noise[COST]))
         outcome, expected = block.outcome.copy(), yardstick.expected(block.circumstances)
         excess = float(np.nan_to_num(outcome[COST] - expected[COST])) / usual if usual else 0.0
-        if excess > 0:  # it may pay more for the steps that the baseline would spend out of range
-            excess *= 1 - float(np.clip(expected[OUTSIDE] - outcome[OUTSIDE], 0, 1))
+        if excess > 0:
+            excess *= 1 - float(np.clip(LEEWAY * (expected[OUTSIDE] - outcome[OUTSIDE]), 0, 1))
         outcome[COST] = expected[COST] + usual * min(max(excess, -WILDEST), WILDEST)
+        uneven = float(np.clip(yardstick.noise[COST] - self.scale / 2, 0.0, 2 * self.scale))
+        self.roughness, self.rival = np.array([uneven, yardstick.severity]), 0 * self.rival
         floor = -CREDIT * self._limits()
         self.settled = np.maximum(self.settled + self._recent_loss(yardstick) / RECENT, floor)
         self.circumstances += BLOCK * block.circumstances - self.circumstances / RECENT
         self.outcome += BLOCK * outcome - self.outcome / RECENT
         return excess
+
+    def witness(self, block: Block) -> None:
+        """Take a block of the baseline's, with a cost."""
+        self.rival += np.concatenate([block.circumstances, block.outcome])
+
+    def matched(self, yardstick: Yardstick) -> bool:
+        """Whether the baseline has since done as badly, in what the learner lost most by."""
+        if not (self.rival[0] and self.steps):
+            return False
+        circumstances, outcome = np.split(self.rival / self.rival[0], [-OUTCOMES])
+        own, theirs = self.means(yardstick)
+        part = self.used(yardstick).argmax()
+        return bool((outcome - yardstick.expected(circumstances))[part] >= (own - theirs)[part])
+
+    def gross(self, yardstick: Yardstick) -> bool:
+        """Whether the loss is in time out of range, or too large for a thin yardstick's error."""
+        if not self.steps or self.used(yardstick).argmax() != COST:
+            return True
+        own, theirs = self.means(yardstick)
+        return bool(own[COST] - theirs[COST] > self.scale)
+
+    def forfeit(self) -> None:
+        self.settled[COST] = max(self.settled[COST], 0.0)
 
     def used(self, yardstick: Yardstick) -> Array:
         """Return the share of each limit that has been lost."""
@@ -86,13 +124,13 @@ class Account(Stateful):
             f"{min(theirs[OUTSIDE], 1):.1%} measured for the baseline, with depth counted too"
         )
 
-    def reopen(self, used: Array) -> None:
+    def reopen(self, used: Array | float) -> None:
         """Start again, with these shares of the limits already lost."""
         self.settled = used * self._limits()
         self.circumstances, self.outcome = 0 * self.circumstances, 0 * self.outcome
 
     def _limits(self) -> Array:
-        return np.asarray(LIMITS * [self.scale + 1e-300, 1.0])
+        return np.asarray(LIMITS * [self.scale + 1e-300, 1.0] + ROUGH_STEPS * self.roughness)
 
     def _recent_loss(self, yardstick: Yardstick) -> Array:
         excess = (self.outcome - yardstick.expected(self.circumstances))[JUDGED]

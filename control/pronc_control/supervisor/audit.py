@@ -56,6 +56,8 @@ class Audit(Stateful):
         self.unchecked = 0
         if own < theirs:
             self.interval = min(2 * self.interval, RARELY)
+        else:
+            account.forfeit()  # what it seemed to save may have been the yardstick's error
         return (
             f"the learner costs {own:.4g} a step against {theirs:.4g} ± {error:.2g} "
             "measured for the baseline"

@@ -39,8 +39,6 @@ class Block(NamedTuple):
     """The mean cost (NaN if there was none), severity, and share of steps out of range."""
     departure: float
     """The furthest that an input was from the baseline's action, as a share of its range."""
-    swing: Array
-    """The share of its range by which each input went back on its last move, in a mean step."""
     offset: Array
     correction: Array
     """Each input's mean departure, and its loop's mean proportional action, in those shares."""
@@ -136,13 +134,10 @@ class Logbook(Stateful):
             angles = np.outer(np.nan_to_num(time) % DAY, [1, 2]) * (2 * np.pi / DAY)
             columns += [np.sin(angles), np.cos(angles)]
 
-        steps = np.diff(applied, axis=0) / self._span
-        reversals = np.minimum(abs(steps[1:]), abs(steps[:-1])) * (steps[1:] * steps[:-1] < 0)
         offsets = (applied - baseline) / self._span
         pulls = offsets.mean(axis=0), self.correction(before, setpoint).mean(axis=0)
-        departure, swing = float(np.abs(offsets).max()), reversals.mean(axis=0)
         circumstances = np.column_stack(columns).mean(axis=0)
-        return Block(circumstances, np.array(outcome), departure, swing, *pulls)
+        return Block(circumstances, np.array(outcome), float(np.abs(offsets).max()), *pulls)
 
     def correction(self, y: Array, setpoint: Array) -> Array:
         """Return the loops' proportional actions, as shares of each input's range."""

@@ -4,6 +4,7 @@ import math
 
 from pronc_control.config import Config
 from pronc_control.learner import Sample
+from pronc_control.sensors.alarms import NEAR
 from pronc_control.state import Stateful, stored
 
 WARNING = 5.0
@@ -12,7 +13,7 @@ GRACE = 0.9
 """But not with this share of its room left: a plan may come to its range's edge at speed."""
 UNAIDED_DRIFT = 0.1
 """An output that uses up this share of that room with its inputs at rest does so of itself."""
-SLOPE_STEPS, USUAL_STEPS = 3, 500
+SLOPE_STEPS, SETTLING_STEPS, USUAL_STEPS = 3, 32, 500
 
 
 class Lookout(Stateful):
@@ -25,7 +26,7 @@ class Lookout(Stateful):
 
     def __init__(self, config: Config, *, aided: bool) -> None:
         self._aided = aided
-        self._limited = [
+        self.limited = [
             (j, signal.name, signal.limits)
             for j, signal in enumerate(config.outputs)
             if any(map(math.isfinite, signal.limits))
@@ -44,33 +45,39 @@ class Lookout(Stateful):
     def see(self, sample: Sample, *, held: bool, timid: bool) -> str:
         """Take a step. Say what is in danger, if going back towards the baseline could help.
 
-        It is `held` if its action was the baseline's, and `timid` if it was all but that.
+        With no feedback, it is `held` if its action was the baseline's, and `timid` if near it.
         """
-        if not self._limited:
+        if not self.limited:
             return ""
         self.steps, self.urgent = min(self.steps + 1, USUAL_STEPS), False
         readings, danger = sample.y.tolist(), ""
-        for j, name, (low, high) in self._limited:
+        for j, name, (low, high) in self.limited:
             y, change = readings[j], readings[j] - self.last[j]
             if math.isnan(change) or sample.skipped:
                 self.slope[j] = 0.0
                 continue
-            usual = y if math.isnan(self.usual[j]) else self.usual[j]
-            self.usual[j] = usual = usual + (y - usual) / self.steps
+            setpoint = float(sample.setpoint[j])
+            tracked = not math.isnan(setpoint)
+            aim, steps = (setpoint, SETTLING_STEPS) if tracked else (y, self.steps)
+            usual = aim if math.isnan(self.usual[j]) else self.usual[j]
+            self.usual[j] = usual = usual + (aim - usual) / steps
             self.slope[j] = slope = self.slope[j] + (change - self.slope[j]) / SLOPE_STEPS
             self.drift[j] = self.drift[j] + change if held else 0.0
-            tracked = not math.isnan(sample.setpoint[j])
-            home = sample.setpoint[j] if tracked else usual
             side = 1 if high - y < y - low else -1
             limit, keep = (high, sample.keep_high[j]) if side > 0 else (low, sample.keep_low[j])
             room, speed = side * (limit - y), min(side * slope, side * change)
-            zone = abs(limit - keep) if math.isfinite(keep) else abs(limit - home) / 2
+            if math.isfinite(keep):
+                zone = abs(limit - keep)
+            elif tracked:  # just after a change of setpoint, the output is still near the old one
+                zone = min(abs(limit - setpoint), abs(limit - usual)) / 2
+            else:
+                zone = abs(limit - usual) / 2 if math.isinf(high - low) else NEAR * (high - low)
             safe = room >= min(GRACE * zone, max(WARNING * speed, zone / 2))
             if safe or [j, side] in self.excused:
                 continue
             # Nothing holds an output at its setpoint but the learner, if the baseline is constant.
-            adrift = (held or timid) if tracked else side * self.drift[j] > UNAIDED_DRIFT * zone
-            if adrift and not self._aided:
+            adrift = timid if tracked else side * self.drift[j] > UNAIDED_DRIFT * zone
+            if adrift:
                 self.excused.append([j, side])
                 continue
             self.urgent |= bool(speed > 0 and (self._aided or not tracked))

@@ -28,7 +28,7 @@ class Outburst(Stateful):
         if not sample.cost > SUDDEN * cost > 0:
             return ""
         offset = logbook.offset(sample.applied)
-        correction = logbook.correction(sample.y, sample.setpoint)
+        correction = logbook.correction(sample.y, np.array(logbook.setpoint))
         if offset @ correction >= 0:
             return ""
         if (offset + correction) @ correction < 0:

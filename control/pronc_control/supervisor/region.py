@@ -1,5 +1,9 @@
 """The trust region: how far the learner's action may be from the baseline's."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
+from pronc_control.config import Input
 from pronc_control.state import Stateful, stored
 
 FIRST, LEAST = 0.02, 0.002
@@ -7,18 +11,22 @@ FIRST, LEAST = 0.02, 0.002
 TESTED, UNTESTED = 1.3, 1.06
 """A good block widens it by so much, if the learner used half of it, and if not."""
 HEADROOM = 5.0
-"""It grows to at most so many times what the learner uses, as nothing wider has been tried."""
+"""Until a saving is measured, it grows to at most so many times what the learner has used."""
 SETBACK = 4.0
+"""Danger, oscillation and a confirmed loss each narrow it by so much."""
 MOST_CAUTION, RELIEF = 20.0, 0.95
+"""Caution doubles with each harm up to the first, and fades by the second in a good block."""
 
 
 class Region(Stateful):
     """Widens as results come in, and more slowly for each time that the learner did harm."""
 
-    STATE = stored("radius", "departure", "caution", "reason", "slack")
+    STATE = stored("radius", "departure", "caution", "reason", "slack", "barred")
 
-    def __init__(self, *, aided: bool) -> None:
+    def __init__(self, inputs: Sequence[Input], *, aided: bool) -> None:
         self._aided = aided
+        self._spans = [signal.span for signal in inputs]
+        self._coarsest = max(_least_move(signal) for signal in inputs)
         self.radius = FIRST
         self.departure = 0.0
         """How much of it the learner used in its last block."""
@@ -28,17 +36,33 @@ class Region(Stateful):
         """Why it was narrowed, until it widens again."""
         self.slack = False
         """Whether it has grown to all the headroom that the learner's actions call for."""
+        self.barred: list[float] = []
+        """While an output is in danger, the sign of each departure that was taking it further."""
 
     @property
     def tested(self) -> bool:
         return self.departure > self.radius / 2
 
-    def widen(self, *, judged: bool = True) -> None:
+    def confine(self, proposal: list[float], baseline: list[float], radius: float) -> list[float]:
+        if self.barred:
+            sides = zip(proposal, baseline, self.barred, strict=True)
+            proposal = [b if (u - b) * sign > 0 else u for u, b, sign in sides]
+        if radius >= 1:
+            return proposal
+        pairs = zip(proposal, baseline, self._spans, strict=True)
+        return [min(max(u, b - radius * span), b + radius * span) for u, b, span in pairs]
+
+    def note(self, departure: float) -> None:
+        """Take a departure from the block under way."""
+        self.departure = max(self.departure, departure)
+
+    def widen(self, *, judged: bool, saving: bool) -> None:
         rate = TESTED if self.tested and judged else UNTESTED
         wider = self.radius * rate ** (1 / (1 + self.caution))
-        widest = max(HEADROOM * self.departure, self.radius)
-        self.radius, self.reason = min(wider, widest, 1.0), ""
-        self.slack = widest < wider or (self.slack and not self.tested)
+        enough = max(HEADROOM * self.departure, self._coarsest, self.radius)
+        capped = self._aided and not saving
+        self.radius, self.reason = min(wider, enough if capped else 1.0, 1.0), ""
+        self.slack = enough < wider or (self.slack and not self.tested)
 
     def trim(self) -> None:
         self.radius, self.slack = max(self.radius / TESTED, LEAST), False
@@ -61,3 +85,9 @@ class Region(Stateful):
 
     def start_over(self, reason: str = "") -> None:
         self.radius, self.reason, self.slack = min(self.radius, FIRST), reason, False
+
+
+def _least_move(signal: Input) -> float:
+    """Return the share of its range that a region must span before an input can use any."""
+    gaps = [b - a for a, b in pairwise(signal.levels)]
+    return TESTED * max([signal.deadband, *gaps]) / signal.span

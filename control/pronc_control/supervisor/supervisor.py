@@ -1,6 +1,8 @@
-"""Lets the learner act as far as the measurements bear it out, and the baseline otherwise."""
+"""Lets the learner act as far as the measurements bear it out, and the baseline otherwise.
 
-import math
+each step  -> lookout, outburst, swings                       -> region
+each block -> logbook -> judge: yardstick, account, tug, audit -> region, turn
+"""
 
 import numpy as np
 
@@ -8,58 +10,46 @@ from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.learner import Report, Sample
 from pronc_control.state import Stateful, stored
-from pronc_control.supervisor.account import Account
-from pronc_control.supervisor.audit import Audit
-from pronc_control.supervisor.logbook import BLOCK, COST, OUTSIDE, SEVERITY, Block, Logbook, Side
+from pronc_control.supervisor.judge import Judge
+from pronc_control.supervisor.logbook import BLOCK, Logbook, Side
 from pronc_control.supervisor.lookout import Lookout
 from pronc_control.supervisor.outburst import Outburst
 from pronc_control.supervisor.region import FIRST, LEAST, Region
-from pronc_control.supervisor.tug import Tug
-from pronc_control.supervisor.turn import Purpose, Turn
-from pronc_control.supervisor.yardstick import Yardstick
+from pronc_control.supervisor.swings import Swings
+from pronc_control.supervisor.turn import Turn
 
-NOTICED, RUNAWAY = 0.5, 2.0
-"""In usual costs above the baseline's: a block that is not good, and one that trims the region."""
-SLIGHT = 0.15
-"""A departure below this share of the loops' correction is not the cause of a block's outcome."""
-SWING = 0.2
-"""An input that goes back on this share of its range in a mean step is oscillating."""
-RETRY = 0.25
-"""After a few strikes, a learner may lose only this share of what it first could."""
+UPHEAVAL = 3.0
+"""While a setpoint has lately moved by so many usual moves, a high cost is to be expected."""
 
 
 class Supervisor(Stateful):
     """Each step, `observe`. Then the baseline acts if there is an `objection`; else `confine`."""
 
-    STATE = stored(
-        *("logbook", "lookout", "yardstick", "account", "tug", "region", "turn", "audit"),
-        *("outburst", "excess", "calm"),
-    )
+    STATE = stored("logbook", "region", "turn", "judge", "lookout", "outburst", "swings", "calm")
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._spans = [signal.span for signal in config.inputs]
         self._aided = aided = Baseline(config).has_feedback
-        self.logbook, self.lookout = Logbook(config), Lookout(config, aided=aided)
-        self.yardstick, self.account = Yardstick(self.logbook.size), Account(self.logbook.size)
-        day, inputs = self.logbook.day, len(config.inputs)
-        self.tug, self.turn = Tug(day, inputs), Turn(day, inputs)
-        self.region, self.audit = Region(aided=aided), Audit()
-        self.outburst = Outburst()
-        self.excess = 0.0
-        """That of the learner's last block."""
+        self.logbook = Logbook(config)
+        self.region = Region(config.inputs, aided=aided)
+        self.turn = Turn(self.logbook.day, len(config.inputs))
+        self.judge = Judge(self.logbook, self.region, self.turn, aided=aided)
+        self.lookout = Lookout(config, aided=aided)
+        self.outburst, self.swings = Outburst(), Swings(config.inputs)
         self.calm = 0
-        """The steps since danger last narrowed the region."""
+        """The steps since danger or an outburst last narrowed the region."""
+        self.refuted = False
+        """Whether this step has confirmed a repeated loss, so that what it learned is wrong."""
+
+    @property
+    def urgent(self) -> bool:
+        """Whether an output is closing in on an alarm limit, so that the baseline cannot wait."""
+        return self.lookout.urgent
 
     @property
     def trust(self) -> float:
         """How far the learner's action may be from the baseline's, as a share of each range."""
-        return 0.0 if self.turn.left or self.lookout.urgent else self.region.radius
-
-    @property
-    def refuted(self) -> bool:
-        """Whether the learner has lost again, so that what it learned must be wrong."""
-        return self.turn.repeated
+        return 0.0 if self.turn.left or self.urgent else self.region.radius
 
     @property
     def objection(self) -> str:
@@ -68,11 +58,7 @@ class Supervisor(Stateful):
         return turn.reason if turn.left and turn.purpose != "opening" else ""
 
     def confine(self, proposal: list[float], baseline: list[float]) -> list[float]:
-        trust = self.trust
-        if trust >= 1:
-            return proposal
-        pairs = zip(proposal, baseline, self._spans, strict=True)
-        return [min(max(u, b - trust * span), b + trust * span) for u, b, span in pairs]
+        return self.region.confine(proposal, baseline, self.trust)
 
     def report(self, learner: Report) -> Report:
         """Put the learner's report under what is measured."""
@@ -83,16 +69,14 @@ class Supervisor(Stateful):
         authority = min(1.0 if region.slack and self.trust else self.trust, learner.authority)
         if learner.phase != "active":
             return learner._replace(authority=authority)
-        reason = region.reason or learner.reason
-        if not region.reason and self.account.steps and self.account.scale:
-            reason = self.account.describe(self.yardstick)
+        reason = region.reason or self.judge.describe() or learner.reason
         phase = "active" if authority == 1 else "ramping"
         return learner._replace(phase=phase, reason=reason, authority=authority)
 
     def distrust(self) -> None:
         """Make another learner, or one put back to an earlier state, prove itself."""
         self.region.start_over()
-        self.account.reopen(np.zeros_like(self.account.settled))
+        self.judge.account.reopen(0.0)
 
     def inherit(self, old: "Supervisor") -> None:
         """Go on from another config. What was measured holds only for the same baseline."""
@@ -107,106 +91,65 @@ class Supervisor(Stateful):
 
     def observe(self, sample: Sample, side: Side | None) -> None:
         """Take a step, and who drove it: None if neither side did, or it is not known."""
-        turn, held = self.turn, side is not None and not self.trust
+        turn, self.refuted = self.turn, False
         if side == "learner" and turn.left:
             side = "baseline"
-        timid = side == "learner" and self.region.radius <= FIRST
-        danger = self.lookout.see(sample, held=held or side == "baseline", timid=timid)
+        danger = self._look_out(sample, side)
         self.calm += 1
         if side == "learner":
             turn.interrupt()
             self._react(sample, danger)
+            self._damp(sample)
         if block := self.logbook.add(sample, None if side == "baseline" and turn.washout else side):
-            self._weigh(block)
+            if side == "baseline":
+                self.judge.measure(block)
+            else:
+                self.judge.weigh(block, calm=self.calm >= BLOCK)
         if side == "baseline":
-            if turn.recovery:
-                turn.recover(self.logbook.correction(sample.y, sample.setpoint))
-            elif turn.count_down() and turn.purpose == "resting":
-                self._give_verdict()
+            self._count_down(sample)
+
+    def _look_out(self, sample: Sample, side: Side | None) -> str:
+        held = timid = False
+        if side and not self._aided and self.lookout.limited:
+            held = self._departure(sample) < LEAST / 2
+            timid = side == "baseline" or self.region.radius <= FIRST
+        return self.lookout.see(sample, held=held, timid=timid)
 
     def _react(self, sample: Sample, danger: str) -> None:
-        region = self.region
-        usual = self.account.scale, max(region.departure, LEAST)
-        if outburst := self.outburst.see(sample, self.logbook, *usual):
+        region, logbook, account = self.region, self.logbook, self.judge.account
+        outburst = self.outburst.see(sample, logbook, account.scale, max(region.departure, LEAST))
+        if outburst and not (account.in_credit and logbook.surge > UPHEAVAL):
             self.calm = 0
             region.start_over(outburst)
         elif danger and self.calm >= BLOCK:
             self.calm = 0
-            region.narrow(danger, blame=self.tug.opposed and region.tested)
+            region.note(self._departure(sample))
+            region.narrow(danger, blame=self.judge.tug.opposed and region.tested)
+        if not danger:
+            region.barred = []
+        elif self.urgent and not self._aided and self._departure(sample):
+            region.barred = np.sign(logbook.offset(sample.applied)).tolist()
 
-    def _weigh(self, block: Block) -> None:
-        yardstick, costed = self.yardstick, not math.isnan(block.cost)
-        yardstick.see(block)
-        if costed:
-            self.account.see(block.cost)
-        familiar = costed and yardstick.knows(block.circumstances)
-        expected = yardstick.expected(block.circumstances)[COST] if familiar else math.nan
-        self.tug.see(block, float(expected), self.account.scale)
-        if self.logbook.side == "baseline":
-            self._measure(block)
+    def _damp(self, sample: Sample) -> None:
+        swings, region = self.swings, self.region
+        swinging = swings.see(sample.applied.tolist(), self.logbook.baseline.tolist())
+        # A learner that has all the room it wants is swinging no more than its task calls for.
+        if not swinging or (swings.offended and not region.tested):
             return
-        self._note_conduct(block)
-        if costed and not familiar:
-            self.region.widen(judged=False)
-            self._hand_over("measuring", self.audit.unfamiliar(yardstick))
-        elif block.departure >= SLIGHT * np.abs(block.correction).max():
-            self._judge(block)
-
-    def _measure(self, block: Block) -> None:
-        if not math.isnan(block.cost):
-            self.yardstick.measure(block)
-        self.audit.measured()
-        if not self._aided and block.outcome[OUTSIDE] == 1:
-            self.turn.cut_short()  # standing still does not bring the plant back in range
-
-    def _note_conduct(self, block: Block) -> None:
-        region = self.region
-        region.departure = block.departure
-        if block.swing.max() > SWING:
-            name, swing = self._config.inputs[block.swing.argmax()].name, block.swing.max()
-            region.narrow(f"{name} swung back by {swing:.0%} of its range in a mean step")
-        if self.tug.helping or self.account.banked or not region.tested:
-            region.relent()
-
-    def _judge(self, block: Block) -> None:
-        yardstick, account, region, tug = self.yardstick, self.account, self.region, self.tug
-        before, self.excess = self.excess, account.enter(block, yardstick)
-        astray = block.outcome[SEVERITY] - yardstick.expected(block.circumstances)[SEVERITY]
-        if tug.proven and self.excess > -NOTICED:
-            self._rein_in(tug.conclude())
-        elif region.tested and self.excess > max(RUNAWAY, before):
-            region.trim()
-        elif max(self.excess, astray) < NOTICED and self.calm >= BLOCK and not tug.costly:
-            region.widen()
-        if self.turn.left:
-            return
-        if account.used(yardstick).max() > 1:
-            self._hand_over("resting", account.describe(yardstick))
-        elif block.departure > LEAST and not math.isnan(block.cost):
-            own, theirs = account.means(yardstick)
-            if own[COST] < theirs[COST]:
-                self.turn.forgive()
-            self._hand_over("measuring", self.audit.judged(account, yardstick))
-
-    def _rein_in(self, reason: str) -> None:
-        """Take away the room that the learner was not using or, if it had none, rest it."""
-        if self.region.tested:
-            self.region.narrow(reason, blame=True)
-            self.turn.strike(1 / 2)
-            self._hand_over("resting", reason)
+        if swings.offended:
+            self.judge.rein_in(swinging)
         else:
-            self.region.take_in(reason)
+            region.narrow(swinging)
+        swings.tighten(region.departure)
 
-    def _hand_over(self, purpose: Purpose, reason: str) -> None:
-        if reason:
-            self.turn.begin(purpose, reason, self.tug.denied)
+    def _count_down(self, sample: Sample) -> None:
+        turn = self.turn
+        if turn.recovery:
+            turn.recover(self.logbook.correction(sample.y, sample.setpoint))
+        elif turn.count_down() and turn.purpose == "resting" and self.judge.give_verdict():
+            self.refuted = turn.convict()
+            if turn.strikes >= 2:
+                self.swings.tighten(self.region.departure)
 
-    def _give_verdict(self) -> None:
-        """The baseline has been measured afresh. If it paid as much, the plant was to blame."""
-        used = self.account.used(self.yardstick)
-        confirmed = used.max() > 1 - RETRY
-        self.turn.strike(1 if confirmed else RETRY)
-        if confirmed:
-            self.region.narrow("", blame=True)
-            self.audit.lost()
-            self.account.reopen(np.minimum(used, (1 - RETRY) * min(self.turn.strikes / 2, 1.0)))
+    def _departure(self, sample: Sample) -> float:
+        return float(np.abs(self.logbook.offset(sample.applied)).max())

@@ -22,7 +22,7 @@ Purpose = Literal["opening", "measuring", "resting"]
 
 
 class Turn(Stateful):
-    STATE = stored("left", "washout", "purpose", "reason", "strikes", "denied", "recovery")
+    STATE = stored("left", "washout", "purpose", "reason", "strikes", "lost", "denied", "recovery")
 
     def __init__(self, day: int, inputs: int) -> None:
         self.left = min(day, MAX_FORECAST) or SHORTEST - BLOCK
@@ -31,22 +31,14 @@ class Turn(Stateful):
         self.purpose: Purpose = "opening"
         self.reason = f"the baseline is measured alone for its first {self.left} steps"
         self.strikes = 0.0
+        self.lost = False
+        """Whether a confirmed loss stands against what the learner has learned."""
         self.denied, self.recovery = np.zeros(inputs), 0
         """The correction that the learner was cancelling, and the most steps left to make it."""
 
-    @property
-    def rest(self) -> int:
-        return round(SHORTEST * math.pow(BACKOFF, self.strikes))
-
-    @property
-    def repeated(self) -> bool:
-        """Whether a rest for a repeated loss is just starting to count."""
-        fresh = self.left == self.rest and not self.recovery
-        return self.purpose == "resting" and self.strikes >= 1 and fresh
-
     def begin(self, purpose: Purpose, reason: str, denied: Array | None) -> None:
         resting = purpose == "resting"
-        self.left = self.rest if resting else SHORTEST
+        self.left = round(SHORTEST * math.pow(BACKOFF, self.strikes)) if resting else SHORTEST
         self.washout = min(self.left // (2 * BLOCK) * BLOCK, MAX_FORECAST) if resting else BLOCK
         self.purpose, self.reason = purpose, f"{reason}; the baseline has {self.left} steps"
         if denied is not None:
@@ -73,6 +65,14 @@ class Turn(Stateful):
 
     def strike(self, weight: float) -> None:
         self.strikes = min(self.strikes + weight, MOST_STRIKES)
+
+    def convict(self) -> bool:
+        """Take a confirmed loss. Return whether it is the second of a pair."""
+        self.lost = not self.lost
+        return not self.lost
+
+    def pardon(self) -> None:
+        self.lost = False
 
     def forgive(self) -> None:
         """Take a block in which the learner was saving."""

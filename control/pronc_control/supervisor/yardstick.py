@@ -4,7 +4,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.state import Stateful, stored
-from pronc_control.supervisor.logbook import OUTSIDE, Block
+from pronc_control.supervisor.logbook import OUTSIDE, SEVERITY, Block
 
 MEMORY = 256
 """In blocks that the baseline drove."""
@@ -36,6 +36,12 @@ class Yardstick(Stateful):
     def blocks(self) -> float:
         return float(self.sums[0, 0])
 
+    @property
+    def severity(self) -> float:
+        """Its root mean square."""
+        squares = self.sums.diagonal()[len(self.mean) + SEVERITY]
+        return float(np.sqrt(squares / self.blocks)) if self.blocks else 0.0
+
     def see(self, block: Block) -> None:
         """Take any block."""
         self.seen = min(self.seen + 1, MEMORY)
@@ -49,6 +55,10 @@ class Yardstick(Stateful):
         row = np.concatenate([block.circumstances, block.outcome])
         self.sums = self.sums * (1 - 1 / MEMORY) + np.outer(row, row)
         self.fit()
+
+    def outdate(self) -> None:
+        """Note that the plant has changed since most of the measurements."""
+        self.sums /= 2
 
     def fit(self) -> None:
         size = len(self.mean)

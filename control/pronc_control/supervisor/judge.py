@@ -1,0 +1,133 @@
+"""Weighs each block against what the baseline was measured to do, and sets the region by that."""
+
+import math
+
+import numpy as np
+
+from pronc_control.state import Stateful, stored
+from pronc_control.supervisor.account import Account
+from pronc_control.supervisor.audit import Audit
+from pronc_control.supervisor.logbook import COST, OUTSIDE, SEVERITY, Block, Logbook
+from pronc_control.supervisor.region import LEAST, Region
+from pronc_control.supervisor.tug import Tug
+from pronc_control.supervisor.turn import Purpose, Turn
+from pronc_control.supervisor.yardstick import Yardstick
+
+NOTICED, RUNAWAY = 0.5, 2.0
+"""In usual costs above the baseline's: a block that is not good, and one that trims the region."""
+SLIGHT = 0.15
+"""A departure below this share of the loops' correction is not the cause of a block's outcome."""
+THIN = 24
+"""Fewer blocks of the baseline's, if not a whole day's, may all have been in a lull."""
+RETRY = 0.25
+"""After a few strikes, a learner may lose only this share of what it first could."""
+
+
+class Judge(Stateful):
+    STATE = stored("yardstick", "account", "tug", "audit", "excess")
+
+    def __init__(self, logbook: Logbook, region: Region, turn: Turn, *, aided: bool) -> None:
+        self._region, self._turn, self._aided, self._daily = region, turn, aided, logbook.day > 0
+        self.yardstick, self.account = Yardstick(logbook.size), Account(logbook.size)
+        self.tug, self.audit = Tug(logbook.day, len(logbook.baseline)), Audit()
+        self.excess = 0.0
+        """That of the learner's last block."""
+
+    def measure(self, block: Block) -> None:
+        """Take a block of the baseline's."""
+        self._see(block)
+        if not math.isnan(block.cost):
+            self.yardstick.measure(block)
+            self.account.witness(block)
+        self.audit.measured()
+        if not self._aided and block.outcome[OUTSIDE] == 1:
+            self._turn.cut_short()  # standing still does not bring the plant back in range
+
+    def weigh(self, block: Block, *, calm: bool) -> None:
+        """Take a block of the learner's, which is `calm` if no step of it narrowed the region."""
+        region, account = self._region, self.account
+        familiar = self._see(block)
+        if self._turn.left:
+            return
+        region.departure = block.departure
+        if account.banked:
+            self._turn.pardon()
+        if self.tug.helping or account.banked or not region.tested:
+            region.relent()
+        if not familiar and not math.isnan(block.cost):
+            region.widen(judged=False, saving=account.in_credit)
+            self._hand_over("measuring", self.audit.unfamiliar(self.yardstick))
+        elif block.departure >= SLIGHT * np.abs(block.correction).max():
+            self._resize(block, calm=calm)
+            if not self._turn.left:
+                self._review(block)
+
+    def rein_in(self, reason: str) -> None:
+        """Take away the room that the learner was not using or, if it had none, rest it."""
+        if self._region.tested:
+            self._region.narrow(reason, blame=True)
+            self._turn.strike(1 / 2)
+            self._hand_over("resting", reason)
+        else:
+            self._region.take_in(reason)
+
+    def give_verdict(self) -> bool:
+        """After a rest, which has measured the baseline afresh, return whether a loss stands."""
+        yardstick, account, turn = self.yardstick, self.account, self._turn
+        used = account.used(yardstick)
+        confirmed = bool(used.max() > 1 - RETRY)
+        if changed := confirmed and account.matched(yardstick):
+            yardstick.outdate()
+        thin = not self._daily and yardstick.blocks < THIN
+        if changed or (confirmed and thin and not account.gross(yardstick)):
+            confirmed = False
+            account.reopen(np.minimum(used, RETRY))
+        turn.strike(1 if confirmed else RETRY)
+        if confirmed:
+            self._region.narrow("", blame=True)
+            self.audit.lost()
+            account.reopen(np.minimum(used, (1 - RETRY) * min(turn.strikes / 2, 1.0)))
+        return confirmed
+
+    def describe(self) -> str:
+        """Compare the two sides in figures, if there are any."""
+        account = self.account
+        return account.describe(self.yardstick) if account.steps and account.scale else ""
+
+    def _see(self, block: Block) -> bool:
+        """Take any block. Return whether its cost can be set against the baseline's."""
+        yardstick, costed = self.yardstick, not math.isnan(block.cost)
+        yardstick.see(block)
+        if costed:
+            self.account.see(block.cost)
+        familiar = costed and yardstick.knows(block.circumstances)
+        expected = yardstick.expected(block.circumstances)[COST] if familiar else math.nan
+        self.tug.see(block, float(expected), self.account.scale)
+        return familiar
+
+    def _resize(self, block: Block, *, calm: bool) -> None:
+        yardstick, region, tug = self.yardstick, self._region, self.tug
+        before, self.excess = self.excess, self.account.enter(block, yardstick)
+        astray = block.outcome[SEVERITY] - yardstick.expected(block.circumstances)[SEVERITY]
+        # With no feedback to fall back on, a cost that wanders up is seldom the learner's doing.
+        cheap = self.excess < (NOTICED if self._aided else RUNAWAY) and not tug.costly
+        if tug.proven and self.excess > -NOTICED:
+            self.rein_in(tug.conclude())
+        elif region.tested and self.excess > max(RUNAWAY, before):
+            region.trim()
+        elif cheap and calm and astray < NOTICED + yardstick.severity:
+            region.widen(judged=True, saving=self.account.in_credit)
+
+    def _review(self, block: Block) -> None:
+        yardstick, account = self.yardstick, self.account
+        if account.used(yardstick).max() > 1:
+            self._hand_over("resting", account.describe(yardstick))
+        elif block.departure > LEAST and not math.isnan(block.cost):
+            own, theirs = account.means(yardstick)
+            if own[COST] < theirs[COST]:
+                self._turn.forgive()
+            self._hand_over("measuring", self.audit.judged(account, yardstick))
+
+    def _hand_over(self, purpose: Purpose, reason: str) -> None:
+        if reason:
+            self._turn.begin(purpose, reason, self.tug.denied)
