@@ -40,6 +40,16 @@ def test_the_alerts_use_only_what_the_server_exports(exported):
     assert set(re.findall(r'kind="(\w+)"', expressions)) <= set(KINDS)
 
 
+def test_the_metrics_of_the_first_release_keep_their_names(exported):
+    """All but `pronc_regret_bound`, which went with the estimate that it bounded."""
+    names = """
+        steps_total late_actions_total step_duration_seconds_bucket errors_total store_up
+        learner_failures_total store_failures_total resident_sessions sessions sessions_in_trouble
+        sessions_omitted session_info session_trouble session_steps_total authority_ratio cost
+        session_last_seen_timestamp_seconds regret"""
+    assert {f"pronc_{name}" for name in names.split()} <= exported
+
+
 def test_every_condition_has_an_alert():
     expressions = " ".join(rule["expr"] for rule in RULES)
     named = "|".join(re.findall(r'kind=~"([\w|]+)"', expressions)).split("|")

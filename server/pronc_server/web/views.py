@@ -1,5 +1,6 @@
 """The JSON that the page polls. Any replica can answer, as all of it can come from the store."""
 
+import logging
 import time
 
 from aiohttp import web
@@ -7,6 +8,7 @@ from aiohttp import web
 from pronc_control.settings import InvalidInputError
 from pronc_server.fleet import Fleet
 from pronc_server.rows import Layout
+from pronc_server.session import Session
 from pronc_server.store import reads
 from pronc_server.store.database import Database
 from pronc_server.store.records import Event
@@ -18,6 +20,8 @@ from pronc_server.web.envelope import envelope
 from pronc_server.web.gate import GRANT, cookie_name, session_of
 from pronc_server.web.standings import describe
 from pronc_server.web.survey import gently, survey
+
+log = logging.getLogger(__name__)
 
 FLEET_ROWS = 100
 MOST_FLEET_ROWS = 1000
@@ -60,8 +64,7 @@ class Views:
         first, last = _window(request, status.steps)
         # Nothing is awaited since the status was taken, so the plan starts where the history ends.
         ahead = last + 1 >= status.steps and status.mode not in ("manual", "off")
-        plan = session.plan() if ahead else None
-        planned = plan and traces.plan(plan, session.next_step - 1)
+        plan = _plan(session) if ahead else None
         key, layout = listing.lease.key, Layout(config)
         points = await envelope(store, key, layout, first, last)
         # A change of mode belongs to the step to come, which may be one past the last.
@@ -77,7 +80,7 @@ class Views:
             changes=[event._asdict() for event in await store.read(_read_changes, key)],
             first=first,
             history=traces.history(points, layout, status, session.ledger.comparators),
-            plan=planned,
+            plan=plan,
         )
 
     async def response(self, request: web.Request) -> web.Response:
@@ -99,6 +102,16 @@ def _reply(request: web.Request, **fields: object) -> web.Response:
     grant, signed_in = request[GRANT], cookie_name(request) in request.cookies
     viewer = {"name": grant.name, "role": grant.role, "signed_in": signed_in}
     return web.json_response({"now": time.time(), "viewer": viewer, **fields})
+
+
+def _plan(session: Session) -> traces.Json | None:
+    """A learner that fails must not take with it the view from which its plant is stopped."""
+    try:
+        plan = session.plan()
+    except Exception:
+        log.exception("the plan cannot be shown", extra={"session": session.name})
+        return None
+    return plan and traces.plan(plan, session.next_step - 1)
 
 
 def _number(request: web.Request, field: str, default: int) -> int:

@@ -29,7 +29,8 @@ export function timeAxis({ history, status }, ahead) {
   const usual = paces.filter((value) => value > 0).sort((a, b) => a - b);
   const usualPace = usual[usual.length >> 1];
   const [now, period] = [known.at(-1), status.period ?? usualPace];
-  if (ahead && now && period) known.push({ step: now.step + ahead, time: now.time + ahead * period });
+  if (ahead && now && period)
+    known.push({ step: now.step + ahead, time: now.time + ahead * period });
 
   return {
     ticks(domain, width) {
@@ -44,7 +45,8 @@ export function timeAxis({ history, status }, ahead) {
       }
       const [first, last] = [history.step.low[point], history.step.high[point]];
       if (!(first <= step)) return `Step ${format.count(step)} is not stored`;
-      if (first === last) return `${format.moment(history.time.low[point])}, step ${format.count(step)}`;
+      if (first === last)
+        return `${format.moment(history.time.low[point])}, step ${format.count(step)}`;
       const times = [history.time.low[point], history.time.high[point]].map(format.moment);
       return `${times.join(" to ")}, steps ${format.count(first)} to ${format.count(last)}`;
     },
@@ -71,7 +73,9 @@ function clockTicks(known, usualPace, [from, to], width) {
     const own = pace(start, end);
     if (!(own > 0 && own < Infinity) || end.step < from || start.step > to) return;
     const steady = own < JITTER * usualPace && own > usualPace / JITTER;
-    const unit = ROUND_SECONDS.find((seconds) => seconds >= leastSteps * (steady ? usualPace : own));
+    const unit = ROUND_SECONDS.find(
+      (seconds) => seconds >= leastSteps * (steady ? usualPace : own),
+    );
     const offset = -MINUTE * new Date(1000 * start.time).getTimezoneOffset();
     for (let n = Math.ceil((start.time + offset) / unit); n * unit - offset <= end.time; n++) {
       const time = n * unit - offset;
@@ -80,7 +84,10 @@ function clockTicks(known, usualPace, [from, to], width) {
       if (free && value >= from && value <= to) ticks.push({ value, time, unit });
     }
   });
-  return ticks.map((tick, index) => ({ value: tick.value, text: tickText(tick, ticks[index - 1]) }));
+  return ticks.map((tick, index) => ({
+    value: tick.value,
+    text: tickText(tick, ticks[index - 1]),
+  }));
 }
 
 /** The first tick has the date and the zone, and a later one whichever of them has changed. */

@@ -99,6 +99,7 @@ class Future {
   }
 }
 
+/** Blanks the rows of a plan that are already in the past. */
 const current = (values, { stale = 0 }) => values.map((value, row) => (row < stale ? NaN : value));
 
 const line = (name, place, y, look) =>
@@ -106,7 +107,9 @@ const line = (name, place, y, look) =>
 
 function area(name, place, low, high, look) {
   const known = hasValues(low) || hasValues(high);
-  return known && { kind: "area", name, legend: name, ...place, low: current(low, place), high, ...look };
+  return (
+    known && { kind: "area", name, legend: name, ...place, low: current(low, place), high, ...look }
+  );
 }
 
 /** One end is enough for a range. */
@@ -151,7 +154,9 @@ export const responseCharts = (config, curves) =>
     marks: tidy(
       config.inputs.map(({ name, unit }, i) => {
         const place = { x: counting(0, responses[i].length) };
-        return line(withUnit(`${name} +1`, unit), place, responses[i], { colour: seriesColour(i + 1) });
+        return line(withUnit(`${name} +1`, unit), place, responses[i], {
+          colour: seriesColour(i + 1),
+        });
       }),
     ),
   }));

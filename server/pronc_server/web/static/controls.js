@@ -1,4 +1,4 @@
-// The buttons: each asks for confirmation, sends its order, and says whether the plant has taken it.
+// The buttons. Each asks for confirmation, and then says whether the plant has taken its order.
 
 import { byId, fill } from "./dom.js";
 import { sentence } from "./format.js";
@@ -89,18 +89,25 @@ function say(state, text) {
 
 /** Returns how an order that was stored stands with the plant, as a class and in words. */
 function outcome({ control, mode, revision, steps, notes = [] }, status) {
-  const subject = mode ? `mode ${mode}` : `the trial's ${control === "start-trial" ? "start" : "stop"}`;
+  const subject = mode
+    ? `mode ${mode}`
+    : `the trial's ${control === "start-trial" ? "start" : "stop"}`;
   if (mode && status.mode_revision > revision) {
     return ["waiting", `A later request has set the mode to ${status.mode}.`];
   }
-  const taken = mode ? status.mode_revision === revision && status.mode_taken : status.steps > steps;
+  const taken = mode
+    ? status.mode_revision === revision && status.mode_taken
+    : status.steps > steps;
   if (taken) {
     const ignored = status.driver === "plant" && mode !== "shadow";
     const caveat = ignored ? ["But the plant's own controller still drives."] : [];
     const text = [`The plant has taken ${subject}.`, ...caveat, ...notes].join(" ");
     return [ignored ? "waiting" : "taken", text];
   }
-  return ["waiting", `${sentence(subject)} is stored, but not yet taken by the plant. ${why(status)}`];
+  return [
+    "waiting",
+    `${sentence(subject)} is stored, but not yet taken by the plant. ${why(status)}`,
+  ];
 }
 
 function why(status) {

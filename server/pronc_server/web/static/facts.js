@@ -48,8 +48,9 @@ export function showFacts({ status, config, baseline, now }) {
 
 function seen(status, now) {
   if (status.steps === 0) return "";
-  const ending = status.attached ? `answered in ${latency(status.latency)}` : "and left";
-  return `${plural(status.steps, "step")}; seen ${words.lastSeen(status, now)}, ${ending}`;
+  const speed = status.latency === null ? "" : `, answered in ${latency(status.latency)}`;
+  const ending = status.attached ? speed : ", and left";
+  return `${plural(status.steps, "step")}; seen ${words.lastSeen(status, now)}${ending}`;
 }
 
 const manualValue = ({ name, unit }, value) => `${name} ${withUnit(exact(value), unit)}`;
@@ -89,7 +90,9 @@ function trialState(status) {
   const { running, turn, turn_ends } = status.trial;
   if (!running) return "The trial has ended";
   if (!words.learnerActs(status)) return `The trial counts no turns in mode ${status.mode}`;
-  return turn ? `The ${turn}'s turn, until ${moment(turn_ends)}` : "A trial starts at the next step";
+  return turn
+    ? `The ${turn}'s turn, until ${moment(turn_ends)}`
+    : "A trial starts at the next step";
 }
 
 /** Only a plant that can run a rival beside itself, such as a simulator, has a regret. */
@@ -99,7 +102,9 @@ function regretFact(status) {
   if (!main) return null;
   const others = all
     .filter((entry) => entry !== main)
-    .map(([comparator, value]) => element("span", words.regret(value, status), ` vs ${comparator}`));
+    .map(([comparator, value]) =>
+      element("span", words.regret(value, status), ` vs ${comparator}`),
+    );
   const figure = words.regret(main[1], status);
   return fact(`Regret vs ${main[0]}`, figure, "Measured by the plant", ...others);
 }

@@ -14,7 +14,11 @@ export function showFleet() {
   const filter = byId("filter");
   filter.value = new URLSearchParams(location.search).get("filter") ?? "";
   let rows = ROWS;
-  const refresh = poll(REST_MS, () => load("sessions", { filter: filter.value.trim(), rows }), show);
+  const refresh = poll(
+    REST_MS,
+    () => load("sessions", { filter: filter.value.trim(), rows }),
+    show,
+  );
   filter.addEventListener("input", () => {
     history.replaceState(null, "", `?${new URLSearchParams({ filter: filter.value })}`);
     refresh();
@@ -61,17 +65,19 @@ function row(status, now) {
   const { out_of_range: outside, recent_cost: cost, regrets } = status;
   const standing = status.troubles.length ? "troubled" : status.attached ? "well" : "left";
   const [driver, detail] = words.driver(status);
+  const unusual = status.driver !== status.source || !words.isRunning(status);
+  const regret = "baseline" in regrets && words.regret(regrets.baseline, status);
   const seen = status.attached ? status.latency !== null && latency(status.latency) : "and left";
   return element(
     `tr.${standing}`,
     name(status),
     cell("td", "Mode", status.mode, words.modeDetail(status)),
-    cell("td", "Driven by", driver, status.driver !== "learner" && detail),
+    cell("td", "Driven by", driver, unusual && detail),
     cell("td", "Learner", status.phase, words.share(status)),
     cell("td.number", "Out of range", outside !== null && percent(outside)),
     cell("td.number", "Recent cost", cost !== null && withUnit(number(cost), status.cost_unit)),
     cell("td.wide", "Saving", ...words.saving(status)),
-    cell("td.number", "Regret vs baseline", "baseline" in regrets && words.regret(regrets.baseline, status)),
+    cell("td.number", "Regret vs baseline", regret),
     cell("td.number", "Last seen", words.lastSeen(status, now), seen),
   );
 }

@@ -30,7 +30,10 @@ function toDigits(value, digits) {
   if (!formats.has(key)) {
     formats.set(key, new Intl.NumberFormat("en", { notation, maximumSignificantDigits }));
   }
-  return formats.get(key).format(value + 0).replace("-", "−"); // the sum turns -0 into 0
+  return formats
+    .get(key)
+    .format(value + 0)
+    .replace("-", "−"); // the sum turns -0 into 0
 }
 
 /** Four figures, or all of a larger number's whole part. */
@@ -50,8 +53,7 @@ export const signed = (value) => (value > 0 ? "+" : "") + number(value);
 
 export const percent = (share) => `${toDigits(100 * share, share < 0.1 ? 2 : 3)}%`;
 
-export const latency = (seconds) =>
-  seconds === null ? MISSING : `${(1000 * seconds).toFixed(1)} ms`;
+export const latency = (seconds) => `${(1000 * seconds).toFixed(1)} ms`;
 
 export function ago(seconds) {
   if (seconds < 2) return "just now";

@@ -1,7 +1,8 @@
 // The marks that a chart is made of, each as an SVG path.
 //
 // A mark has a `kind` and a `colour`, and may have a `style`, a `legend`, and a `name` by which it
-// is read out. With `until`, each value is held from its `x` until then. NaN is a gap.
+// is read out. With `until`, each value is held from its `x` until then. With `first` and `last`,
+// it stands for those steps. NaN is a gap. A `loose` mark need not fit in its chart's scale.
 //
 //   line        x, y
 //   area, bar   x, low, high; an infinite end reaches the chart's edge
@@ -54,8 +55,12 @@ function corners({ x, until }, values, run, toX, toY) {
   const points = [];
   for (const index of run) {
     const y = toY(values[index]);
-    points.push(`${toX(x[index])},${y}`);
-    if (until) points.push(`${toX(until[index])},${y}`);
+    // A value that is held on needs no corners between its ends.
+    const level = (other) => until && values[other] === values[index];
+    if (index === run[0] || !level(index - 1)) points.push(`${toX(x[index])},${y}`);
+    if (until && (index === run.at(-1) || !level(index + 1))) {
+      points.push(`${toX(until[index])},${y}`);
+    }
   }
   return points;
 }

@@ -38,9 +38,14 @@ export function switchOff({ status, config }) {
 
 export const changeMode = ({ status }) => ({
   question: `Change the mode of ${status.name}?`,
-  effect: `It is in mode ${status.mode}.`,
+  effect: status.damage ? "Its mode is not known." : `It is in mode ${status.mode}.`,
   fields: Object.entries(MODES).map(([mode, effect]) => {
-    const choice = input({ type: "radio", name: "mode", value: mode, checked: mode === status.mode });
+    const choice = input({
+      type: "radio",
+      name: "mode",
+      value: mode,
+      checked: mode === status.mode,
+    });
     return element("label", choice, element("span", mode, element("small", effect)));
   }),
   control: "mode",
@@ -79,9 +84,17 @@ function startTrial({ status }) {
       "A trial never overrides a mode or an alarm. The defaults suit the plant's memory.",
     fields: [
       field("Length of a turn", "", optional("block", { min: 0 })),
-      field("Washout", "the start of a turn, which is not measured", optional("washout", { min: 0 })),
+      field(
+        "Washout",
+        "the start of a turn, which is not measured",
+        optional("washout", { min: 0 }),
+      ),
       field("Unit of both", "", choices("unit", Object.keys(SECONDS))),
-      field("The baseline's share of turns", "in %", optional("baseline_share", { min: 1, max: 50 })),
+      field(
+        "The baseline's share of turns",
+        "in %",
+        optional("baseline_share", { min: 1, max: 50 }),
+      ),
     ],
     control: "start-trial",
     read(form) {

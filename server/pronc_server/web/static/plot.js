@@ -81,7 +81,11 @@ class Plot {
     this.figure.classList.toggle("minor", Boolean(chart.minor));
     fill(this.#caption, ...heading(chart));
     const tabIndex = chart.absence ? -1 : 0;
-    Object.assign(this.surface, { tabIndex, role: "application", ariaLabel: `Plot: ${chart.title}` });
+    Object.assign(this.surface, {
+      tabIndex,
+      role: "application",
+      ariaLabel: `Plot: ${chart.title}`,
+    });
     if (chart.absence) this.surface.dataset.absence = chart.absence;
     else delete this.surface.dataset.absence;
   }

@@ -19,10 +19,10 @@ const REST_MS = 1000;
 /** The model changes slowly, and costs the server more to describe. */
 const RESPONSE_REST_SECONDS = 5;
 
-export function showSession(session) {
+export function showSession(session, fetchReply) {
   document.title = `${session} · pronc`;
   byId("name").textContent = session;
-  const refresh = poll(REST_MS, () => load("session", { session, ...Stretch.query() }), show);
+  const refresh = poll(REST_MS, fetchReply, show);
   const controls = new Controls(session, refresh);
   const responses = new Plots(byId("responses"), makeReadable);
   const plots = new Plots(byId("plots"), (plot) => {
@@ -33,7 +33,7 @@ export function showSession(session) {
   byId("fit-limits").addEventListener("change", refresh);
   let responseAsked = -Infinity;
 
-  function show(reply) {
+  async function show(reply) {
     const { status, now, config } = reply;
     showFacts(reply);
     controls.show(reply);
@@ -44,8 +44,8 @@ export function showSession(session) {
     showHistory(reply, plots, stretch);
     if (Math.abs(now - responseAsked) > RESPONSE_REST_SECONDS) {
       responseAsked = now;
-      // The poll reports a server that fails.
-      load("response", { session }).then((found) => showResponse(found, config, responses), () => {});
+      const found = await load("response", { session }).catch(() => null); // the poll says why
+      if (found) showResponse(found, config, responses);
     }
   }
 }
@@ -72,7 +72,8 @@ function describeStretch({ step, time }) {
 
 function describePlan({ plan, status, history }) {
   if (plan) return [element("strong", `${planTitle(status)}:`), ` ${plan.binding}.`];
-  if (history.step.high.at(-1) < status.steps - 1) return ["The plan is at the end of the history."];
+  const reachesNow = history.step.high.at(-1) >= status.steps - 1;
+  if (!reachesNow) return ["The plan is at the end of the history."];
   if (["manual", "off"].includes(status.mode)) return [`There is no plan in mode ${status.mode}.`];
   return ["The learner has no plan to show."];
 }

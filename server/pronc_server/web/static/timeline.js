@@ -10,7 +10,7 @@ const EVENT_COLOURS = {
   silent: "loss",
   alarm: "loss",
 };
-const TURNS = { learner: "learner's turn", baseline: "baseline's turn", several: "both had turns" };
+const TURNS = { learner: "learner's turn", baseline: "baseline's turn", several: "a change" };
 const LANE_HEIGHT = 0.7;
 
 export function timelineChart({ history, events }) {
@@ -23,7 +23,9 @@ export function timelineChart({ history, events }) {
   const marks = lanes.flatMap(([title, colours, names], level) =>
     bars(history.step, colours, level).map((bar) => {
       const name = names[bar.colour];
-      return { ...bar, name, legend: title === "Trouble" ? "" : name };
+      // The other lanes have titles to explain them, and the same colours.
+      const listed = title === "Driver" || bar.colour === "baseline";
+      return { ...bar, name, legend: listed && name };
     }),
   );
   const titles = [...lanes.map(([title]) => title), "Events"];
@@ -58,7 +60,15 @@ const bars = ({ low, high }, colours, level) =>
   [...new Set(colours)].filter(Boolean).map((colour) => {
     const side = (offset) => colours.map((own) => (own === colour ? level + offset : NaN));
     const [bottom, top] = [side(-LANE_HEIGHT / 2), side(LANE_HEIGHT / 2)];
-    return { kind: "bar", colour, x: low, until: high.map(next), last: high, low: bottom, high: top };
+    return {
+      kind: "bar",
+      colour,
+      x: low,
+      until: high.map(next),
+      last: high,
+      low: bottom,
+      high: top,
+    };
   });
 
 const pins = (events, level) =>
