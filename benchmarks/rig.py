@@ -51,6 +51,9 @@ def find_program(name: str) -> str | None:
 class Server:
     """A `pronc serve` process that keeps its ports and its store across restarts."""
 
+    launch = subprocess.Popen
+    """Starts each process. A study pays for the imports as a user does; the tests fork instead."""
+
     def __init__(self, folder: Path, *options: str, store: str | None = None) -> None:
         self.address = f"127.0.0.1:{free_port()}"
         self.http_address = f"127.0.0.1:{free_port()}"
@@ -60,12 +63,10 @@ class Server:
         self.command += ["--store", self.store, *options]
 
     def start(self) -> Self:
-        with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                self.command, stdout=subprocess.PIPE, stderr=log, text=True
-            )
-        assert self.process.stdout is not None
-        with self.process.stdout as output:
+        reading, writing = os.pipe()
+        with os.fdopen(writing, "w") as pipe, self.log.open("a") as log:
+            self.process = self.launch(self.command, stdout=pipe, stderr=log)
+        with os.fdopen(reading) as output:
             announcement = output.readline()
         if not announcement:
             raise RuntimeError(f"the server did not start: {self.log.read_text()}")
@@ -95,9 +96,11 @@ class Server:
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run a `pronc` command against this server."""
         command = [*PRONC, *arguments, "--server", self.address]
-        return subprocess.run(
-            command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False
-        )
+        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+            code = self.launch(command, stdout=output, stderr=errors).wait()
+            output.seek(0)
+            errors.seek(0)
+            return subprocess.CompletedProcess(command, code, output.read(), errors.read())
 
     def __enter__(self) -> Self:
         return self.start()

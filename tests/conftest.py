@@ -8,7 +8,15 @@ import pytest
 
 import pronc
 from benchmarks.rig import PostgreSQL, Server, find_program
+from tests.forked import Forked, kill_leftovers
 from tests.operating import Operator
+
+Server.launch = Forked
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child compiles the whole project again
+
+
+def pytest_sessionfinish():
+    kill_leftovers()
 
 
 @pytest.fixture(scope="session")
