@@ -95,18 +95,22 @@ class Server:
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run a `pronc` command against this server."""
-        command = [*PRONC, *arguments, "--server", self.address]
-        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            code = self.launch(command, stdout=output, stderr=errors).wait()
-            output.seek(0)
-            errors.seek(0)
-            return subprocess.CompletedProcess(command, code, output.read(), errors.read())
+        return run_pronc(*arguments, "--server", self.address)
 
     def __enter__(self) -> Self:
         return self.start()
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+
+
+def run_pronc(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    command = [*PRONC, *arguments]
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        code = Server.launch(command, stdout=output, stderr=errors).wait()
+        output.seek(0)
+        errors.seek(0)
+        return subprocess.CompletedProcess(command, code, output.read(), errors.read())
 
 
 class PostgreSQL:

@@ -10,8 +10,8 @@ import subprocess
 import sys
 from multiprocessing.reduction import DupFd
 
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["pronc_cli.main", "pronc_server.server", "pytest"])
+forks = multiprocessing.get_context("forkserver")
+forks.set_forkserver_preload(["pronc_cli.main", "pronc_server.server", "pytest"])
 
 
 class Forked:
@@ -21,7 +21,7 @@ class Forked:
         self.args = [str(word) for word in command]
         arguments = self.args[self.args.index("pronc_cli") + 1 :]
         streams = _Inherited(stdout), _Inherited(stderr)
-        self._process = _forks.Process(target=_run, args=(arguments, dict(os.environ), *streams))
+        self._process = forks.Process(target=_run, args=(arguments, dict(os.environ), *streams))
         self._process.start()
         self.pid = self._process.pid
 

@@ -1,12 +1,11 @@
 """A backup of a running store is whole, as of one moment, and harms nothing."""
 
 import asyncio
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.rig import PRONC
+from benchmarks.rig import run_pronc
 from pronc_server.rows import STEP
 from pronc_server.store import sqlite
 from pronc_server.store.copy import back_up
@@ -41,8 +40,8 @@ def test_each_backup_taken_between_steps_goes_on_as_the_store_did(location, tmp_
 
 
 def test_the_command_backs_up_a_servers_store_and_replaces_no_file(shared_server, tmp_path):
-    command = [*PRONC, "store", "backup", tmp_path / "backup.db", "--store", shared_server.store]
-    assert subprocess.check_output(command, text=True).startswith("Backed up")
+    result = run_pronc("store", "backup", tmp_path / "backup.db", "--store", shared_server.store)
+    assert (result.returncode, result.stdout.startswith("Backed up")) == (0, True)
     before = (tmp_path / "backup.db").read_bytes()
     with pytest.raises(StoreError, match="exists already"):
         back_up(shared_server.store, tmp_path / "backup.db")

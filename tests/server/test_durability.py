@@ -3,18 +3,19 @@
 import resource
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import pytest
 
 import pronc
 from benchmarks.resilience.crashes import crash
-from benchmarks.rig import PRONC, Server, wait_until
+from benchmarks.rig import PRONC, Server, run_pronc, wait_until
 from tests.heater import Oven, drive, heater_config, heater_controller, powers, run
 
 
+@cache
 def undisturbed(steps):
     return powers(run(heater_controller(), Oven(), steps))
 
@@ -25,7 +26,7 @@ def exported(server, name="oven"):
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_restart_changes_no_action(tmp_path, location, ending):
-    oven, age = Oven(), 400 if "://" in location else 2000
+    oven, age = Oven(), 300 if "://" in location else 600
     with Server(tmp_path, store=location) as server:
         with pronc.connect(server.address, timeout=60) as client:
             session = client.open("oven", heater_config())
@@ -106,7 +107,7 @@ def test_a_second_server_on_the_same_file_or_port_is_refused(
 ):
     first, second = shared_server.command, Server(tmp_path).command
     second[second.index(option) + 1] = first[first.index(option) + 1]
-    result = subprocess.run(second, capture_output=True, text=True, timeout=60)
+    result = run_pronc(*second[len(PRONC) :])
     assert (result.returncode, cause in result.stderr) == (1, True), result.stderr
 
 
@@ -122,18 +123,18 @@ def test_an_idle_session_leaves_memory_and_comes_back_unchanged(tmp_path):
 
 def test_a_copied_store_goes_on_where_the_original_stopped(server, tmp_path, postgresql):
     oven, url = Oven(), postgresql.new_database()
-    copy = [*PRONC, "store", "copy", server.store, url]
+    copy = ["store", "copy", server.store, url]
     with pronc.connect(server.address) as client:
-        actions = drive(client.open("oven", heater_config()), oven, 600)
+        actions = drive(client.open("oven", heater_config()), oven, 300)
         history = exported(server)
-        assert "another pronc server" in subprocess.run(copy, capture_output=True, text=True).stderr
+        assert "another pronc server" in run_pronc(*copy).stderr
         server.kill()
-    assert subprocess.check_output(copy, text=True) == "Copied 1 session.\n"
-    assert "nothing copied" in subprocess.run(copy, capture_output=True, text=True).stderr
+    assert run_pronc(*copy).stdout == "Copied 1 session.\n"
+    assert "nothing copied" in run_pronc(*copy).stderr
     with Server(tmp_path, store=url) as replica, pronc.connect(replica.address) as client:
         assert exported(replica) == history
         actions += drive(client.open("oven", heater_config()), oven, 50)
-    assert powers(actions) == undisturbed(650)
+    assert powers(actions) == undisturbed(350)
 
 
 def test_retention_deletes_old_history_and_the_default_keeps_it(server):

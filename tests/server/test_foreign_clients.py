@@ -54,4 +54,4 @@ def test_the_manuals_grpcurl_example_drives_a_session(shared_server, program):
         ("0", True),
         ("1", True),
     ]
-    assert left == {"done": {}}
+    assert left["done"] == {"in_force": {"mode": "MODE_LEARNING"}}

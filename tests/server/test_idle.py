@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from pronc_api.v1.control_pb2 import Step
+from pronc_control.auto.predictive import BLOCK
 from pronc_control.config import Config
 from pronc_server.idle import IdleWork
 from pronc_server.session import Session
@@ -25,13 +26,22 @@ def run(idle_work):
 
 
 def stepped():
+    """Return a session whose learner has a block of steps to learn from."""
     session = Session("oven", Config.parse(heater_config("auto")))
-    session.step(Step(y=[45.0]), now=0.0)
+    while has_caught_up(session):
+        assert session.next_step < 2 * BLOCK
+        session.step(Step(y=[45.0]), now=0.0)
     return session
 
 
 def has_caught_up(session):
-    return session.failsafe.learner.hindsight.lesson is None
+    return session.failsafe.learner.predictive.filled < BLOCK
+
+
+async def until_caught_up(session):
+    async with asyncio.timeout(60):
+        while not has_caught_up(session):
+            await asyncio.sleep(0.01)
 
 
 def test_an_idle_loop_lets_every_learner_catch_up_unless_its_session_was_dropped(idle_work, run):
@@ -39,7 +49,7 @@ def test_an_idle_loop_lets_every_learner_catch_up_unless_its_session_was_dropped
     for session in sessions:
         idle_work.add(session)
     idle_work.drop(sessions[1])
-    run(asyncio.sleep(0.5))
+    run(until_caught_up(sessions[2]))
     assert [*map(has_caught_up, sessions)] == [True, False, True]
 
 
@@ -49,9 +59,9 @@ def test_what_is_waiting_on_a_socket_goes_first(idle_work, run):
         finished = loop.create_future()
 
         def read():
-            seen.append(has_caught_up(session))
             if reader.recv(1) == b"!":
                 finished.set_result(seen)
+            seen.append(has_caught_up(session))
 
         writer.send(b".........!")
         loop.add_reader(reader, read)
@@ -68,7 +78,6 @@ def test_a_failure_while_catching_up_stays_with_its_session(idle_work, run):
     broken.failsafe.learner.catch_up = lambda: 1 / 0
     idle_work.add(broken)
     idle_work.add(sound)
-    run(asyncio.sleep(0.5))
-    assert has_caught_up(sound)
+    run(until_caught_up(sound))
     _, decision = broken.step(Step(y=[45.0]), now=1.0)
     assert "numerical failure" in decision.reason

@@ -9,7 +9,6 @@ import asyncio
 import csv
 import io
 import json
-import multiprocessing
 import os
 import shutil
 import signal
@@ -29,6 +28,7 @@ from pronc_server.store import reads, schema
 from pronc_server.store.copy import back_up
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store
+from tests.forked import forks
 from tests.heater import Oven, heater_config
 from tests.server.bench import connected, heat, rows, serving, taught, told
 
@@ -176,11 +176,9 @@ def test_a_kill_at_any_point_of_the_migration_loses_nothing(old, released):
         async with serving(old) as fleet:
             await check_whole(fleet, released)
 
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
     kills = 0
     while True:
-        child = context.Process(target=migrate_and_die, args=(str(old), 6 + 9 * kills))
+        child = forks.Process(target=migrate_and_die, args=(str(old), 6 + 9 * kills))
         child.start()
         child.join()
         if child.exitcode != -signal.SIGKILL:
