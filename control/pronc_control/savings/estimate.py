@@ -7,9 +7,10 @@ can only widen the interval. That is Student's, over the corrected differences.
 
 A building's fabric remembers the turn before for longer than any washout that one can afford. That
 shows as a saving that differs between the washout and the measured part, and is still on its way.
-So the interval is stretched, on that side alone, by as much as may be yet to come.
+What may be yet to come is a second error, on that side alone, and adds to the first in quadrature.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -62,8 +63,8 @@ def estimate(turns: Turns) -> Estimate:
     margin = _margin(baseline - learner - value, weights, slopes=chosen.sum())
     margin = max(margin, ROUNDING * float(abs(turns.cost).mean()))
     change = float(weights @ np.subtract(*_sides(turns, _adjust(turns, turns.rise)[0])))
-    stretch = YET_TO_COME * change
-    saving = Interval(value, value - margin + min(stretch, 0), value + margin + max(stretch, 0))
+    below, above = (math.hypot(margin, YET_TO_COME * max(way * change, 0)) for way in (-1, 1))
+    saving = Interval(value, value - below, value + above)
     share = _as_share(saving, midway=float(weights @ (baseline + learner)) / 2)
     return Estimate(saving, share, adjusted, np.flatnonzero(chosen > 0.5).tolist())
 
