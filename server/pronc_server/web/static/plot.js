@@ -21,6 +21,7 @@ export class Plots {
   #container;
   #equip;
   #plots = [];
+  #drawnWidth;
   view = null;
   /** Whether a gesture is under way, which new data must not disturb. */
   held = false;
@@ -29,10 +30,8 @@ export class Plots {
   constructor(container, equip) {
     this.#container = container;
     this.#equip = equip;
-    let width = 0;
     new ResizeObserver(() => {
-      if (width !== container.clientWidth && width > 0) this.#draw();
-      width = container.clientWidth;
+      if (this.view && container.clientWidth !== this.#drawnWidth) this.#draw();
     }).observe(container);
   }
 
@@ -61,6 +60,7 @@ export class Plots {
     const left = 16 + CHARACTER_PIXELS * Math.max(...labels, 4);
     // Every size is read before anything is drawn, or each plot would cost a layout of the page.
     this.#plots.forEach((plot) => plot.measure(left));
+    this.#drawnWidth = this.#container.clientWidth;
     this.#plots.forEach((plot) => plot.draw(this.view));
   }
 }
