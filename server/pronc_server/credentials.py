@@ -47,9 +47,8 @@ def create(folder: Path, hosts: Sequence[str], days: int) -> dict[str, str]:
 
 
 def expiry(folder: Path) -> float:
-    """Return when the certificate, or one that vouches for it, expires."""
-    chain = x509.load_pem_x509_certificates((folder / CERTIFICATE).read_bytes())
-    return min(certificate.not_valid_after_utc for certificate in chain).timestamp()
+    certificate = x509.load_pem_x509_certificate((folder / CERTIFICATE).read_bytes())
+    return certificate.not_valid_after_utc.timestamp()
 
 
 def add_token(folder: Path, grant: Grant) -> str:

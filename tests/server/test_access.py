@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 import grpc
 import pytest
+from cryptography import x509
 from google.protobuf.message_factory import GetMessageClass
 from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -182,6 +183,13 @@ def test_every_route_needs_a_token_and_shows_only_its_sessions(secured, method, 
     if (method, path) == ("GET", "/api/sessions"):
         assert "oven" in answers["read"].text
         assert "oven" not in answers["other"].text
+
+
+def test_the_metrics_say_when_the_certificate_expires(secured):
+    lines = secured.http("GET", "/metrics", secured.tokens["read"]).text.splitlines()
+    [expiry] = [line.split()[1] for line in lines if line.startswith("pronc_certificate_expiry")]
+    certificate = x509.load_pem_x509_certificate(secured.ca.read_bytes())
+    assert float(expiry) == certificate.not_valid_after_utc.timestamp()
 
 
 def test_health_checks_need_no_token(secured):

@@ -5,7 +5,6 @@ from pathlib import Path
 from aiohttp import web
 
 from pronc_server.access import Access
-from pronc_server.credentials import expiry
 from pronc_server.fleet import Fleet
 from pronc_server.web.controls import Controls
 from pronc_server.web.gate import Gate, Handler, add_protective_headers
@@ -18,7 +17,7 @@ STATIC = Path(__file__).with_name("static")
 def build_app(
     fleet: Fleet, access: Access, metric_sessions: int, credentials: Path | None = None
 ) -> web.Application:
-    scrape = Scrape(fleet, metric_sessions, expiry(credentials) if credentials else None)
+    scrape = Scrape(fleet, metric_sessions, _expiry(credentials) if credentials else None)
     gate, views, controls = Gate(access, fleet), Views(fleet), Controls(fleet)
     app = web.Application(middlewares=[gate.guard], client_max_size=4096)
     app.on_response_prepare.append(add_protective_headers)
@@ -41,6 +40,12 @@ def build_app(
         ]
     )
     return app
+
+
+def _expiry(credentials: Path) -> float:
+    from pronc_server.credentials import expiry  # a server without TLS is spared its libraries
+
+    return expiry(credentials)
 
 
 async def _healthz(_request: web.Request) -> web.Response:

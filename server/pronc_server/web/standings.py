@@ -23,9 +23,7 @@ def _trial(status: Status) -> Json | None:
     if trial is None or (message := wire.standing_to_wire(trial)) is None:
         return None
     saving = trial.result.per_step
-    outcome = (
-        "saving" if saving and saving.low > 0 else "loss" if saving and saving.high < 0 else ""
-    )
+    outcome = _outcome(trial.result.share or saving)
     return {
         "running": trial.running,
         "turn": trial.turn,
@@ -35,8 +33,15 @@ def _trial(status: Status) -> Json | None:
         "measured": saving is not None,
         "verdict": words.verdict(message),
         "outcome": outcome,
-        "amount": _amount(saving, status) if saving and outcome else "",
+        "amount": _amount(saving, status) if saving and outcome and _outcome(saving) else "",
     }
+
+
+def _outcome(saving: Interval | None) -> str:
+    """An interval that holds zero is neither."""
+    if saving is None or saving.low <= 0 <= saving.high:
+        return ""
+    return "saving" if saving.low > 0 else "loss"
 
 
 def _amount(saving: Interval, status: Status) -> str:

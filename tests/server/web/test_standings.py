@@ -1,0 +1,24 @@
+import pytest
+
+from pronc_control.trial import Interval, Result, Schedule
+from pronc_control.trial import Standing as TrialStanding
+from pronc_server.status import Status
+from pronc_server.trouble import Standing
+from pronc_server.web.standings import describe
+
+
+@pytest.mark.parametrize(
+    ("per_step", "outcome", "amount"),
+    [
+        (Interval(2, 1, 3), "saving", "48 EUR a day less (24 to 72)"),
+        (Interval(-2, -3, -1), "loss", "48 EUR a day more (24 to 72)"),
+        (Interval(2, -1, 5), "", ""),
+        (None, "", ""),
+    ],
+)
+def test_only_an_interval_that_excludes_zero_is_given_as_an_amount(per_step, outcome, amount):
+    share = per_step and Interval(*(end / 10 for end in per_step))
+    trial = TrialStanding((Schedule(8, 2, start=0),), 99, "learner", Result(12, share, per_step))
+    status = Status("house", period=3600, cost_unit="EUR", trial=trial)
+    shown = describe(Standing(status, []))["trial"]
+    assert (shown["outcome"], shown["amount"]) == (outcome, amount)
