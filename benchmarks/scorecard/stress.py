@@ -34,6 +34,22 @@ def misreported(name: str) -> Figures:
     }
 
 
+def preview(name: str) -> Figures:
+    """Return the cost with the coming setpoints sent as a forecast, over that without."""
+    plant, tuned, _ = plants.load(name)
+    without, told = (
+        [
+            drive(plant, learning(config_table(plant, tuned, seed)), seed, preview=sent)
+            for seed in SEEDS
+        ]
+        for sent in (False, True)
+    )
+    return {
+        "whole run": sum(t.whole for t in told) / sum(t.whole for t in without),
+        "second half": sum(t.second_half for t in told) / sum(t.second_half for t in without),
+    }
+
+
 def change(name: str) -> Figures:
     """Return the cost 500 to 1,000 steps after a change, over a learner's that began with it."""
     plant, tuned, detuned = plants.load(name)
@@ -105,6 +121,7 @@ def optimiser(name: str) -> Figures:
 
 
 STUDIES: dict[str, tuple[Callable[[str], Figures], tuple[str, ...]]] = {
+    "preview": (preview, (*TCLAB, "gem_dc_motor")),
     "misreported": (misreported, plants.NAMES),
     "change": (change, plants.NAMES),
     "quiet": (quiet, TCLAB),

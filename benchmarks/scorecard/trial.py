@@ -10,9 +10,11 @@ from benchmarks.scorecard.plant import Gains, Plant, config_table
 from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.controller import Controller
+from pronc_control.forecast import Forecast
 from pronc_control.kinds import build_learner
 from pronc_control.steps import Reading
 
+PREVIEW = 48
 Meter = Callable[[int, Array, Array, Array], float]
 """The cost that is reported for (t, y, u, next y), where that differs from the true one."""
 
@@ -61,14 +63,21 @@ def drive(
     seed: int,
     meter: Meter | None = None,
     steps: int | None = None,
+    *,
+    preview: bool = False,
 ) -> Trace:
-    """Run a plant to its end, or for `steps`."""
+    """Run a plant to its end, or for `steps`. With `preview` it sends its coming setpoints."""
     ys: list[Array] = []
     us: list[Sequence[float]] = []
     costs = []
     y, reported = plant.reset(seed), math.nan
+    setpoints = np.array([plant.setpoint(t) for t in range(plant.steps * preview)])
     for t in range(steps or plant.steps):
         reading = Reading(y.tolist(), reported, setpoint=plant.setpoint(t).tolist())
+        if preview:
+            reading = reading._replace(
+                forecast=Forecast(setpoint=setpoints[t + 1 : t + 1 + PREVIEW])
+            )
         us.append(controller.step(reading).u)
         u = np.array(us[-1])
         ys.append(y)

@@ -66,7 +66,8 @@ class InnerLoops(Stateful):
 
     def fit(self, y: Array, u: Array, context: Array) -> bool:
         """Take consecutive outputs, and the action that followed each. Return if a loop is new."""
-        before, best = list(self.outputs), {}
+        before = list(self.outputs)
+        best: dict[int, float] = {}
         for i, j in self.candidates:
             change = np.diff(y[:, j])
             others = np.column_stack([y[1:-1, j], change[:-1], context[1:-1]])

@@ -31,6 +31,8 @@ ENOUGH, AMPLE = 12.0, 64.0
 """The mean evidence of the inputs' effects at which a plan may start, and needs no baseline."""
 NARROWEST = 0.02
 """On the least evidence, a plan stays within this share of each range of the baseline's action."""
+PRICED = 0.2
+"""Setpoints bind a plan only while their errors make up this share of the excess cost."""
 SEASONED = 3000
 """On any evidence, that share is at least the model's age over this: a slow plant shows little."""
 
@@ -101,7 +103,9 @@ class Predictive(Learner):
             self.margins.adapt(sample.y, sample.keep_low, sample.keep_high, self.problem.noise)
         else:
             self.margins.watch(sample.y, sample.keep_low, sample.keep_high)
-        if math.isfinite(sample.cost):
+        # Days of standing still under another driver would crowd out all that the plan has seen.
+        idle = self.warrant and sample.driver != "learner" and not row[self._bank.moves].any()
+        if math.isfinite(sample.cost) and not idle:
             self.cost.add(before, row[self._bank.size :], history.priced, sample.cost)
         self.rows[self.filled] = row
         self.filled += 1
@@ -149,13 +153,16 @@ class Predictive(Learner):
         plant = self.plant.fit(may_settle=ranged)
         if self.cost.ready:
             self.cost.fit(tracked, ranged)
+        if self.cost.excess and self.cost.share_of(tracked) < PRICED:
+            tracked[:] = False
+        billed = bool((ranged.any() or self._bank.context) and not tracked.any())
         stage = self._stage_cost(plant, tracked)
         if stage is None:
             self.warrant = 0.0
             if self.cost.ready:
                 self.probe.pause()
             return
-        billed, first = bool(ranged.any() and not tracked.any()), self.problem is None
+        first = self.problem is None
         home = self._home(stage.centre[: len(tracked)])
         self.problem = self.posing.pose(plant, stage, tracked, home, billed=billed)
         self._planner = None
@@ -170,7 +177,9 @@ class Predictive(Learner):
         self.warrant = self._warranted(plant) if ready else 0.0
         excess = stage.usual_excess if sure else stage.excess
         self.probe.price(plant, self.problem.curvature, excess, sure=sure, billed=billed)
-        self.probe.price_nudge(plant.age, None if billed else regulator.stiffness / excess)
+        self.probe.price_nudge(
+            plant.age, None if billed else regulator.stiffness / excess, stage.effort / excess
+        )
 
     def _stage_cost(self, plant: Dynamics, tracked: Mask) -> quadratic.StageCost | None:
         if self.cost.excess:
@@ -182,7 +191,7 @@ class Predictive(Learner):
         low, high, firmness = self.margins.fence(self._home(y), plant.noise)
         centre = self.history.priced
         centre[: len(y)] += np.clip(self._home(y), low[0], high[0]) - y
-        return quadratic.assumed(centre, firmness, len(self._staged))
+        return quadratic.assumed(centre, firmness, self._bank.inputs, len(self._staged))
 
     def _warranted(self, plant: Dynamics) -> float:
         """On thin evidence a plan can do worse than a good baseline, so it stays near."""

@@ -103,8 +103,8 @@ class Probe(Stateful):
         most = self._most / np.where(self._continuous & billed, KINDS, 1)
         self.size = np.clip(np.sqrt(budget / (prices + TINY)), self._least, most)
 
-    def price_nudge(self, age: float, stiffness: Array | None) -> None:
-        """Size the probe around a plan whose `stiffness` is in excess costs.
+    def price_nudge(self, age: float, stiffness: Array | None, effort: Array) -> None:
+        """Size the probe around a plan whose `stiffness` and `effort` are in excess costs.
 
         A bill has next to none: what a nudge costs there is a wider margin.
         """
@@ -113,6 +113,7 @@ class Probe(Stateful):
         else:
             affordable = np.sqrt(self._budget(age) / stiffness.diagonal())
             nudge = np.minimum(affordable, self.size.max(axis=0)) / math.sqrt(KINDS)
+        nudge = np.minimum(nudge, self._budget(age) / (effort + TINY))
         self.nudge = np.maximum(nudge, self._least) * self._continuous
 
     def pause(self) -> None:

@@ -112,6 +112,12 @@ class CostModel(Stateful):
                 self.shape, self.alignment = rival, other
         self._measure(tracked)
 
+    def share_of(self, outputs: Mask) -> float:
+        """Return the share of the excess cost that these outputs' errors account for."""
+        signals, weight = self.weighted()
+        curves = self.shape.curves(signals[: self._outputs])[outputs]
+        return float(np.sum((curves - curves.min(axis=1, keepdims=True)) @ weight)) / self.excess
+
     def weighted(self) -> tuple[Array, Array]:
         """Return the samples' signals, and weights that sum to one."""
         weight = np.repeat(self.samples.weights, BLOCK)

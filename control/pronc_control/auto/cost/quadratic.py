@@ -30,6 +30,9 @@ class StageCost(NamedTuple):
     curvature: Array
     spread: Array
     """The standard deviation of each signal in the steps that it was fitted to."""
+    rest: Array
+    effort: Array
+    """Each input also costs effort |u - rest|. No parabola can say that doing nothing is free."""
     starts: Array
     """What it costs to start each staged input, for a unit of its rise."""
     excess: float
@@ -46,6 +49,11 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
     # By Stein's lemma, regressing a curve's slope on its signal gives its mean curvature.
     # Doing so for calm steps too keeps a kink stiff enough when rare errors are large.
     values, slopes, scale = signals[:steered], shape.slopes(signals), shape.scale[:steered]
+    rest, effort = shape.kinks()
+    effort[:outputs] = 0.0
+    if effort @ np.abs(values - rest[:, None]) @ weight < cost.excess / 2:
+        effort[:] = 0.0  # the lesser part of the cost, so it is rounded off with the rest
+    slopes -= effort[:, None] * np.sign(values - rest[:, None])
     _, _, variance, overall = _regress(values, slopes, np.full((1, len(weight)), 1 / len(weight)))
     distance = np.abs(values - np.median(values, axis=1, keepdims=True))
     usual = CALM * np.median(distance, axis=1, keepdims=True) + NARROWEST * scale[:, None]
@@ -74,6 +82,8 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
         slope[priced],
         _convex(own, cross[priced, priced]),
         spread[priced],
+        rest[outputs:],
+        effort[outputs:],
         np.maximum(slope[cost.priced :], 0.0),
         cost.excess,
         cost.usual_excess,
@@ -81,11 +91,21 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
     )
 
 
-def assumed(centre: Array, charges: Array, staged: int) -> StageCost:
+def assumed(centre: Array, charges: Array, inputs: int, staged: int) -> StageCost:
     """With no cost to go by, charge for the squares of the errors' distances from a centre."""
     own = np.zeros(len(centre))
     own[: len(charges)] = 2 * charges
-    return StageCost(centre, 0 * own, np.diag(own), 0 * own, np.zeros(staged), 1.0, 1.0, False)
+    return StageCost(
+        centre,
+        0 * own,
+        np.diag(own),
+        0 * own,
+        *np.zeros((2, inputs)),
+        np.zeros(staged),
+        1.0,
+        1.0,
+        False,
+    )
 
 
 def _regress(values: Array, slopes: Array, weight: Array) -> tuple[Array, Array, Array, Array]:

@@ -126,6 +126,12 @@ class CostShape(Stateful):
         bends = (self._sides * (straight * (reach > 0) + 2 * squared * reach)).sum(axis=0)
         return np.asarray((line + 2 * parabola * z + bends) / self.scale[: self.steered, None])
 
+    def kinks(self) -> tuple[Array, Array]:
+        """Return where each curve's anchor is, and half of the jump in its slope there."""
+        middle, scale = len(self.knots) // 2, self.scale[: self.steered]
+        jump = self._parts()[2][middle - 1 : middle + 1].sum(axis=0)
+        return self.centre[: self.steered] + scale * self.knots[middle], jump / scale / 2
+
     def other_slopes(self) -> Array:
         """Return the slope in each signal that is not steered."""
         others = slice(self.steered, len(self.centre))

@@ -18,6 +18,7 @@ from pronc_control.forecast import MAX_FORECAST, Forecast
 from pronc_control.learner import Sample
 from pronc_control.state import Stateful, stored
 
+FORECASTERS = ("staying", "daily", "weekly", "sent")
 SHORTEST_HORIZON = 48
 """A plan looks a day ahead, but at least this many steps, and at most as many as a forecast has."""
 LEAD = 11
@@ -47,7 +48,7 @@ class Coming(NamedTuple):
         """Return how the context and the setpoints change after each step, if they may."""
         if len(self.context) == 1:
             return None
-        levels = np.hstack([self.context, np.where(np.isnan(self.setpoint), 0.0, self.setpoint)])
+        levels = np.hstack([self.context, _finite(self.setpoint)])
         return np.asarray(levels[1:] - levels[:-1])
 
 
@@ -68,7 +69,8 @@ class Outlook(Stateful):
         self.table = np.full((1, edges[-1]), np.nan)
         self.change, self.slope = np.zeros((2, outputs))
         """Each setpoint's last change, and how fast it is ramping."""
-        self.bets = self.errors = np.full((len(Forecast._fields), edges[-1]), np.nan)
+        self.bets = np.full((len(FORECASTERS), edges[-1]), np.nan)
+        self.errors = np.zeros_like(self.bets)
         """By forecaster: what it said would be, and the sum of its squared errors."""
         self.wait = 0
 
@@ -95,9 +97,9 @@ class Outlook(Stateful):
         sent = self._laid_out(sample.forecast)
         forecasts = np.array([staying, *recurring, sent])
         self._score(now, forecasts[:, LEAD])
-        errors = np.where(np.isnan(self.errors[:-1]), np.inf, self.errors[:-1])
+        errors = self.errors[:-1]
         own = forecasts[errors.argmin(axis=0), :, np.arange(len(now))].T
-        doubted = self.errors[-1] > 2 * errors.min(axis=0)
+        doubted = self.errors[-1] > 2 * errors.min(axis=0) + errors[0] / LEAD
         table = np.where(np.isnan(sent) | doubted, own, sent)
         table = np.where(np.isnan(table), staying, table)
         context, setpoint, low, high = (table[1:, part] for part in self._parts)
@@ -129,9 +131,14 @@ class Outlook(Stateful):
         self.wait -= 1
         if self.wait > 0:
             return
-        error = (np.where(np.isfinite(self.bets), self.bets, np.nan) - now) ** 2
-        # One that made no bet is scored as if it had stayed, which is what is used in its place.
-        error = np.where(np.isfinite(error), error, error[0])
-        known = np.where(np.isnan(self.errors), 0.0, self.errors)
-        self.errors = np.where(np.isfinite(error), known + error - known / SCORES, self.errors)
+        if not np.isnan(self.bets).all():
+            # A pattern that made no bet is taken to have stayed, as that is used in its place.
+            made = np.where(np.isnan(self.bets), self.bets[0], self.bets)
+            error = (_finite(made) - _finite(now)) ** 2 + (np.isfinite(made) != np.isfinite(now))
+            error[-1] = np.where(np.isnan(self.bets[-1]), error[:-1].min(axis=0), error[-1])
+            self.errors = self.errors + error - self.errors / SCORES
         self.bets, self.wait = bets.copy(), LEAD
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, 0.0)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pronc_control.arrays import Array
+from pronc_control.arrays import Array, Mask
 from pronc_control.auto.algebra import ROUNDING, TINY
 from pronc_control.clock import DAY
 from pronc_control.state import Stateful, stored
@@ -27,7 +27,7 @@ class Patterns(Stateful):
         self._shift = self._lead[:, 0] + self._lead[1, 0] / 2
         self.slot = -1
         self.usual = np.full(((1 + WEEK) * self._slots, signals), np.nan)
-        """A day of slots, then a week of them. NaN for what was not seen, and for no bound."""
+        """A day of slots, then a week of them. NaN for what has not been seen."""
         self.departure = np.zeros((2, signals))
         """How far each signal was from each pattern when this slot began."""
         self.persistence = np.zeros((2, 2, signals))
@@ -38,10 +38,9 @@ class Patterns(Stateful):
         slots = (time * self._slots / DAY + self._shift) % (WEEK * self._slots)
         rows = np.array([slots % self._slots, self._slots + slots]).astype(np.intp)
         if rows[1, 0] != self.slot:
-            self._record(np.where(np.isfinite(now), now, np.nan), rows[:, 0])
+            self._record(now, rows[:, 0])
         courses = self.usual[rows]
-        departure = now - courses[:, 0]
-        departure[~np.isfinite(departure)] = 0.0
+        departure, _ = _departure(now, courses[:, 0])
         if departure.any():
             kept = (self.persistence[0] / (self.persistence[1] + TINY)).clip(ROUNDING, 1.0)
             courses += np.exp(np.log(kept)[:, None] * self._lead) * departure[:, None]
@@ -50,10 +49,14 @@ class Patterns(Stateful):
 
     def _record(self, now: Array, rows: NDArray[np.intp]) -> None:
         self.slot, known = int(rows[1]), self.usual[rows]
-        departure = now - known
-        unseen = np.isnan(departure)
-        departure[unseen] = 0.0
-        self.usual[rows] = np.where(unseen, now, known + FORGETTING * departure)
+        departure, comparable = _departure(now, known)
+        self.usual[rows] = np.where(comparable, known + FORGETTING * departure, now)
         products = np.array([departure * self.departure, self.departure**2])
         self.persistence += products - self.persistence / (WEEK * self._slots)
         self.departure = departure
+
+
+def _departure(now: Array, usual: Array) -> tuple[Array, Mask]:
+    """Return now - usual, and where both are finite. It is zero elsewhere, as for no bound."""
+    comparable = np.isfinite(now) & np.isfinite(usual)
+    return np.subtract(now, usual, out=np.zeros_like(usual), where=comparable), comparable

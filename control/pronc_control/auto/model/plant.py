@@ -26,6 +26,8 @@ QUIET = 0.1
 """Steps whose inputs move less than this share of the usual count for less, and age less."""
 OUTLIER = 4.0
 """Errors beyond this many standard deviations get less weight."""
+TYPICAL = 0.75
+"""The quantile of a block's errors that stands in for their standard deviation."""
 LASTING = 32
 """The steps after which what is left of an input's effect counts as its gain."""
 
@@ -82,7 +84,7 @@ class PlantModel(Stateful):
         regressors, changes = rows[:, :size], rows[:, size:]
         errors = np.abs(changes - regressors @ self.coefficients.T)
         # The block's own errors count too, so that a lasting change is not taken for outliers.
-        scale = np.maximum(np.sort(errors, axis=0)[-len(rows) // 4], np.sqrt(self.noise))
+        scale = np.maximum(np.sort(errors, axis=0)[int(TYPICAL * len(rows))], np.sqrt(self.noise))
         weight = OUTLIER / np.maximum((errors / positive(scale)).max(axis=1), OUTLIER)[:, None]
         rivals = changes - regressors @ self.challenger.coefficients.T
         won = self.challenger.wins(rivals * weight, errors * weight)

@@ -9,6 +9,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.auto.model.filters import FilterBank
 from pronc_control.auto.plan.margins import Bounds
+from pronc_control.auto.plan.posing import LEAST_MOVE
 from pronc_control.auto.plan.prediction import Prediction
 from pronc_control.auto.plan.problem import Problem
 from pronc_control.auto.plan.qp import least_distance
@@ -39,7 +40,7 @@ class Trajectory(NamedTuple):
 
 
 class Planner:
-    """Its rows are each block's errors and inputs, then the moves of inputs that have a rate."""
+    """Its rows are each block's errors and inputs, then moves that have a rate, then efforts."""
 
     def __init__(
         self, bank: FilterBank, problem: Problem, inputs: Sequence[Input], horizon: int
@@ -53,17 +54,25 @@ class Planner:
         self._ranges = np.array([(signal.low, signal.high) for signal in inputs]).T
         self._rate = np.array([signal.max_rate or math.inf for signal in inputs])
         span = self._ranges[1] - self._ranges[0]
-        slow = np.flatnonzero(self._rate < span)
-        self._slow, self._reach = bank.outputs + slow, np.outer(np.diff(ends), self._rate[slow])
         self._bounds = np.zeros((2, blocks, signals))
         self._bounds[..., bank.outputs :] = self._ranges[:, None]
-
-        units = np.concatenate([problem.noise, span])
-        self._units = np.append(np.tile(units, blocks), np.tile(span[slow], blocks - 1))
-        moves = np.diff(by_choice[:, self._slow], axis=0)
-        rows = np.vstack([by_choice.reshape(-1, choices), moves.reshape(-1, choices)])
-        self._rows = rows / self._units[:, None]
         self._give = 1 / np.outer(2 * self.prediction.weights, problem.noise**2)
+
+        # The further rows pick from a trajectory, as shares of each input's range.
+        shares = np.eye(blocks * signals).reshape(blocks, signals, -1)[:, bank.outputs :]
+        shares = shares / span[:, None]
+        slow, kinked = self._rate < span, problem.effort > 0
+        moves, efforts = np.diff(shares[:, slow], axis=0), shares[:, kinked]
+        self._picks = np.vstack([rows.reshape(-1, blocks * signals) for rows in (moves, efforts)])
+        reach = np.outer(np.diff(ends), (self._rate / span)[slow]).ravel()
+        rest = np.tile((problem.rest / span)[kinked], blocks)
+        self._further = np.hstack([(-reach, reach), (rest - LEAST_MOVE**2, rest + LEAST_MOVE**2)])
+        tolls = np.outer(self.prediction.weights, (problem.effort * span)[kinked] / problem.stake)
+        self._tolls = np.append(np.zeros(blocks * signals + len(reach)), tolls)
+
+        self._units = np.tile(np.concatenate([problem.noise, span]), blocks)
+        flat = by_choice.reshape(-1, choices)
+        self._rows = np.vstack([flat / self._units[:, None], self._picks @ flat])
 
     def solve(self, situation: Situation) -> Trajectory | None:
         """Return the plan, or None if the solver fails."""
@@ -119,18 +128,14 @@ class Planner:
         return plan
 
     def _constrained(self, best: Array, bounds: Array, firmness: Array) -> Trajectory | None:
-        room = (bounds - best).reshape(2, -1)
-        if len(self._slow):
-            moves = np.diff(best[:, self._slow], axis=0)
-            room = np.hstack(
-                [room, np.reshape([-self._reach - moves, self._reach - moves], (2, -1))]
-            )
+        room = (bounds - best).reshape(2, -1) / self._units
+        if len(self._picks):
+            room = np.hstack([room, self._further - self._picks @ best.ravel()])
         if room[0].max() <= 0 <= room[1].min():
             return Trajectory(best, 0.0, None)
-        give = np.zeros(len(self._rows))
+        give = np.divide(1.0, self._tolls, out=0 * self._tolls, where=self._tolls > 0)
         give[: best.size].reshape(best.shape)[:, : self._outputs] = self._give / firmness
-        lower, upper = room / self._units
-        solution = least_distance(self._rows, lower, upper, give)
+        solution = least_distance(self._rows, room[0], room[1], give, self._tolls)
         if solution is None:
             return None
         signals = best + self.prediction.by_choice @ solution.choice

@@ -42,7 +42,7 @@ FIRST_MOVE, LEAST_MOVE = 0.02, 1e-3
 
 
 class Posing(Stateful):
-    """A plant is `billed` if it has ranges to keep, and no output that is only to be tracked."""
+    """A plant is `billed` if it has ranges or context, and no output that is only to be tracked."""
 
     STATE = stored("square", "moves", "sensitivity")
 
@@ -105,6 +105,8 @@ class Posing(Stateful):
             ahead=cost.ahead,
             caution=np.tensordot(weights, plant.covariances, 1) * self._lasting,
             wear=np.maximum(wear / span**2, RATE_WEAR * self._wear * stake / self._rate**2),
+            rest=cost.rest,
+            effort=cost.effort,
             starts=cost.starts,
             stake=stake,
             tail=billed,

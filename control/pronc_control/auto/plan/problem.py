@@ -9,7 +9,7 @@ class Problem(NamedTuple):
     """Priced signals s are (errors, inputs, context), f is the filters' state and v a move.
 
     Each step costs slope'(s - centre) + (s - centre)' curvature (s - centre) / 2 + f' caution f
-    + sum(wear v^2), and counts for `discount` times as much as the one before.
+    + sum(wear v^2 + effort |u - rest|), and counts for `discount` times as much as the one before.
     """
 
     coefficients: Array
@@ -27,6 +27,8 @@ class Problem(NamedTuple):
     """Whether a move is charged at the outputs that follow it."""
     caution: Array
     wear: Array
+    rest: Array
+    effort: Array
     starts: Array
     """What it costs to start each staged input, for a unit of its rise."""
     stake: float

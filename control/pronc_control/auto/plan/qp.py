@@ -19,10 +19,12 @@ class Solution(NamedTuple):
     """Each row's multiplier: above zero where its upper bound holds it, and below for the lower."""
 
 
-def least_distance(rows: Array, lower: Array, upper: Array, give: Array) -> Solution | None:
+def least_distance(
+    rows: Array, lower: Array, upper: Array, give: Array, toll: Array
+) -> Solution | None:
     """Minimise |w|^2 / 2 with lower <= rows @ w <= upper. Return None if the solver fails.
 
-    A row whose `give` is above zero may pass its bounds by s, at a cost of s^2 / (2 give).
+    A row whose `give` is above zero may pass its bounds by s, at a cost of toll s + s^2 / (2 give).
     Every solve starts cold, so that the answer does not depend on what was solved before.
     """
     used, size = np.isfinite(lower) | np.isfinite(upper), rows.shape[1]
@@ -34,7 +36,7 @@ def least_distance(rows: Array, lower: Array, upper: Array, give: Array) -> Solu
     if status < 0:
         return None
     give[give == 0] = 1.0  # the solver ignores a hard row's, but wants it positive
-    solver.soft_weights(give, give)
+    solver.soft_weights(give, give, toll[used], toll[used])
     choice, cost, status, details = solver.solve()
     if status <= 0 or not math.isfinite(cost):
         return None
