@@ -211,7 +211,8 @@ class Controller(Stateful):
             self.failsafe.unseen += 1 + skipped
         else:
             sample = self._sample(reading, skipped)
-            self.supervisor.observe(sample, None if sample.skipped else self._side(reading))
+            side = None if sample.skipped else self._side(reading)
+            self.supervisor.observe(sample, side, self.commanded)
             sample.trust, sample.refuted = self.supervisor.trust, self.supervisor.refuted
             self.failsafe.observe(sample)
 
@@ -243,8 +244,9 @@ class Controller(Stateful):
         actuators.settle(reading.applied, self._conditions, first=first)
         if first:
             self.transfer.start(positions_known=len(reading.applied) > 0)
-        drove = self.source == "baseline" and actuators.driver != "learner" and not displaced
-        self.baseline.close_step(actuators.commanded, actuators.guard.applied, drove=drove)
+        led = actuators.driver == "learner"
+        drove = self.source == "baseline" and not led and not displaced
+        self.baseline.close_step(self.commanded, actuators.guard.applied, drove=drove, led=led)
         if not actuators.moved_unseen(after_gap=skipped > 0):
             return skipped
         self.transfer.request()
@@ -340,5 +342,5 @@ class Controller(Stateful):
         guard = self.actuators.guard
         if self.ride_through.end():
             self.transfer.request()
-        smoothed = self.transfer.smooth(wanted, guard.applied, source)
+        smoothed = self.transfer.smooth(wanted, guard.applied, self.commanded, source)
         return Decision(guard.limit(smoothed), source, reason)

@@ -48,7 +48,7 @@ class RideThrough(Stateful):
             learners = learning and transfer.source == "learner" and health.fault and not safe
             source: Source = "learner" if learners else "baseline"
             return Decision(guard.limit(guard.applied, safe), source, f"holding: {reason}")
-        wanted = transfer.smooth(baseline.action(), guard.applied, "baseline")
+        wanted = transfer.smooth(baseline.action(), guard.applied, guard.applied, "baseline")
         wanted = [guard.applied[i] if i in lost else u for i, u in enumerate(wanted)]
         return Decision(guard.limit(wanted, safe), "baseline", reason)
 

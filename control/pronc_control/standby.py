@@ -63,13 +63,23 @@ class Standby(Stateful):
         self.law.follow(applied)
         self.before_freeze, self.before_miss = list(self.law.integral), list(self.law.integral)
 
-    def close_step(self, commanded: list[float], applied: list[float], *, drove: bool) -> None:
+    def close_step(
+        self, commanded: list[float], applied: list[float], *, drove: bool, led: bool
+    ) -> None:
+        """Take a step that the baseline `drove`, that the learner `led`, or neither."""
         law = self.law
         for i in law.integrating:
-            if not drove:
+            if not (drove or led):
                 self._track(i, applied[i])
-            elif i not in self.idle:
-                self._integrate(i, commanded[i], applied[i])
+                self.short[i], self.before_miss[i] = 0, law.integral[i]
+            elif drove and i in self.idle:
+                continue
+            elif self._is_blocked(i, commanded[i], applied[i]):
+                law.rewind(i, self.before_miss[i])
+            elif drove:
+                law.integrate(i, commanded[i])
+            else:
+                self._track(i, commanded[i])
         law.close_step(applied)
         self.applied = applied
 
@@ -102,7 +112,7 @@ class Standby(Stateful):
                 self.lost.discard(i)
                 self._action[i] = allowance
 
-    def _integrate(self, i: int, commanded: float, applied: float) -> None:
+    def _is_blocked(self, i: int, commanded: float, applied: float) -> bool:
         """An actuator that rounds, sticks or has a floor gives way if the command goes far enough.
 
         So the integral runs on, however the readback lags. Only one that stays short of a command
@@ -116,10 +126,7 @@ class Standby(Stateful):
             self.short[i] = 0
         elif self.short[i] >= BLOCKED_STEPS or not low < commanded < high:
             self.short[i] += 1
-        if self.short[i] >= BLOCKED_STEPS:
-            law.rewind(i, self.before_miss[i])
-        else:
-            law.integrate(i, commanded)
+        return self.short[i] >= BLOCKED_STEPS
 
     def _track(self, i: int, applied: float) -> None:
         """Follow another source, but no deeper into saturation than the loop itself would go."""
@@ -129,7 +136,6 @@ class Standby(Stateful):
         law.track(i, applied)
         if saturated and (law.integral[i] - integral) * push > 0:
             law.rewind(i, integral)
-        self.short[i], self.before_miss[i] = 0, law.integral[i]
 
     def _take(self, external: Sequence[float]) -> None:
         for i, signal in enumerate(self._inputs):

@@ -60,7 +60,9 @@ class Transfer(Stateful):
         self.tenure = self.tenure + 1 if self.source in (None, source) else 1
         self.source = source
 
-    def smooth(self, wanted: list[float], applied: list[float], source: Source) -> list[float]:
+    def smooth(
+        self, wanted: list[float], applied: list[float], commanded: list[float], source: Source
+    ) -> list[float]:
         if source != self.source and self.source is not None and not self.due:
             if self.tenure == 1 and self.source not in ("safe", "manual"):
                 # The last step stood still for a hand-over already. If sources that alternate
@@ -68,6 +70,8 @@ class Transfer(Stateful):
                 self.cancel()
             else:
                 self.due = True
+                if {source, self.source} == {"learner", "baseline"}:
+                    applied = commanded  # which keeps it there, though it rounds or has a floor
         if self.due:
             gaps = zip(applied, wanted, self._continuous, strict=True)
             self.offset = [last - u if fades else 0.0 for last, u, fades in gaps]

@@ -6,7 +6,7 @@ from pronc_control.supervisor import Supervisor
 class Trusting(Supervisor):
     trust, objection = 1.0, ""
 
-    def observe(self, sample, side):
+    def observe(self, sample, side, commanded):
         pass
 
     def report(self, learner):

@@ -55,8 +55,7 @@ class PaperLearner(Learner):
         if sample.skipped and sample.driver != "learner":
             loop.baseline.start_over()
         was_complete = self.complete
-        asked = self.perturbed if sample.learn else self.unperturbed
-        self.complete = loop.step(sample, asked)
+        self.complete = loop.step(sample)
         if self.response is None:
             self._identify(sample, added, own)
         else:

@@ -12,6 +12,8 @@ from pronc_control.state import State, Stateful, stored
 
 LARGEST_ERROR = 1e30
 """A reading further than this from its target counts as missing."""
+LEEWAY = 0.1
+"""The share of its range by which a loop here may stray from the session's baseline."""
 
 
 class InnerLoop(Stateful):
@@ -40,8 +42,8 @@ class InnerLoop(Stateful):
         super().restore(state)
         self._resting = self._nominal + self.trim
 
-    def step(self, sample: Sample, asked: Array) -> bool:
-        """Take a sample, after the learner `asked` for an action. Return whether y is complete."""
+    def step(self, sample: Sample) -> bool:
+        """Take a sample. Return whether y is complete."""
         if (setpoint := sample.setpoint.tobytes()) != self._setpoint:
             self._setpoint = setpoint
             self._targets = np.where(np.isnan(sample.setpoint), self._defaults, sample.setpoint)
@@ -52,7 +54,7 @@ class InnerLoop(Stateful):
         if self._is_external:
             self.action = sample.baseline
         elif self.baseline.has_feedback:
-            self._run_baseline(sample, asked)
+            self._run_baseline(sample)
         else:
             self._run_alone(sample, complete)
         return complete
@@ -85,14 +87,19 @@ class InnerLoop(Stateful):
         if self.gain is not None:
             self.action = self.within_range(self.action - self.gain.dot(self.errors))
 
-    def _run_baseline(self, sample: Sample, asked: Array) -> None:
+    def _run_baseline(self, sample: Sample) -> None:
+        baseline = self.baseline
         if sample.driver == "learner" and not sample.skipped:
-            # What the actuators fell short by counts against the baseline's share: no wind-up.
-            self.baseline.advance((sample.applied - asked + self.action).tolist())
+            baseline.advance(self.action.tolist())
         else:
-            self.baseline.follow(sample.applied.tolist())
-        self.baseline.see(sample.y.tolist(), sample.setpoint.tolist())
-        self.action = np.array(self.baseline.action())
+            baseline.follow(sample.applied.tolist())
+        baseline.see(sample.y.tolist(), sample.setpoint.tolist())
+        # The session's own baseline knows what the actuators can do, and centres the trust region.
+        for i in baseline.integrating if len(sample.baseline) else ():
+            leeway = min(sample.trust, LEEWAY) * (self._high[i] - self._low[i])
+            gap = baseline.action()[i] - sample.baseline[i]
+            baseline.rewind(i, float(baseline.integral[i] - gap + min(max(gap, -leeway), leeway)))
+        self.action = np.array(baseline.action())
 
 
 def _default_target(output: Output) -> float:

@@ -14,7 +14,9 @@ TOLERANCE = np.array([0.01, 0.03])
 LIMITS = np.array([60.0, 24.0])
 """What the learner may lose: so many steps' cost, and so much severity."""
 ROUGH_STEPS = 60.0
-"""Both grow by so many steps of the baseline's roughness."""
+"""The second grows by so many steps of the baseline's own."""
+UPSETS, UPSET_MEMORY = 1.5, 400
+"""The cost's limit makes room for so many times the baseline's worst upset in so many blocks."""
 LEEWAY = 3.0
 """Keeping the range for a share of the steps that the baseline would not excuses so many times
 that share of a higher cost."""
@@ -29,7 +31,17 @@ JUDGED = slice(SEVERITY + 1)
 class Account(Stateful):
     """Two CUSUMs, of cost and of severity."""
 
-    STATE = stored("scale", "costed", "circumstances", "outcome", "settled", "roughness", "rival")
+    STATE = stored(
+        "scale",
+        "costed",
+        "circumstances",
+        "outcome",
+        "settled",
+        "roughness",
+        "rival",
+        "upset",
+        "worst_upset",
+    )
 
     def __init__(self, size: int) -> None:
         self.scale = 0.0
@@ -39,8 +51,10 @@ class Account(Stateful):
         """Fading sums over the learner's recent steps."""
         self.settled = np.zeros(len(LIMITS))
         """The losses of the steps that have faded from those."""
-        self.roughness = np.zeros(len(LIMITS))
-        """How unevenly the baseline does: a short turn measures an uneven one badly."""
+        self.roughness = 0.0
+        """The baseline's own severity, which a short turn measures badly."""
+        self.upset = self.worst_upset = 0.0
+        """The same CUSUM of cost for the baseline's own blocks, and its peak, which fades."""
         self.rival = np.zeros(size + OUTCOMES)
         """The sums of circumstances and outcome over the baseline's blocks since the learner's."""
 
@@ -71,16 +85,19 @@ class Account(Stateful):
         if excess > 0:
             excess *= 1 - float(np.clip(LEEWAY * (expected[OUTSIDE] - outcome[OUTSIDE]), 0, 1))
         outcome[COST] = expected[COST] + usual * min(max(excess, -WILDEST), WILDEST)
-        uneven = float(np.clip(yardstick.noise[COST] - self.scale / 2, 0.0, 2 * self.scale))
-        self.roughness, self.rival = np.array([uneven, yardstick.severity]), 0 * self.rival
+        self.roughness, self.rival = yardstick.severity, 0 * self.rival
+        self.upset, self.worst_upset = 0.0, self.worst_upset * (1 - 1 / UPSET_MEMORY)
         floor = -CREDIT * self._limits()
         self.settled = np.maximum(self.settled + self._recent_loss(yardstick) / RECENT, floor)
         self.circumstances += BLOCK * block.circumstances - self.circumstances / RECENT
         self.outcome += BLOCK * outcome - self.outcome / RECENT
         return excess
 
-    def witness(self, block: Block) -> None:
-        """Take a block of the baseline's, with a cost."""
+    def witness(self, block: Block, yardstick: Yardstick) -> None:
+        """Take a block of the baseline's, with a cost, that the yardstick has taken."""
+        excess = block.cost - float(yardstick.expected(block.circumstances)[COST])
+        self.upset = max(self.upset + BLOCK * min(excess, WILDEST * self.scale), 0.0)
+        self.worst_upset = max(self.worst_upset, self.upset)
         self.rival += np.concatenate([block.circumstances, block.outcome])
 
     def matched(self, yardstick: Yardstick) -> bool:
@@ -104,7 +121,9 @@ class Account(Stateful):
 
     def used(self, yardstick: Yardstick) -> Array:
         """Return the share of each limit that has been lost."""
-        return np.asarray((self.settled + self._recent_loss(yardstick)) / self._limits())
+        natural = max(UPSETS * self.worst_upset - LIMITS[COST] / 2 * self.scale, 0.0)
+        loss = self.settled + self._recent_loss(yardstick) - [natural, 0.0]
+        return np.asarray(loss / self._limits())
 
     def means(self, yardstick: Yardstick) -> tuple[Array, Array]:
         """Return the outcome of the learner's recent steps, and the baseline's in their place."""
@@ -130,7 +149,7 @@ class Account(Stateful):
         self.circumstances, self.outcome = 0 * self.circumstances, 0 * self.outcome
 
     def _limits(self) -> Array:
-        return np.asarray(LIMITS * [self.scale + 1e-300, 1.0] + ROUGH_STEPS * self.roughness)
+        return np.asarray(LIMITS * [self.scale + 1e-300, 1.0] + [0.0, ROUGH_STEPS * self.roughness])
 
     def _recent_loss(self, yardstick: Yardstick) -> Array:
         excess = (self.outcome - yardstick.expected(self.circumstances))[JUDGED]

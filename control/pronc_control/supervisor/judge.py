@@ -8,7 +8,7 @@ from pronc_control.state import Stateful, stored
 from pronc_control.supervisor.account import Account
 from pronc_control.supervisor.audit import Audit
 from pronc_control.supervisor.logbook import COST, OUTSIDE, SEVERITY, Block, Logbook
-from pronc_control.supervisor.region import LEAST, Region
+from pronc_control.supervisor.region import FIRST, LEAST, Region
 from pronc_control.supervisor.tug import Tug
 from pronc_control.supervisor.turn import Purpose, Turn
 from pronc_control.supervisor.yardstick import Yardstick
@@ -19,12 +19,14 @@ SLIGHT = 0.15
 """A departure below this share of the loops' correction is not the cause of a block's outcome."""
 THIN = 24
 """Fewer blocks of the baseline's, if not a whole day's, may all have been in a lull."""
+HEARING = 12
+"""For so many blocks after a rest, a high cost narrows the region but brings no new rest."""
 RETRY = 0.25
 """After a few strikes, a learner may lose only this share of what it first could."""
 
 
 class Judge(Stateful):
-    STATE = stored("yardstick", "account", "tug", "audit", "excess")
+    STATE = stored("yardstick", "account", "tug", "audit", "excess", "hearing")
 
     def __init__(self, logbook: Logbook, region: Region, turn: Turn, *, aided: bool) -> None:
         self._region, self._turn, self._aided, self._daily = region, turn, aided, logbook.day > 0
@@ -32,13 +34,14 @@ class Judge(Stateful):
         self.tug, self.audit = Tug(logbook.day, len(logbook.baseline)), Audit()
         self.excess = 0.0
         """That of the learner's last block."""
+        self.hearing = 0
 
     def measure(self, block: Block) -> None:
         """Take a block of the baseline's."""
         self._see(block)
         if not math.isnan(block.cost):
             self.yardstick.measure(block)
-            self.account.witness(block)
+            self.account.witness(block, self.yardstick)
         self.audit.measured()
         if not self._aided and block.outcome[OUTSIDE] == 1:
             self._turn.cut_short()  # standing still does not bring the plant back in range
@@ -79,10 +82,12 @@ class Judge(Stateful):
         if changed := confirmed and account.matched(yardstick):
             yardstick.outdate()
         thin = not self._daily and yardstick.blocks < THIN
-        if changed or (confirmed and thin and not account.gross(yardstick)):
+        gross = self._region.departure > 2 * FIRST and account.gross(yardstick)
+        if changed or (confirmed and thin and not gross):
             confirmed = False
             account.reopen(np.minimum(used, RETRY))
-        turn.strike(1 if confirmed else RETRY)
+        turn.strike(1 if confirmed else 0 if changed else RETRY)
+        self.hearing = HEARING
         if confirmed:
             self._region.narrow("", blame=True)
             self.audit.lost()
@@ -120,7 +125,9 @@ class Judge(Stateful):
 
     def _review(self, block: Block) -> None:
         yardstick, account = self.yardstick, self.account
-        if account.used(yardstick).max() > 1:
+        self.hearing = max(self.hearing - 1, 0)
+        cost, severity = account.used(yardstick)
+        if severity > 1 or (cost > 1 and not self.hearing):
             self._hand_over("resting", account.describe(yardstick))
         elif block.departure > LEAST and not math.isnan(block.cost):
             own, theirs = account.means(yardstick)

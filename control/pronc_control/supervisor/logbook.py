@@ -82,6 +82,8 @@ class Logbook(Stateful):
         self.setpoint = config.setpoint
         self.context, self.origin = np.full((2, context), np.nan)
         self.baseline = np.array([signal.operating_point for signal in config.inputs])
+        self.commanded: list[float] = self.baseline.tolist()
+        """The action of the step that is next to be added."""
         self.surge = 0.0
         """Recent changes of setpoint, in usual moves of their outputs."""
 
@@ -96,7 +98,7 @@ class Logbook(Stateful):
             self.side, self.filled = side, 0
         if side:
             signals = sample.y, self.y, sample.keep_low, sample.keep_high, self.setpoint
-            others = sample.applied, self.baseline, self.context
+            others = self.commanded, self.baseline, self.context
             scalars = sample.cost, sample.time, self.surge
             np.concatenate((*signals, *others, scalars), out=self.rows[self.filled])
             self.filled = (self.filled + 1) % BLOCK
@@ -105,13 +107,13 @@ class Logbook(Stateful):
             self.context = np.where(np.isnan(sample.context), self.context, sample.context)
         return self._close() if side and not self.filled else None
 
-    def offset(self, applied: Array) -> Array:
+    def offset(self) -> Array:
         """Before `add`: the step's departure from the baseline, as shares of each range."""
-        return np.asarray((applied - self.baseline) / self._span)
+        return np.asarray((self.commanded - self.baseline) / self._span)
 
     def _close(self) -> Block:
         columns = np.hsplit(self.rows, self._edges)
-        y, before, low, high, setpoint, applied, baseline, context, rest = columns
+        y, before, low, high, setpoint, commanded, baseline, context, rest = columns
         cost, time, surge = rest.T
         self.steps = min(self.steps + BLOCK, MEMORY)
         moves = np.abs(y - before)
@@ -134,7 +136,7 @@ class Logbook(Stateful):
             angles = np.outer(np.nan_to_num(time) % DAY, [1, 2]) * (2 * np.pi / DAY)
             columns += [np.sin(angles), np.cos(angles)]
 
-        offsets = (applied - baseline) / self._span
+        offsets = (commanded - baseline) / self._span
         pulls = offsets.mean(axis=0), self.correction(before, setpoint).mean(axis=0)
         circumstances = np.column_stack(columns).mean(axis=0)
         return Block(circumstances, np.array(outcome), float(np.abs(offsets).max()), *pulls)

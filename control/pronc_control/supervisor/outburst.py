@@ -27,7 +27,7 @@ class Outburst(Stateful):
         steps, self.steps = self.steps, 0
         if not sample.cost > SUDDEN * cost > 0:
             return ""
-        offset = logbook.offset(sample.applied)
+        offset = logbook.offset()
         correction = logbook.correction(sample.y, np.array(logbook.setpoint))
         if offset @ correction >= 0:
             return ""

@@ -89,9 +89,13 @@ class Supervisor(Stateful):
             state["logbook"]["origin"] = old.logbook.origin
         self.restore(state)
 
-    def observe(self, sample: Sample, side: Side | None) -> None:
-        """Take a step, and who drove it: None if neither side did, or it is not known."""
+    def observe(self, sample: Sample, side: Side | None, commanded: list[float]) -> None:
+        """Take a step, and who drove it: None if neither side did, or it is not known.
+
+        A side answers for what it `commanded`: what an actuator makes of that is not its doing.
+        """
         turn, self.refuted = self.turn, False
+        self.logbook.commanded = commanded
         if side == "learner" and turn.left:
             side = "baseline"
         danger = self._look_out(sample, side)
@@ -111,28 +115,28 @@ class Supervisor(Stateful):
     def _look_out(self, sample: Sample, side: Side | None) -> str:
         held = timid = False
         if side and not self._aided and self.lookout.limited:
-            held = self._departure(sample) < LEAST / 2
+            held = self._departure() < LEAST / 2
             timid = side == "baseline" or self.region.radius <= FIRST
         return self.lookout.see(sample, held=held, timid=timid)
 
     def _react(self, sample: Sample, danger: str) -> None:
         region, logbook, account = self.region, self.logbook, self.judge.account
-        outburst = self.outburst.see(sample, logbook, account.scale, max(region.departure, LEAST))
+        outburst = self.outburst.see(sample, logbook, account.scale, max(region.departure, FIRST))
         if outburst and not (account.in_credit and logbook.surge > UPHEAVAL):
             self.calm = 0
             region.start_over(outburst)
         elif danger and self.calm >= BLOCK:
             self.calm = 0
-            region.note(self._departure(sample))
+            region.note(self._departure())
             region.narrow(danger, blame=self.judge.tug.opposed and region.tested)
         if not danger:
             region.barred = []
-        elif self.urgent and not self._aided and self._departure(sample):
-            region.barred = np.sign(logbook.offset(sample.applied)).tolist()
+        elif self.urgent and not self._aided and self._departure():
+            region.barred = np.sign(logbook.offset()).tolist()
 
     def _damp(self, sample: Sample) -> None:
-        swings, region = self.swings, self.region
-        swinging = swings.see(sample.applied.tolist(), self.logbook.baseline.tolist())
+        swings, region, logbook = self.swings, self.region, self.logbook
+        swinging = swings.see(logbook.commanded, sample.applied.tolist(), logbook.baseline.tolist())
         # A learner that has all the room it wants is swinging no more than its task calls for.
         if not swinging or (swings.offended and not region.tested):
             return
@@ -148,8 +152,6 @@ class Supervisor(Stateful):
             turn.recover(self.logbook.correction(sample.y, sample.setpoint))
         elif turn.count_down() and turn.purpose == "resting" and self.judge.give_verdict():
             self.refuted = turn.convict()
-            if turn.strikes >= 2:
-                self.swings.tighten(self.region.departure)
 
-    def _departure(self, sample: Sample) -> float:
-        return float(np.abs(self.logbook.offset(sample.applied)).max())
+    def _departure(self) -> float:
+        return float(np.abs(self.logbook.offset()).max())

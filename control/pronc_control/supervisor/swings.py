@@ -14,7 +14,7 @@ OFTEN, MEMORY = 3.5, 64
 
 
 class Swings(Stateful):
-    STATE = stored("size", "extreme", "direction", "count")
+    STATE = stored("size", "extreme", "direction", "count", "miss")
 
     def __init__(self, inputs: Sequence[Input]) -> None:
         # An input with levels can only move in swings, and has its minimum times to spare it.
@@ -23,27 +23,31 @@ class Swings(Stateful):
         self.extreme = [signal.operating_point for signal in inputs]
         self.direction = [1] * len(inputs)
         self.count = [0.0] * len(inputs)
+        self.miss = [0.0] * len(inputs)
+        """How far each has lately been from its command. One that jumps swings more easily."""
 
     @property
     def offended(self) -> bool:
         """Whether it has oscillated lately."""
         return self.size < WIDEST
 
-    def see(self, applied: list[float], baseline: list[float]) -> str:
+    def see(self, commanded: list[float], applied: list[float], baseline: list[float]) -> str:
         """Take a step of the learner's. Describe any oscillation that it completes."""
         self.size = min(self.size * EASING, WIDEST)
         for i, name, span in self._watched:
             self.count[i] *= 1 - 1 / MEMORY
-            back = self.direction[i] * (self.extreme[i] - applied[i]) / span
+            u, direction = commanded[i], self.direction[i]
+            self.miss[i] = max(self.miss[i] * (1 - 1 / MEMORY), abs(applied[i] - u) / span)
+            size = max(self.size - self.miss[i], self.size / 2)
+            back = direction * (self.extreme[i] - u) / span
             if back < 0:
-                self.extreme[i] = applied[i]
-            elif back > self.size:
-                beyond_baseline = self.direction[i] * (baseline[i] - applied[i]) / span
-                self.extreme[i], self.direction[i] = applied[i], -self.direction[i]
-                self.count[i] += beyond_baseline > self.size / 4
+                self.extreme[i] = u
+            elif back > size:
+                self.extreme[i], self.direction[i] = u, -direction
+                self.count[i] += direction * (baseline[i] - u) / span > size / 4
                 if self.count[i] > OFTEN:
                     self.count = [0.0] * len(self.count)
-                    return f"{name} keeps swinging to and fro by over {self.size:.0%} of its range"
+                    return f"{name} keeps swinging to and fro by over {size:.0%} of its range"
         return ""
 
     def tighten(self, departure: float) -> None:
