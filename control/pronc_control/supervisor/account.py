@@ -130,10 +130,11 @@ class Account(Stateful):
         return self.outcome / self.steps, yardstick.expected(self.circumstances / self.steps)
 
     def describe(self, yardstick: Yardstick) -> str:
-        """Say in figures which of the two is nearer its limit."""
+        """Give the figures of cost or, if more of that limit is lost, of time out of range."""
         own, theirs = self.means(yardstick)
         lately = f"over its last {self.steps:.0f} steps or so"
-        if self.used(yardstick).argmax() == COST:
+        cost, severity = self.used(yardstick)
+        if severity <= max(cost, 0.0):
             return (
                 f"the learner cost {own[COST]:.4g} a step {lately}, against {theirs[COST]:.4g} "
                 "measured for the baseline in like circumstances"
