@@ -17,15 +17,9 @@ import pronc
 from pronc_cli.simulation_view import describe
 
 PLANTS = {
-    "hall": (None, "A data hall: the least power that keeps its inlets under 27 C."),
-    "house": (
-        None,
-        "A house: the heat pump's least bill on a tariff, and warm by morning.",
-    ),
-    "datacenter": (3000, "The papers' data center, told only a temperature and a cost."),
-    "lds": (3000, "The papers' linear plant, whose cost keeps changing."),
+    "hall": "A data hall: the least power that keeps its inlets under 27 C.",
+    "house": "A house: the heat pump's least bill on a tariff, and warm by morning.",
 }
-"""Each plant's steps, where they are not its own, and its introduction."""
 LIVE_PACE = 0.1
 """Seconds between steps once the results are out: a speed that the eye can follow."""
 
@@ -35,7 +29,7 @@ def demo(
         int | None, typer.Option(min=1, help="Each plant's steps before its results.")
     ] = None,
 ) -> None:
-    """Start a service, run a data hall, a house and two more plants on it, and show its page."""
+    """Start a service, run a data hall and a house on it, and show its page."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it too cleans up
     with _service() as (address, page):
         print(f"pronc serves plants at {address} and its page at {page}", flush=True)
@@ -85,9 +79,9 @@ def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
     print("pronc starts with no model, and its figures include the learning. Each other row is")
     print("measured on a twin of the plant, with the same weather and loads.")
     console, runs = Console(), []
-    for name, (length, introduction) in PLANTS.items():
+    for name, introduction in PLANTS.items():
         print(f"\n{introduction}", flush=True)
-        plant = make_plant(name, steps or length)
+        plant = make_plant(name, steps)
         simulation = Simulation(client, plant, session=name)
         runs.append(simulation.run(endless=True))
         run, quiet = islice(runs[-1], plant.steps), not console.is_terminal

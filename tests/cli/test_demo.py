@@ -38,15 +38,11 @@ def refuses_connections(url):
 def test_off_a_terminal_the_demo_prints_results_and_leaves_nothing_behind(home):
     output = subprocess.check_output(DEMO, env=environment(home), cwd=home, text=True)
     plants = re.findall(r"^(\w+), 200 steps", output, re.MULTILINE)
-    assert plants == ["hall", "house", "datacenter", "lds"]
+    assert plants == ["hall", "house"]
     bills = re.findall(r"\(auto\) +(\S+) +(\S+)% +\S+%\n +conventional controller +(\S+)", output)
     assert len(bills) == 2
     for ours, saving, usual in (map(float, figures) for figures in bills):
         assert saving == pytest.approx(100 * (1 - ours / usual), abs=0.2)
-    costs = re.findall(r"\(auto\) +(\S+)\n +baseline +(\S+) +(\S+)", output.replace(",", ""))
-    assert len(costs) == 2
-    for ours, baseline, regret in (map(float, figures) for figures in costs):
-        assert regret / 200 == pytest.approx(ours - baseline, abs=0.001 * (1 + ours + baseline))
     assert ":50051" not in output, "a real server may be running there"
     assert refuses_connections(re.search(r"http://\S+", output)[0])
     assert list(home.iterdir()) == []
@@ -115,7 +111,7 @@ def test_on_a_terminal_the_demo_feeds_every_grafana_panel_until_ctrl_c(home, tmp
             with suppress(TimeoutError):
                 wait_until(all_answered)
             assert unanswered == []
-            wait_until(lambda: query("count(delta(pronc_session_steps_total[1m]) > 0) == 4"))
+            wait_until(lambda: query("count(delta(pronc_session_steps_total[1m]) > 0) == 2"))
         os.killpg(demo.pid, signal.SIGINT)
         assert demo.wait(60) == 0
         assert refuses_connections(page)

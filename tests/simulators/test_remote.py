@@ -1,5 +1,6 @@
 import itertools
 import json
+import re
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -34,6 +35,13 @@ def test_the_defaults_beat_the_baseline_and_the_server_shows_the_same_regret(sha
     regrets = {name: figures["regret"] for name, figures in summary["comparators"].items()}
     assert shown == pytest.approx(regrets)
     assert summary["regret"] == regrets["baseline"]
+
+
+def test_the_table_gives_a_regret_that_follows_from_its_costs(shared_server):
+    table = shared_server.run("simulate", "lds", "--steps", "200").stdout.replace(",", "")
+    figures = re.search(r"\(auto\) +(\S+)\n +baseline +(\S+) +(\S+)", table).groups()
+    ours, baseline, regret = map(float, figures)
+    assert regret / 200 == pytest.approx(ours - baseline, abs=0.001 * (1 + ours + baseline))
 
 
 def test_the_same_run_twice_uses_two_sessions_and_matches_a_run_in_process(client):
