@@ -1,4 +1,5 @@
 import os
+import signal
 
 import benchmarks  # noqa: F401 (it sets variables that numpy and gRPC read on import)
 
@@ -13,6 +14,8 @@ from tests.operating import Operator
 
 Server.launch = Forked
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child compiles the whole project again
+# A shell's background job ignores Ctrl-C, and so would the children that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_sessionfinish():
