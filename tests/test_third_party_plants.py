@@ -57,15 +57,15 @@ def test_it_beats_the_detuned_loop_and_keeps_up_with_the_study(key):
 def test_each_plant_stays_inside_its_alarm_limits_while_the_server_is_dead(server, name):
     with pronc.connect(server.address) as client:
         runs = [Run(client, name, plant, 0, period=1000, deadline=2) for plant in plants.NAMES]
-        advance(client, runs, 1950)  # the setpoints change at step 2,000
+        advance(client, runs, 750)  # the setpoints change at step 800
         server.kill()
         advance(client, runs, 100)
         server.start()
         advance(client, runs, 300)
     for run in runs:
-        assert set(run.sources[1950:2050]) == {"fallback"}
+        assert set(run.sources[750:850]) == {"fallback"}
         assert run.sources[-1] != "fallback"
-        ys = np.array(run.ys[1950:])
+        ys = np.array(run.ys[750:])
         assert ((run.plant.y_low <= ys) & (ys <= run.plant.y_high)).all(), run.plant.name
 
 

@@ -1,11 +1,10 @@
 import json
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import pronc
-from benchmarks.rig import PRONC, free_port, wait_until
+from benchmarks.rig import free_port, run_pronc, wait_until
 from pronc_api.convert import config_to_wire
 from pronc_api.v1 import sessions_pb2 as wire
 from pronc_cli.session_views import print_plan
@@ -153,5 +152,5 @@ def test_an_unknown_session_is_named(shared_server, command):
 
 
 def test_no_server_at_the_address_says_what_to_do():
-    command = [*PRONC, "sessions", "list", "--server", f"127.0.0.1:{free_port()}"]
-    assert "pronc serve" in subprocess.run(command, capture_output=True, text=True).stderr
+    result = run_pronc("sessions", "list", "--server", f"127.0.0.1:{free_port()}")
+    assert "pronc serve" in result.stderr

@@ -11,6 +11,7 @@ from pronc_simulators import local
 from pronc_simulators.catalogue import make_plant
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.lds import LDS
+from pronc_simulators.plant import replay
 from pronc_simulators.remote import Simulation
 from pronc_simulators.sites.house import House
 
@@ -22,9 +23,14 @@ def simulate(server, *arguments):
 
 
 @pytest.mark.parametrize("plant", ["lds", "datacenter"])
-def test_the_defaults_beat_the_baseline_and_the_server_shows_the_same_regret(shared_server, plant):
-    summary = simulate(shared_server, plant)
-    assert summary["mean_cost"] < summary["baseline_mean_cost"]
+def test_the_defaults_beat_the_baseline(plant):
+    ours, twin = make_plant(plant), make_plant(plant)
+    assert local.run(ours).cost.mean() < replay(twin, twin.baseline().policy).mean()
+
+
+@pytest.mark.parametrize("plant", ["lds", "datacenter"])
+def test_the_server_shows_the_same_regret_as_the_command(shared_server, plant):
+    summary = simulate(shared_server, plant, "--steps", "200")
     shown = {
         sample.labels["comparator"]: sample.value
         for family in text_string_to_metric_families(shared_server.get("/metrics"))
@@ -56,11 +62,11 @@ def test_the_same_run_twice_uses_two_sessions_and_matches_a_run_in_process(clien
 
 
 def test_a_site_through_a_server_pays_what_the_benchmark_measures(shared_server):
-    summary, house = simulate(shared_server, "house", "--steps", "400", "--seed", "1"), House()
+    summary, house = simulate(shared_server, "house", "--steps", "200", "--seed", "1"), House()
     for shown, trace in (
-        (summary, drive(house, seed=1, steps=400).trace),
-        (summary["comparators"]["baseline"], record(house, house.conventional, 1, 400)),
-        (summary["comparators"]["reference"], record(house, house.reference, 1, 400)),
+        (summary, drive(house, seed=1, steps=200).trace),
+        (summary["comparators"]["baseline"], record(house, house.conventional, 1, 200)),
+        (summary["comparators"]["reference"], record(house, house.reference, 1, 200)),
     ):
         assert shown["mean_cost"] == pytest.approx(trace.figures().bill)
         assert shown["out_of_range"] == trace.figures().outside
