@@ -11,7 +11,7 @@ import pytest
 
 import pronc
 from benchmarks import plants
-from benchmarks.rig import REPOSITORY
+from benchmarks.rig import REPOSITORY, wait_until
 from benchmarks.scorecard.loops import SEEDS
 from benchmarks.scorecard.plant import config_table
 from benchmarks.scorecard.trial import run_learner, run_loop
@@ -30,6 +30,9 @@ class Run:
     def reading(self):
         cost = self.costs[-1] if self.costs else None
         return pronc.Reading(self.ys[-1], cost, self.plant.setpoint(len(self.costs)))
+
+    def is_answered(self):
+        return self.sources[-1] != "fallback"
 
     def apply(self, action):
         self.costs.append(self.plant.cost(len(self.costs), self.ys[-1], action.u))
@@ -61,10 +64,11 @@ def test_each_plant_stays_inside_its_alarm_limits_while_the_server_is_dead(serve
         server.kill()
         advance(client, runs, 100)
         server.start()
-        advance(client, runs, 300)
+        wait_until(lambda: advance(client, runs, 1) or all(map(Run.is_answered, runs)))
+        advance(client, runs, 200)
     for run in runs:
         assert set(run.sources[750:850]) == {"fallback"}
-        assert run.sources[-1] != "fallback"
+        assert run.is_answered()
         ys = np.array(run.ys[750:])
         assert ((run.plant.y_low <= ys) & (ys <= run.plant.y_high)).all(), run.plant.name
 
