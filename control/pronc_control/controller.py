@@ -214,6 +214,9 @@ class Controller(Stateful):
             side = None if sample.skipped else self._side(reading)
             self.supervisor.observe(sample, side, self.commanded)
             sample.trust, sample.refuted = self.supervisor.trust, self.supervisor.refuted
+            if self.turn == "baseline":
+                # These would displace the learner's own costs, and handicap it in its next turn.
+                sample.cost = math.nan
             self.failsafe.observe(sample)
 
     def _side(self, reading: Reading) -> Side | None:
