@@ -46,8 +46,11 @@ def _outcome(saving: Interval | None) -> str:
 
 def _amount(saving: Interval, status: Status) -> str:
     """Give a saving or a loss that is clear in the cost's own unit."""
-    steps, stretch = (DAY / status.period, "day") if status.period else (1, "step")
-    low, high = sorted(abs(steps * end) for end in (saving.low, saving.high))
-    amount = f"{words.number(abs(steps * saving.value))} {status.cost_unit}".rstrip()
+    low, high = sorted(map(abs, (saving.low, saving.high)))
+    amount = f"{words.number(abs(saving.value))} {status.cost_unit}".rstrip()
     way = "less" if saving.low > 0 else "more"
-    return f"{amount} a {stretch} {way} ({words.number(low)} to {words.number(high)})"
+    text = f"{amount} a step {way} ({words.number(low)} to {words.number(high)})"
+    if status.period is None:
+        return text
+    # With no unit: a cost may be a rate, such as kW, and then its sum is not in that.
+    return f"{text}, which adds up to {words.number(abs(saving.value) * DAY / status.period)} a day"

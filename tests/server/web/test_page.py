@@ -68,7 +68,7 @@ def test_the_plots_follow_a_plant_and_go_on_with_its_plan(page, shared_server, c
     expect(page.locator("#window")).to_contain_text("Steps 110 to 309:")
     expect(page.locator("#binding")).to_contain_text(re.compile(r"would do, if it drove: \w"))
     readout = read(chart(page, "level_0"), "ArrowRight", "ArrowRight")
-    for text in ("steps ahead", "operating range: 45 to 55", "predicted: ", "90% of outcomes: "):
+    for text in ("steps ahead", "operating range: 45 to 55", "predicted: ", "90% band: "):
         expect(readout).to_contain_text(text)
     expect(read(chart(page, "pump_0"), "ArrowRight", "ArrowRight")).to_contain_text("planned: ")
     readout = read(chart(page, "level_0"), "ArrowLeft", "ArrowLeft")

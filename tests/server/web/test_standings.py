@@ -10,8 +10,8 @@ from pronc_server.web.standings import describe
 @pytest.mark.parametrize(
     ("per_step", "outcome", "amount"),
     [
-        (Interval(2, 1, 3), "saving", "48 EUR a day less (24 to 72)"),
-        (Interval(-2, -3, -1), "loss", "48 EUR a day more (24 to 72)"),
+        (Interval(2, 1, 3), "saving", "2 EUR a step less (1 to 3), which adds up to 48 a day"),
+        (Interval(-2, -3, -1), "loss", "2 EUR a step more (1 to 3), which adds up to 48 a day"),
         (Interval(2, -1, 5), "", ""),
         (None, "", ""),
     ],

@@ -93,7 +93,7 @@ class Future {
     const [y, deviation] = [this.plan.y[output], this.plan.deviation[output]];
     const end = (sign) => y.map((value, row) => value + sign * NINETY * deviation[row]);
     return [
-      area("90% of outcomes", this.at(1), end(-1), end(1), { colour, loose: true }),
+      area("model's 90% band", this.at(1), end(-1), end(1), { colour, loose: true }),
       line("predicted", this.at(1), y, { colour, style: "planned" }),
     ];
   }

@@ -77,7 +77,7 @@ class Plot {
 
   take(chart) {
     this.chart = chart;
-    this.scale = chart.scale ?? valueScale(chart.marks, chart.minor ? 4 : 5);
+    this.scale = chart.scale ?? valueScale(chart.marks, chart.minor ? 4 : 6);
     this.figure.classList.toggle("minor", Boolean(chart.minor));
     fill(this.#caption, ...heading(chart));
     const tabIndex = chart.absence ? -1 : 0;
