@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import plants
 from benchmarks.conditions.room import Room, room_config
-from benchmarks.conditions.scripted import Script, scripted
+from benchmarks.conditions.scripted import Script, scripted, trusting
 from benchmarks.conditions.sensors import Silence, sensor
 from benchmarks.scorecard.plant import config_table
 from benchmarks.sites.catalogue import SITES
@@ -53,7 +53,8 @@ def _site(setup: Setup) -> Iterator[Controller]:
             sensor(setup.sensor, config, y),
             site.reference() if setup.active else None,
         )
-        controller = scripted(config, reference and (lambda sample: reference(site.t, sample.y)))
+        script = reference and (lambda sample: reference(site.t, sample.y))
+        controller = trusting(scripted(config, script))
         for _ in range(site.steps):
             details = site.details("priced") | ({} if setup.readback else {"applied": ()})
             cost = math.nan if site.bill is None else site.bill
@@ -89,7 +90,7 @@ def _room(setup: Setup) -> Iterator[Controller]:
 
 
 def _controller(config: Config, setup: Setup) -> Controller:
-    return scripted(config, probing(config, setup.seed) if setup.active else None)
+    return trusting(scripted(config, probing(config, setup.seed) if setup.active else None))
 
 
 def probing(config: Config, seed: int) -> Script:

@@ -8,6 +8,7 @@ from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.learner import Learner, Proposal, Report, Sample
+from pronc_control.supervisor import Side, Supervisor
 
 Script = Callable[[Sample], Array]
 
@@ -29,6 +30,28 @@ class Scripted(Learner):
 
     def step_response(self) -> None:
         return None
+
+
+class Trusting(Supervisor):
+    @property
+    def trust(self) -> float:
+        return 1.0
+
+    @property
+    def objection(self) -> str:
+        return ""
+
+    def observe(self, sample: Sample, side: Side | None, commanded: list[float]) -> None:
+        pass
+
+    def report(self, learner: Report) -> Report:
+        return learner
+
+
+def trusting(controller: Controller) -> Controller:
+    """Take the supervisor away, to show what the rest of the controller does alone."""
+    controller.supervisor = Trusting(controller.config)
+    return controller
 
 
 def scripted(config: Config, script: Script | None) -> Controller:

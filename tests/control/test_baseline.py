@@ -4,13 +4,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from benchmarks.conditions.scripted import scripted
+from benchmarks.conditions.scripted import scripted, trusting
 from benchmarks.sites.cold_room import ColdRoom
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.steps import Reading
 from pronc_control.trial import Schedule
-from tests.control.trusting import trusting
 from tests.control.zones import named, sample, steps, zones, zones_config
 from tests.heater import heater_config, powers
 

@@ -7,11 +7,12 @@ from math import nan
 import numpy as np
 import pytest
 
-from benchmarks.conditions.scripted import scripted
+from benchmarks.conditions.scripted import scripted, trusting
+from pronc_control.config import Config
 from pronc_control.steps import Reading
 from pronc_server import snapshot
-from tests.control.trusting import trusting
 from tests.control.zones import ASKED, named, sample, steps, zones, zones_config
+from tests.heater import heater_config
 
 every_mode = pytest.mark.parametrize("mode", ["learning", "frozen", "shadow", "manual", "off"])
 
@@ -98,6 +99,16 @@ def test_a_real_jump_is_soon_believed(path):
         noisy(controller, 1, east=value)
     assert sample(controller).y[0] == path[-1]
     assert ("wild", "east") not in named(controller)
+
+
+@pytest.mark.parametrize(("peak", "wild"), [(7.6, False), (3276.7, True)])
+def test_a_power_meters_first_peak_is_not_wild(peak, wild):
+    table = heater_config()
+    table["outputs"].append({"name": "power"})
+    controller = scripted(Config.parse(table), None)
+    for power in [*[3.6, 3.8] * 20, peak, 3.8]:
+        controller.step(Reading([45, power], 1.0))
+    assert named(controller) == [("wild", "power")] * wild
 
 
 def test_a_plant_that_cooled_far_during_a_pause_is_believed():

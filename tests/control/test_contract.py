@@ -14,9 +14,8 @@ from pronc_control.steps import Reading
 from pronc_server import snapshot
 from pronc_simulators import local
 from pronc_simulators.datacenter import DataCenter
-from tests.heater import KINDS, Oven, heater_config, heater_controller, powers, run
-
-pytestmark = pytest.mark.parametrize("kind", KINDS)
+from tests.control.kinds import both_learners, every_kind
+from tests.heater import Oven, heater_config, heater_controller, powers, run
 
 
 def learned(controller):
@@ -30,6 +29,7 @@ def trained(kind, steps=1500, **settings):
     return controller, oven
 
 
+@every_kind
 def test_the_seed_decides_the_actions(kind):
     first, again, other = (run(heater_controller(kind, seed=s), Oven(), 300) for s in (1, 1, 2))
     assert first == again
@@ -37,6 +37,7 @@ def test_the_seed_decides_the_actions(kind):
 
 
 @pytest.mark.parametrize("tuning", ["default", "theory"])
+@every_kind
 def test_a_restore_at_any_step_gives_the_same_actions(kind, tuning):
     options = {"tuning": "theory", "horizon": 1000} if tuning == "theory" and kind != "auto" else {}
     config = Config.parse(tanks_config(3 if options else 2, controller={"kind": kind} | options))
@@ -55,6 +56,7 @@ def test_a_restore_at_any_step_gives_the_same_actions(kind, tuning):
     assert steady.failsafe.failures == 0
 
 
+@both_learners
 def test_when_a_learner_catches_up_changes_no_action(kind):
     late, early, oven = heater_controller(kind), heater_controller(kind), Oven()
     for step in range(700):
@@ -66,6 +68,7 @@ def test_when_a_learner_catches_up_changes_no_action(kind):
         oven.apply(decision.u[0])
 
 
+@every_kind
 def test_proposing_and_reporting_change_nothing(kind):
     controller, oven = heater_controller(kind), Oven()
     learner = controller.failsafe.learner
@@ -77,6 +80,7 @@ def test_proposing_and_reporting_change_nothing(kind):
         assert snapshot.encode(learner.state()) == before
 
 
+@every_kind
 def test_the_state_does_not_grow_with_time(kind):
     controller, oven = trained(kind)
     early = len(snapshot.encode(controller.state()))
@@ -84,6 +88,7 @@ def test_the_state_does_not_grow_with_time(kind):
     assert len(snapshot.encode(controller.state())) < 1.05 * early + 500
 
 
+@every_kind
 def test_a_frozen_learner_acts_and_learns_nothing(kind):
     controller, oven = trained(kind)
     controller.set_mode("frozen")
@@ -95,11 +100,13 @@ def test_a_frozen_learner_acts_and_learns_nothing(kind):
     assert abs(oven.y - 45) < 3
 
 
+@both_learners
 def test_a_frozen_learner_does_not_probe(kind):
     runs = [run(heater_controller(kind, mode="frozen", seed=s), Oven(), 100) for s in (1, 2)]
     assert runs[0] == runs[1]
 
 
+@both_learners
 def test_a_learner_in_shadow_learns_the_plant_from_what_was_applied(kind):
     controller, oven, rng = heater_controller(kind, mode="shadow"), Oven(), np.random.default_rng(0)
     power = 40.0
@@ -111,6 +118,7 @@ def test_a_learner_in_shadow_learns_the_plant_from_what_was_applied(kind):
     assert learned(controller)[1, 0, 0] == pytest.approx(0.06, rel=0.15)
 
 
+@both_learners
 def test_a_shadow_step_without_applied_is_not_learned_from(kind):
     controller = heater_controller(kind, mode="shadow")
     decisions = run(controller, Oven(), 1000)
@@ -119,6 +127,7 @@ def test_a_shadow_step_without_applied_is_not_learned_from(kind):
 
 
 @pytest.mark.parametrize("wild", [1e6, -1e300, 0.0])
+@both_learners
 def test_one_wild_reading_does_not_spoil_the_model(kind, wild):
     def finish(fault):
         controller, oven = heater_controller(kind), Oven()
@@ -132,6 +141,7 @@ def test_one_wild_reading_does_not_spoil_the_model(kind, wild):
     assert finish(fault=True) == pytest.approx(finish(fault=False), rel=0.25)
 
 
+@every_kind
 def test_a_missing_cost_is_not_a_cost_of_zero(kind):
     def finish(stand_in):
         controller, oven = trained(kind, 900)
@@ -142,6 +152,7 @@ def test_a_missing_cost_is_not_a_cost_of_zero(kind):
     assert finish(math.nan) != finish(0.0)
 
 
+@both_learners
 def test_a_pause_is_a_gap_and_not_one_step(kind):
     def finish(clock_jump, skipped):
         controller, oven = heater_controller(kind, period=10), Oven()
@@ -156,6 +167,7 @@ def test_a_pause_is_a_gap_and_not_one_step(kind):
     assert finish(3000, 0) == finish(0, 300) != finish(0, 0)
 
 
+@both_learners
 def test_new_limits_setpoints_and_gains_keep_the_learning(kind):
     controller, oven = trained(kind)
     changed = heater_config(kind, heater={"high": 80, "max_rate": 9}, temperature={"setpoint": 47})
@@ -166,6 +178,7 @@ def test_new_limits_setpoints_and_gains_keep_the_learning(kind):
     assert run(successor, oven, 1)[0].u == controller.commanded
 
 
+@both_learners
 def test_a_numerical_failure_gives_the_baseline_and_then_the_last_good_state(kind):
     controller, oven = trained(kind)
     model = learned(controller)
@@ -180,6 +193,7 @@ def test_a_numerical_failure_gives_the_baseline_and_then_the_last_good_state(kin
 
 @pytest.mark.parametrize("start", [20.0, 75.0])
 @pytest.mark.parametrize("baseline", ["pi", "none"])
+@both_learners
 def test_a_plant_that_starts_outside_its_limits_comes_back(kind, start, baseline):
     settings = {"baseline": None, "heater": {"nominal": 5 if start < 45 else 85}}
     controller = heater_controller(
@@ -192,6 +206,7 @@ def test_a_plant_that_starts_outside_its_limits_comes_back(kind, start, baseline
     assert np.mean(inside[-500:]) > 0.95
 
 
+@both_learners
 def test_a_data_center_that_is_too_hot_and_has_no_baseline_comes_back(kind):
     plant = DataCenter(steps=2500, start=40.0)
     config = local.configure(plant, {"kind": kind})

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from benchmarks.conditions.scripted import trusting
 from pronc_control.config import Config
 from pronc_control.controller import BLIND_PROBING, Controller
 from pronc_control.failsafe import MOST_RELAPSES, REST_STEPS
@@ -13,10 +14,8 @@ from pronc_control.learner import Learner, Proposal, Report
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import stored
 from pronc_control.steps import Decision, Reading
-from tests.control.trusting import trusting
-from tests.heater import KINDS, Oven, heater_config, heater_controller, powers, run
-
-every_kind = pytest.mark.parametrize("kind", KINDS)
+from tests.control.kinds import both_learners, every_kind
+from tests.heater import Oven, heater_config, heater_controller, powers, run
 
 
 class Spy(Learner):
@@ -101,7 +100,7 @@ def test_control_resumes_from_the_plants_own_loop_after_a_blackout(kind):
     assert min(powers(run(controller, oven, 20))) > 30
 
 
-@every_kind
+@both_learners
 def test_a_capped_actuator_causes_no_wind_up_and_the_same_learned_gain(kind):
     def finish(cap):
         controller, oven, applied = heater_controller(kind), Oven(), []
@@ -118,7 +117,7 @@ def test_a_capped_actuator_causes_no_wind_up_and_the_same_learned_gain(kind):
     assert finish(cap=60) == pytest.approx(finish(cap=100), rel=0.2)
 
 
-@every_kind
+@both_learners
 def test_a_valve_is_spared_tiny_and_frequent_moves_and_still_learned(kind):
     controller, oven = heater_controller(kind, heater={"deadband": 2, "hold_steps": 5}), Oven()
     moves = np.diff(powers(run(controller, oven, 3000)))

@@ -8,11 +8,11 @@ import pytest
 
 from benchmarks.conditions.room import DAY, Room, room_config
 from benchmarks.conditions.runs import Setup, probing, run
-from benchmarks.conditions.scripted import scripted
+from benchmarks.conditions.scripted import scripted, trusting
 from benchmarks.conditions.sensors import KINDS
 from pronc_control.config import Config
 from pronc_control.steps import Reading
-from tests.control.trusting import trusting
+from tests.control.actuators import ACTUATORS
 
 ONSET = 600
 drivers = pytest.mark.parametrize("driver", ["baseline", "probing"])
@@ -234,24 +234,7 @@ def test_spikes_do_not_reach_the_heater(spike, share):
     assert session.kinds >= {"flapping"}
 
 
-class Stiction:
-    position = 20.0
-
-    def __call__(self, k, u):
-        self.position = u if abs(u - self.position) > 8 else self.position
-        return self.position
-
-
-@pytest.mark.parametrize(
-    "actuator",
-    [
-        lambda: lambda k, u: u if u >= 25 else 0.0,
-        lambda: lambda k, u: 25.0 * round(u / 25),
-        lambda: lambda k, u: 100.0 * (u > 50),
-        Stiction,
-    ],
-    ids=["floor", "rounds", "on_off", "sticks"],
-)
+@pytest.mark.parametrize("actuator", ACTUATORS.values(), ids=ACTUATORS)
 def test_an_honest_readback_costs_the_baseline_nothing(actuator):
     table = room_config(nominal=20)
     got, u = live(Session(table), Room(outdoor=17), 1500, actuator=actuator(), readback=True)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from benchmarks.conditions.scripted import scripted
+from benchmarks.conditions.scripted import scripted, trusting
 from pronc_control.config import Config
 from pronc_control.steps import Reading
-from tests.control.trusting import trusting
 
 ASKED = [70.0, 70.0, 70.0]
 

@@ -10,6 +10,8 @@ SURPRISE = 10.0
 FLOOR = 0.02  # of the alarm band, or of the reading where there is no band
 FIRST_FLOOR = 0.1
 """The floor for a reading that has never changed, as its resolution may be anything."""
+UNTRIED_STEPS = 100
+"""A meter with no setpoint or limit gets more room for about so long: its peaks are yet to come."""
 MEMORY = 0.999
 SETTLING_STEPS = 8
 AGREEMENT = 0.1
@@ -35,6 +37,8 @@ class Jumps(Stateful):
     def __init__(self, signal: Output) -> None:
         self._low, self._high = signal.limits
         self._band = self._high - self._low
+        is_meter = signal.setpoint is None and signal.low is None and signal.high is None
+        self._untried = UNTRIED_STEPS if is_meter else 0
         self.last = math.nan
         """The last reading that was believed."""
         self.usual = 0.0
@@ -105,7 +109,8 @@ class Jumps(Stateful):
         scale = self._band if self._band < math.inf else abs(self.last)
         if self.resolution == math.inf:
             return max(FIRST_FLOOR * scale, 0.0 if self._band < math.inf else 1.0)
-        return max(SURPRISE * self.usual, FLOOR * scale, 2 * self.resolution)
+        surprise = SURPRISE * (1 + self._untried / self.seen)
+        return max(surprise * self.usual, FLOOR * scale, 2 * self.resolution)
 
     def _expected(self, value: float, jump: float) -> bool:
         if math.isnan(jump) or jump <= self.usual:
