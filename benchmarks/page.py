@@ -22,7 +22,11 @@ STEPS = 1_000_000
 ROUNDS = 5
 PAINTED = """async () => {
     const frame = () => new Promise(requestAnimationFrame);
-    while (!document.querySelector("#plots path.line")) await frame();
+    while (!document.querySelector("#plots path.line")) {
+        const problem = document.querySelector("[data-connection=unavailable] #problem");
+        if (problem) throw new Error(problem.textContent);
+        await frame();
+    }
     await frame();
     await new Promise((resolve) => setTimeout(resolve));
     return performance.now() / 1000;
