@@ -17,9 +17,10 @@ import pronc
 from pronc_cli.simulation_view import describe
 
 PLANTS = {
-    "hall": "A data hall: the least power that keeps its inlets under 27 C.",
-    "house": "A house: the heat pump's least bill on a tariff, and warm by morning.",
+    "hall": (14 * 288, "A data hall: the least power that keeps its inlets under 27 C."),
+    "house": (56 * 96, "A house: the heat pump's least bill on a tariff, and warm by morning."),
 }
+"""Each plant's steps (its days, times the steps in a day), and its introduction."""
 LIVE_PACE = 0.1
 """Seconds between steps once the results are out: a speed that the eye can follow."""
 
@@ -79,9 +80,9 @@ def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
     print("pronc starts with no model, and its figures include the learning. Each other row is")
     print("measured on a twin of the plant, with the same weather and loads.")
     console, runs = Console(), []
-    for name, introduction in PLANTS.items():
+    for name, (length, introduction) in PLANTS.items():
         print(f"\n{introduction}", flush=True)
-        plant = make_plant(name, steps)
+        plant = make_plant(name, steps or length)
         simulation = Simulation(client, plant, session=name)
         runs.append(simulation.run(endless=True))
         run, quiet = islice(runs[-1], plant.steps), not console.is_terminal
