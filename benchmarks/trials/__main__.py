@@ -17,15 +17,15 @@ CARRY_OVER = (
     *("house", "battery", "house_1", "small_pump_1", "floor_1", "zones_1", "thermostat_1"),
     *("summer_1", "battery_1", "solar_1", "tank_1"),
 )
-MAIN = ("hall", "house", "battery")
-VARIANTS = [plant for plant in STORE_LITTLE + CARRY_OVER if plant not in MAIN]
+MAIN = ("hall", "battery", "house")
 BATCHES = [
-    *(Batch("auto", plant, seeds=6, lots=3) for plant in MAIN),
-    *(Batch("auto", plant, seeds=1, lots=3) for plant in VARIANTS),
+    *(Batch("auto", plant, seeds=4, lots=3) for plant in MAIN),
     *(Batch("auto", plant, seeds=3, lots=1) for plant in ("steady_house_priced", "battery_priced")),
+    *(Batch("auto", plant, seeds=1, lots=3) for plant in STORE_LITTLE if plant not in MAIN),
+    *(Batch("auto", plant, seeds=1, lots=2) for plant in CARRY_OVER if plant not in MAIN),
     *(Batch("reference", plant, seeds=2, lots=4) for plant in STORE_LITTLE),
     *(Batch("reference", plant, seeds=1, lots=4) for plant in CARRY_OVER),
-    *(Batch("copy", plant, seeds=1, lots=4) for plant in STORE_LITTLE + CARRY_OVER),
+    *(Batch("copy", plant, seeds=1, lots=5) for plant in STORE_LITTLE + CARRY_OVER),
 ]
 COLUMNS = (
     *("learner", "plant", "trials", "turn", "true saving", "measured", "± (mean / most)"),
