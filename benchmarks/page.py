@@ -13,8 +13,8 @@ from benchmarks.rig import Server, find_program
 from benchmarks.tanks import Tanks, tanks_config
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.config import Config
-from pronc_server.checkpoints import take_write
-from pronc_server.session import Session
+from pronc_server.fleet.checkpoints import take_write
+from pronc_server.sessions.session import Session
 from pronc_server.store import schema, writes
 from pronc_server.store.sqlite import SQLite
 

@@ -17,8 +17,8 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.steps import Reading
-from pronc_server import history
-from pronc_server.rows import KIND, Kind, Layout
+from pronc_server.steps import history
+from pronc_server.steps.rows import KIND, Kind, Layout
 from pronc_server.store import reads
 from pronc_server.store.store import Store
 

@@ -15,8 +15,8 @@ from benchmarks.speed.load import Plant, prepare, streams
 from benchmarks.speed.timed import Timed
 from benchmarks.tanks import Tanks, tanks_config
 from pronc_control.config import MAX_INPUTS
-from pronc_server.journal import TIMED_CHECKPOINT_ENTRIES
-from pronc_server.snapshot import encode
+from pronc_server.sessions.journal import TIMED_CHECKPOINT_ENTRIES
+from pronc_server.store.snapshot import encode
 
 Figures = dict[str, float]
 

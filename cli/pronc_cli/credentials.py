@@ -47,7 +47,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Make a certificate, its key, a control token and a read-only token."""
-    from pronc_server import credentials
+    from pronc_server.access import credentials
 
     hosts, certificate = credentials.certified_hosts(host or []), folder / credentials.CERTIFICATE
     tokens = credentials.create(folder, hosts, days)
@@ -71,8 +71,8 @@ def add_token(
     ] = None,
 ) -> None:
     """Print a new token. A running server accepts it within a second."""
-    from pronc_server import credentials
-    from pronc_server.access import Grant
+    from pronc_server.access import credentials
+    from pronc_server.access.grants import Grant
 
     grant = Grant.parse({"name": name, "role": role, "sessions": session or None})
     print(credentials.add_token(folder, grant))
@@ -81,7 +81,7 @@ def add_token(
 @app.command("list")
 def list_tokens(folder: Folder) -> None:
     """List the tokens' names and what each allows."""
-    from pronc_server import credentials
+    from pronc_server.access import credentials
 
     grants = credentials.read_grants(folder).values()
     width = max((len(grant.name) for grant in grants), default=0)
@@ -93,7 +93,7 @@ def list_tokens(folder: Folder) -> None:
 @app.command()
 def revoke(folder: Folder, name: TokenName) -> None:
     """Revoke a token. A running server refuses it within a second, on open streams too."""
-    from pronc_server import credentials
+    from pronc_server.access import credentials
 
     credentials.revoke(folder, name)
     print(f"Revoked {name}.")

@@ -12,8 +12,8 @@ from rich.table import Table
 from pronc_api.convert import MODES, SOURCES, config_from_wire
 from pronc_api.v1 import sessions_pb2 as wire
 from pronc_control.config import Signal
+from pronc_server.sessions.watch import DRIVERS
 from pronc_server.trials import words
-from pronc_server.watch import DRIVERS
 
 
 def print_list(reply: wire.ListSessionsResponse) -> None:

@@ -17,15 +17,16 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from pronc_api.limits import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback
 from pronc_api.v1 import control_pb2_grpc, sessions_pb2_grpc, trials_pb2_grpc
-from pronc_server import metrics, upkeep
-from pronc_server.access import Access
-from pronc_server.control_service import ControlService
-from pronc_server.fleet import Fleet
-from pronc_server.garbage import Collector
-from pronc_server.idle import IdleWork
+from pronc_server import metrics
+from pronc_server.access.grants import Access
+from pronc_server.fleet import upkeep
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.loop.garbage import Collector
+from pronc_server.loop.idle import IdleWork
 from pronc_server.options import Address, ServerOptions, StartupError
-from pronc_server.reflection import ReflectionService
-from pronc_server.session_service import SessionService
+from pronc_server.rpc.control_service import ControlService
+from pronc_server.rpc.reflection import ReflectionService
+from pronc_server.rpc.session_service import SessionService
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store, is_url
 from pronc_server.trials.bookkeeper import Bookkeeper

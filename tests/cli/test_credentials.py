@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from pronc_cli.main import app
 from pronc_control.settings import InvalidInputError
-from pronc_server.access import Access
+from pronc_server.access.grants import Access
 from pronc_server.refusal import RefusedError
 
 

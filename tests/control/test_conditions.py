@@ -10,7 +10,7 @@ import pytest
 from benchmarks.conditions.scripted import scripted, trusting
 from pronc_control.config import Config
 from pronc_control.steps import Reading
-from pronc_server import snapshot
+from pronc_server.store import snapshot
 from tests.control.zones import ASKED, named, sample, steps, zones, zones_config
 from tests.heater import heater_config
 

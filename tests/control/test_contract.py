@@ -11,7 +11,7 @@ from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import reconfigure
 from pronc_control.steps import Reading
-from pronc_server import snapshot
+from pronc_server.store import snapshot
 from pronc_simulators import local
 from pronc_simulators.datacenter import DataCenter
 from tests.control.kinds import both_learners, every_kind

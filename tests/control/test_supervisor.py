@@ -16,7 +16,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.steps import Reading
 from pronc_control.supervisor.region import FIRST, HEADROOM
-from pronc_server import snapshot
+from pronc_server.store import snapshot
 from pronc_simulators import local
 from pronc_simulators.cartpole import CartPole
 from pronc_simulators.plant import replay

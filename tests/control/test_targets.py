@@ -12,7 +12,7 @@ from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import conflicts, reconfigure, relearns
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import Decision, Reading
-from pronc_server import snapshot
+from pronc_server.store import snapshot
 from tests.control.zones import named, sample, steps, zones, zones_config
 
 SUN = [{"name": "sun"}]

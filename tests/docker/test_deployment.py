@@ -11,7 +11,7 @@ import yaml
 
 from benchmarks.rig import REPOSITORY
 from pronc_control import conditions
-from pronc_server.trouble import KINDS
+from pronc_server.sessions.trouble import KINDS
 from pronc_server.web.series import FAMILIES
 
 DOCKER = REPOSITORY / "docker"

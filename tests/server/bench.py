@@ -7,9 +7,9 @@ import numpy as np
 
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.config import Config
-from pronc_server import history
-from pronc_server.fleet import Fleet
-from pronc_server.idle import IdleWork
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.loop.idle import IdleWork
+from pronc_server.steps import history
 from pronc_server.store import reads
 from pronc_server.store.store import Store, connector
 

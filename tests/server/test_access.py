@@ -21,8 +21,8 @@ from pronc.target import Target
 from pronc_api.convert import config_to_wire
 from pronc_api.v1 import control_pb2, sessions_pb2
 from pronc_control.config import Config
-from pronc_server import credentials
-from pronc_server.access import Access, Grant, digest
+from pronc_server.access import credentials
+from pronc_server.access.grants import Access, Grant, digest
 from pronc_server.web.app import build_app
 
 RPCS = {

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from benchmarks.rig import run_pronc
-from pronc_server.rows import STEP
+from pronc_server.steps.rows import STEP
 from pronc_server.store import sqlite
 from pronc_server.store.copy import back_up
 from pronc_server.store.records import StoreError

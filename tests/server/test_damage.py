@@ -10,9 +10,9 @@ import pytest
 
 import pronc
 from benchmarks.rig import Server
-from pronc_server import history
-from pronc_server.rollback import roll_back
-from pronc_server.rows import STEP
+from pronc_server.fleet.rollback import roll_back
+from pronc_server.steps import history
+from pronc_server.steps.rows import STEP
 from pronc_server.store.copy import copy_store
 from pronc_server.store.records import DamageError, StoreError
 from pronc_server.store.store import Store

@@ -7,8 +7,8 @@ import pytest
 from pronc_api.v1.control_pb2 import SOURCE_FALLBACK, Step
 from pronc_control.config import Config
 from pronc_server import metrics
-from pronc_server.session import Session
-from pronc_server.trouble import Standing, is_live
+from pronc_server.sessions.session import Session
+from pronc_server.sessions.trouble import Standing, is_live
 from tests.heater import heater_config
 
 START = 1e9

@@ -7,7 +7,7 @@ import weakref
 
 import pytest
 
-from pronc_server.garbage import Collector
+from pronc_server.loop.garbage import Collector
 
 
 class Knot:

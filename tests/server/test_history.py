@@ -15,8 +15,8 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
 from pronc_control.steps import Decision, Reading
-from pronc_server import blocks, history, snapshot
-from pronc_server.rows import (
+from pronc_server.steps import blocks, history
+from pronc_server.steps.rows import (
     CONDITION_BITS,
     CONDITIONS,
     COST,
@@ -27,6 +27,7 @@ from pronc_server.rows import (
     Layout,
     has_condition,
 )
+from pronc_server.store import snapshot
 from pronc_simulators.sites.house import House
 from tests.heater import Oven, heater_config
 from tests.server.bench import attach, connected, heat, rows, serving, take, taught, told

@@ -9,8 +9,8 @@ import pytest
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.auto.predictive import BLOCK
 from pronc_control.config import Config
-from pronc_server.idle import IdleWork
-from pronc_server.session import Session
+from pronc_server.loop.idle import IdleWork
+from pronc_server.sessions.session import Session
 from tests.heater import heater_config
 
 

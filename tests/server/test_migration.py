@@ -22,9 +22,10 @@ from benchmarks.rig import Server
 from pronc_api.v1.sessions_pb2 import ExportHistoryRequest
 from pronc_cli.export import write_csv
 from pronc_control.config import Config
-from pronc_server import export, recovery, snapshot
-from pronc_server.rollback import roll_back
-from pronc_server.store import reads, schema
+from pronc_server.fleet import recovery
+from pronc_server.fleet.rollback import roll_back
+from pronc_server.rpc import export
+from pronc_server.store import reads, schema, snapshot
 from pronc_server.store.copy import back_up
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store

@@ -7,7 +7,7 @@ import pytest
 
 from pronc_api.v1.control_pb2 import Step
 from pronc_control.papers.learner import PaperLearner
-from pronc_server import relearning, studies
+from pronc_server.fleet import relearning, studies
 from tests.heater import Oven, heater_config
 from tests.server.bench import attach, heat, serving, take, taught, told
 

@@ -14,8 +14,7 @@ from pronc_api.convert import config_to_wire
 from pronc_api.v1.control_pb2 import ControlRequest
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
 from pronc_control.config import Config
-from pronc_server import snapshot
-from pronc_server.store import reads
+from pronc_server.store import reads, snapshot
 from pronc_server.store.sqlite import SQLite
 
 PLANTS = ("oven", "kiln", "boiler")

@@ -10,11 +10,11 @@ from pronc_control import trial
 from pronc_control.conditions import Condition
 from pronc_control.config import Config
 from pronc_control.steps import Decision
-from pronc_server import snapshot
-from pronc_server.checkpoints import take_write
-from pronc_server.chronicle import Notice
-from pronc_server.rows import CONDITION_BITS, TURN_CODES
-from pronc_server.session import Session
+from pronc_server.fleet.checkpoints import take_write
+from pronc_server.sessions.chronicle import Notice
+from pronc_server.sessions.session import Session
+from pronc_server.steps.rows import CONDITION_BITS, TURN_CODES
+from pronc_server.store import snapshot
 from pronc_server.store.schema import FORMAT_VERSION
 from tests.heater import heater_config
 

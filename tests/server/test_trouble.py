@@ -5,8 +5,8 @@ from pronc_control.conditions import Condition
 from pronc_control.config import Config
 from pronc_control.trial import Interval, Result, Schedule
 from pronc_control.trial import Standing as Trial
-from pronc_server.session import Session
-from pronc_server.trouble import Standing
+from pronc_server.sessions.session import Session
+from pronc_server.sessions.trouble import Standing
 
 NOW = 10_000.0
 WELL = (

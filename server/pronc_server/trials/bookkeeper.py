@@ -7,8 +7,8 @@ import time
 from weakref import WeakKeyDictionary
 
 from pronc_control.trial import Result, Standing
-from pronc_server.fleet import Fleet
-from pronc_server.session import Session
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.sessions.session import Session
 from pronc_server.store.records import StoreError
 from pronc_server.trials.books import Books
 

@@ -14,7 +14,7 @@ from pronc_control.savings.account import Account, settle
 from pronc_control.savings.pacing import HOUR
 from pronc_control.savings.tally import Steps, Tally, mean, with_count
 from pronc_control.trial import Standing
-from pronc_server import history, rows
+from pronc_server.steps import history, rows
 from pronc_server.store.store import Store
 
 PACE_STEPS = 200

@@ -9,8 +9,8 @@ from pronc_control.savings.account import Account
 from pronc_control.savings.estimate import MIN_ROUNDS
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Schedule
-from pronc_server.fleet import Fleet
-from pronc_server.session import Session
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.sessions.session import Session
 from pronc_server.trials import wire, words
 from pronc_server.trials.books import Books
 

@@ -4,9 +4,9 @@ from google.protobuf.message import Message
 
 from pronc_api.v1 import trials_pb2 as wire
 from pronc_control.savings.pacing import Request
-from pronc_server.access import Access
-from pronc_server.calls import Context, authorized
-from pronc_server.fleet import Fleet
+from pronc_server.access.grants import Access
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.rpc.calls import Context, authorized
 from pronc_server.trials import desk
 
 

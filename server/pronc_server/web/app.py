@@ -4,8 +4,8 @@ from pathlib import Path
 
 from aiohttp import web
 
-from pronc_server.access import Access
-from pronc_server.fleet import Fleet
+from pronc_server.access.grants import Access
+from pronc_server.fleet.fleet import Fleet
 from pronc_server.web.controls import Controls
 from pronc_server.web.gate import Gate, Handler, add_protective_headers
 from pronc_server.web.scrape import Scrape
@@ -43,7 +43,9 @@ def build_app(
 
 
 def _expiry(credentials: Path) -> float:
-    from pronc_server.credentials import expiry  # a server without TLS is spared its libraries
+    from pronc_server.access.credentials import (
+        expiry,  # a server without TLS is spared its libraries
+    )
 
     return expiry(credentials)
 

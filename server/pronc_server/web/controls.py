@@ -10,8 +10,8 @@ from pronc_api.v1.sessions_pb2 import SetModeRequest
 from pronc_control.config import Mode
 from pronc_control.savings import pacing
 from pronc_control.settings import InvalidInputError, Settings
-from pronc_server.fleet import Fleet
-from pronc_server.session_service import request_mode
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.rpc.session_service import request_mode
 from pronc_server.trials import desk, words
 from pronc_server.web.gate import GRANT, session_of
 

@@ -3,9 +3,9 @@
 import time
 from typing import NamedTuple
 
-from pronc_server import recovery
-from pronc_server.fleet import Fleet
-from pronc_server.session import Session
+from pronc_server.fleet import recovery
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.sessions.session import Session
 from pronc_server.store.records import Listing
 
 KEPT = 8

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_server import history
-from pronc_server.rows import DELEGATED, OVERRIDDEN, STEP, Layout
+from pronc_server.steps import history
+from pronc_server.steps.rows import DELEGATED, OVERRIDDEN, STEP, Layout
 from pronc_server.store.store import Store
 
 POINTS = 600

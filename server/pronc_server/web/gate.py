@@ -18,8 +18,8 @@ from aiohttp import web
 from grpc import StatusCode
 
 from pronc_api.limits import is_loopback
-from pronc_server.access import Access, Grant, Role, bearer, digest
-from pronc_server.fleet import Fleet
+from pronc_server.access.grants import Access, Grant, Role, bearer, digest
+from pronc_server.fleet.fleet import Fleet
 from pronc_server.refusal import RefusedError, as_refusal
 from pronc_server.store import sign_ins
 

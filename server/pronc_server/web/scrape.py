@@ -9,9 +9,9 @@ from aiohttp import web
 from grpc import StatusCode
 from prometheus_client import REGISTRY, Metric, generate_latest
 
-from pronc_server.fleet import Fleet
+from pronc_server.fleet.fleet import Fleet
 from pronc_server.refusal import RefusedError
-from pronc_server.status import Status
+from pronc_server.sessions.status import Status
 from pronc_server.store import reads
 from pronc_server.store.records import StoreError
 from pronc_server.web.gate import GRANT

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from pronc_server.status import Status
-from pronc_server.trouble import KINDS, Standing
+from pronc_server.sessions.status import Status
+from pronc_server.sessions.trouble import KINDS, Standing
 
 FAMILIES = {
     "pronc_store_up": "Whether the store answered this scrape.",

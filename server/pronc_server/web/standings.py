@@ -2,9 +2,9 @@
 
 from pronc_control.clock import DAY
 from pronc_control.trial import Interval
-from pronc_server.status import Status
+from pronc_server.sessions.status import Status
+from pronc_server.sessions.trouble import Standing
 from pronc_server.trials import wire, words
-from pronc_server.trouble import Standing
 from pronc_server.web.series import recent_cost
 from pronc_server.web.traces import Json
 

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Iterable
 from operator import itemgetter
 from typing import TypeVar
 
-from pronc_server.status import Status
-from pronc_server.trouble import Standing
+from pronc_server.sessions.status import Status
+from pronc_server.sessions.trouble import Standing
 
 T = TypeVar("T")
 

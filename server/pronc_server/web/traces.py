@@ -9,8 +9,8 @@ import numpy as np
 from pronc_api.convert import SOURCES
 from pronc_control.arrays import Array
 from pronc_control.learner import Plan
-from pronc_server import rows
-from pronc_server.status import Status
+from pronc_server.sessions.status import Status
+from pronc_server.steps import rows
 from pronc_server.web.envelope import Envelope
 
 Json = dict[str, Any]

@@ -6,14 +6,14 @@ import time
 from aiohttp import web
 
 from pronc_control.settings import InvalidInputError
-from pronc_server.fleet import Fleet
-from pronc_server.rows import Layout
-from pronc_server.session import Session
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.sessions.session import Session
+from pronc_server.sessions.trouble import Standing
+from pronc_server.steps.rows import Layout
 from pronc_server.store import reads
 from pronc_server.store.database import Database
 from pronc_server.store.records import Event
 from pronc_server.trials import desk, report
-from pronc_server.trouble import Standing
 from pronc_server.web import traces
 from pronc_server.web.copies import Copies
 from pronc_server.web.envelope import envelope

@@ -12,7 +12,7 @@ from pronc_control.auto.plan import planner
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
-from pronc_server import snapshot
+from pronc_server.store import snapshot
 
 STEPS, LATE = 1536, slice(768, None)
 

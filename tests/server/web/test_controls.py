@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 import pronc
 from benchmarks.rig import Server
 from benchmarks.tanks import Tanks, tanks_config
-from pronc_server import credentials
-from pronc_server.access import Grant
+from pronc_server.access import credentials
+from pronc_server.access.grants import Grant
 
 ORDERS = {"mode": {"mode": "off"}, "start-trial": {"block": 60}, "stop-trial": {}}
 SEND = """async ([control, session, order]) => {

@@ -2,8 +2,8 @@ import pytest
 
 from pronc_control.trial import Interval, Result, Schedule
 from pronc_control.trial import Standing as TrialStanding
-from pronc_server.status import Status
-from pronc_server.trouble import Standing
+from pronc_server.sessions.status import Status
+from pronc_server.sessions.trouble import Standing
 from pronc_server.web.standings import describe
 
 

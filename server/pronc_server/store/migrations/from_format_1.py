@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from pronc_server import snapshot
-from pronc_server.columns import Column, describe, signature
+from pronc_server.steps.columns import Column, describe, signature
+from pronc_server.store import snapshot
 from pronc_server.store.checksums import seal, seal_text
 from pronc_server.store.database import Database, Row
 

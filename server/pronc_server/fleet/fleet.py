@@ -9,19 +9,19 @@ from grpc import StatusCode
 
 from pronc_control.config import Config, check_name
 from pronc_control.steps import Reading
-from pronc_server import recovery
-from pronc_server.checkpoints import take_write
-from pronc_server.committer import Committer
-from pronc_server.idle import IdleWork
+from pronc_server.fleet import recovery
+from pronc_server.fleet.checkpoints import take_write
+from pronc_server.fleet.committer import Committer
+from pronc_server.fleet.studies import Studies
+from pronc_server.loop.idle import IdleWork
+from pronc_server.loop.turns import in_turns
 from pronc_server.refusal import MovedError, RefusedError, no_such_session
-from pronc_server.session import Session
-from pronc_server.status import Status
+from pronc_server.sessions.session import Session
+from pronc_server.sessions.status import Status
 from pronc_server.store import reads, writes
 from pronc_server.store.database import Database
 from pronc_server.store.records import Lease, Listing, Write
 from pronc_server.store.store import Store
-from pronc_server.studies import Studies
-from pronc_server.turns import in_turns
 
 CONCURRENT_RECOVERIES = 4
 TAKEOVERS = 8

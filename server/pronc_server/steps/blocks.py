@@ -10,8 +10,8 @@ from itertools import groupby
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_server.columns import described, rearrange, split
-from pronc_server.rows import DIGEST, STEP, TIME, Layout
+from pronc_server.steps.columns import described, rearrange, split
+from pronc_server.steps.rows import DIGEST, STEP, TIME, Layout
 from pronc_server.store.records import Block, Span
 
 

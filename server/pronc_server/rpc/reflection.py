@@ -8,9 +8,9 @@ from grpc_reflection.v1alpha.reflection import aio
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionResponse
 from grpc_reflection.v1alpha.reflection_pb2_grpc import add_ServerReflectionServicer_to_server
 
-from pronc_server.access import Access
-from pronc_server.calls import Context, abort, token_of
+from pronc_server.access.grants import Access
 from pronc_server.refusal import RefusedError
+from pronc_server.rpc.calls import Context, abort, token_of
 
 
 class ReflectionService:

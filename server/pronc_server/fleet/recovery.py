@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from pronc_api.convert import MODES
 from pronc_control.config import Config
 from pronc_control.steps import Reading
-from pronc_server import checkpoints, history, relearning, snapshot
-from pronc_server.journal import NO_LINEAGE
+from pronc_server.fleet import checkpoints, relearning
+from pronc_server.loop.turns import in_turns
 from pronc_server.refusal import no_such_session
-from pronc_server.rows import KIND, MODE, SKIPPED, STEP, Kind
-from pronc_server.session import Session
-from pronc_server.status import Status
-from pronc_server.store import reads
+from pronc_server.sessions.journal import NO_LINEAGE
+from pronc_server.sessions.session import Session
+from pronc_server.sessions.status import Status
+from pronc_server.steps import history
+from pronc_server.steps.rows import KIND, MODE, SKIPPED, STEP, Kind
+from pronc_server.store import reads, snapshot
 from pronc_server.store.database import Database
 from pronc_server.store.records import Claim, DamageError, Entry, Listing
 from pronc_server.store.store import Store
-from pronc_server.turns import in_turns
 
 
 async def start(name: str, config: Config, log: Sequence[Reading]) -> Session:

@@ -6,9 +6,9 @@ from pronc_control.conditions import Condition
 from pronc_control.controller import Controller
 from pronc_control.state import Stateful, stored
 from pronc_server import metrics
-from pronc_server.journal import Journal
-from pronc_server.trouble import SILENCE
-from pronc_server.watch import DRIVERS, Driver, Watch
+from pronc_server.sessions.journal import Journal
+from pronc_server.sessions.trouble import SILENCE
+from pronc_server.sessions.watch import DRIVERS, Driver, Watch
 
 TOLD_IN_FULL = 6
 """How many events of a burst on one topic are told before the rest are folded."""

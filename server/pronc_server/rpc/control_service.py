@@ -19,12 +19,12 @@ from pronc_control.modes import Modes
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import MAX_HISTORY, Decision
 from pronc_server import metrics
-from pronc_server.access import Access, Grant
-from pronc_server.calls import Context, abort, token_of
-from pronc_server.fleet import Change, Fleet
+from pronc_server.access.grants import Access, Grant
+from pronc_server.fleet.fleet import Change, Fleet
+from pronc_server.loop.turns import TURN_SECONDS, in_turns, next_turn
 from pronc_server.refusal import BehindError, RefusedError, as_refusal
-from pronc_server.session import Session
-from pronc_server.turns import TURN_SECONDS, in_turns, next_turn
+from pronc_server.rpc.calls import Context, abort, token_of
+from pronc_server.sessions.session import Session
 
 CLOCK_TOLERANCE = 86_400
 """Seconds by which a request may seem to come from the future, as after a clock is set back."""

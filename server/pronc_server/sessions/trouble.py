@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 from pronc_control import conditions
-from pronc_server.status import Status
+from pronc_server.sessions.status import Status
 
 KINDS = (
     *("damaged", "outside_limits", "silent"),

@@ -8,9 +8,9 @@ from collections.abc import Awaitable, Callable
 from grpc import StatusCode
 
 from pronc_server import metrics
-from pronc_server.fleet import Fleet
+from pronc_server.fleet.fleet import Fleet
 from pronc_server.refusal import RefusedError
-from pronc_server.session import Session
+from pronc_server.sessions.session import Session
 from pronc_server.store import reads, writes
 from pronc_server.store.records import StoreError
 

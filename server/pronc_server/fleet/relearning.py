@@ -16,12 +16,21 @@ from pronc_control.kinds import build_learner
 from pronc_control.state import State
 from pronc_control.steps import MAX_HISTORY, Reading
 from pronc_control.warm_start import study
-from pronc_server import history
-from pronc_server.journal import CHECKPOINT_ENTRIES
-from pronc_server.rows import COST, DELEGATED, HAS_APPLIED, MODE, OVERRIDDEN, STEP, TIME, Layout
+from pronc_server.loop.turns import in_turns
+from pronc_server.sessions.journal import CHECKPOINT_ENTRIES
+from pronc_server.steps import history
+from pronc_server.steps.rows import (
+    COST,
+    DELEGATED,
+    HAS_APPLIED,
+    MODE,
+    OVERRIDDEN,
+    STEP,
+    TIME,
+    Layout,
+)
 from pronc_server.store.database import Database
 from pronc_server.store.store import Store
-from pronc_server.turns import in_turns
 
 READINGS_AT_ONCE = 16
 """Between these a study can be cancelled, and another gets its turn."""

@@ -3,11 +3,11 @@
 from grpc import StatusCode
 
 from pronc_control.settings import InvalidInputError
-from pronc_server import checkpoints, relearning, snapshot
-from pronc_server.fleet import Fleet
+from pronc_server.fleet import checkpoints, relearning
+from pronc_server.fleet.fleet import Fleet
 from pronc_server.refusal import RefusedError
-from pronc_server.session import Session
-from pronc_server.store import reads
+from pronc_server.sessions.session import Session
+from pronc_server.store import reads, snapshot
 
 
 async def roll_back(fleet: Fleet, name: str, step: int, *, by: str) -> int:

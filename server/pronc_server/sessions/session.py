@@ -24,15 +24,15 @@ from pronc_control.settings import InvalidInputError
 from pronc_control.state import State, Stateful, stored
 from pronc_control.steps import Decision, Reading, check_length
 from pronc_server import metrics
-from pronc_server.chronicle import Chronicle, Notice
-from pronc_server.journal import Journal
-from pronc_server.ledger import Ledger
 from pronc_server.refusal import BehindError, RefusedError
-from pronc_server.rows import Head, Kind
-from pronc_server.status import Status
+from pronc_server.sessions.chronicle import Chronicle, Notice
+from pronc_server.sessions.journal import Journal
+from pronc_server.sessions.ledger import Ledger
+from pronc_server.sessions.status import Status
+from pronc_server.sessions.trouble import overdue
+from pronc_server.sessions.watch import Watch
+from pronc_server.steps.rows import Head, Kind
 from pronc_server.store.records import Lease
-from pronc_server.trouble import overdue
-from pronc_server.watch import Watch
 
 
 class Session(Stateful):

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterable
 
 from pronc_server import metrics
-from pronc_server.checkpoints import take_write
+from pronc_server.fleet.checkpoints import take_write
 from pronc_server.refusal import MovedError, RefusedError, as_refusal
-from pronc_server.session import Session
+from pronc_server.sessions.session import Session
 from pronc_server.store import writes
 from pronc_server.store.store import Store
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_server import blocks
-from pronc_server.rows import COST, HAS_APPLIED, STEP, TIME, Layout
+from pronc_server.steps import blocks
+from pronc_server.steps.rows import COST, HAS_APPLIED, STEP, TIME, Layout
 from pronc_server.store import reads
 from pronc_server.store.database import Database
 from pronc_server.store.reads import LAST_STEP

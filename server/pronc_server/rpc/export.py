@@ -7,10 +7,10 @@ from pronc_api.v1 import sessions_pb2 as wire
 from pronc_api.v1.config_pb2 import Mode
 from pronc_api.v1.control_pb2 import Source
 from pronc_control.settings import InvalidInputError
-from pronc_server import history
-from pronc_server.fleet import Fleet
-from pronc_server.rows import COST, MODE, SOURCE, STEP, TIME, TURN, TURNS, Layout
-from pronc_server.turns import in_turns
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.loop.turns import in_turns
+from pronc_server.steps import history
+from pronc_server.steps.rows import COST, MODE, SOURCE, STEP, TIME, TURN, TURNS, Layout
 
 
 async def responses(

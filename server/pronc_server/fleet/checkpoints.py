@@ -16,9 +16,9 @@ from pronc_control.kinds import build_learner
 from pronc_control.learner import Learner
 from pronc_control.state import State
 from pronc_control.steps import Decision
-from pronc_server import snapshot
-from pronc_server.rows import TARGETS, Layout
-from pronc_server.session import Session
+from pronc_server.sessions.session import Session
+from pronc_server.steps.rows import TARGETS, Layout
+from pronc_server.store import snapshot
 from pronc_server.store.records import Checkpoint, RestorePoint, Write
 
 

@@ -9,18 +9,19 @@ from pronc_api import convert
 from pronc_api.v1 import sessions_pb2 as wire
 from pronc_api.v1.control_pb2 import SOURCE_UNSPECIFIED
 from pronc_control.settings import InvalidInputError
-from pronc_server import export, upkeep
-from pronc_server.access import Access
-from pronc_server.calls import Context, authorized
-from pronc_server.fleet import Fleet
+from pronc_server.access.grants import Access
+from pronc_server.fleet import upkeep
+from pronc_server.fleet.fleet import Fleet
+from pronc_server.fleet.rollback import roll_back
+from pronc_server.loop.turns import in_turns
 from pronc_server.refusal import RefusedError
-from pronc_server.rollback import roll_back
-from pronc_server.session import Session
-from pronc_server.status import Status
+from pronc_server.rpc import export
+from pronc_server.rpc.calls import Context, authorized
+from pronc_server.sessions.session import Session
+from pronc_server.sessions.status import Status
+from pronc_server.sessions.trouble import Standing, is_live
 from pronc_server.store import reads
 from pronc_server.trials.wire import standing_to_wire
-from pronc_server.trouble import Standing, is_live
-from pronc_server.turns import in_turns
 
 SHOWN_EVENTS = 20
 

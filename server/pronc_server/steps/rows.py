@@ -24,7 +24,7 @@ from pronc_control.config import Config, Mode, Signal
 from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
 from pronc_control.steps import Decision, Reading, Turn
-from pronc_server.columns import Column, describe, signature
+from pronc_server.steps.columns import Column, describe, signature
 
 _HEAD = (
     *("step", "time", "kind", "skipped", "digest", "mode", "source", "cost", "curvature"),

@@ -17,7 +17,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from pydantic import ValidationError
 
 from pronc_control.settings import InvalidInputError
-from pronc_server.access import GRANTS, Grant, digest
+from pronc_server.access.grants import GRANTS, Grant, digest
 
 CERTIFICATE, KEY, TOKENS = "cert.pem", "key.pem", "tokens.json"
 FIRST_GRANTS = (Grant(name="control", role="control"), Grant(name="read", role="read"))

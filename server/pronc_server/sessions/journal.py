@@ -9,12 +9,12 @@ from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
 from pronc_control.state import State, Stateful, stored
 from pronc_control.steps import Decision, Reading
-from pronc_server import blocks
-from pronc_server.columns import rearrange
-from pronc_server.rows import DIGEST, STEP, Head, Layout
+from pronc_server.steps import blocks
+from pronc_server.steps.columns import rearrange
+from pronc_server.steps.rows import DIGEST, STEP, Head, Layout
 from pronc_server.store.records import Block, Entry, Event, RestorePoint
 
-log = logging.getLogger("pronc_server.session")
+log = logging.getLogger(__name__)
 
 CHECKPOINT_ENTRIES = 256
 """The most steps that a recovery replays."""

@@ -5,9 +5,9 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 
 from pronc_control.state import State
-from pronc_server import checkpoints, relearning, snapshot
-from pronc_server.session import Session
-from pronc_server.store import reads
+from pronc_server.fleet import checkpoints, relearning
+from pronc_server.sessions.session import Session
+from pronc_server.store import reads, snapshot
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store
 

@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 
 from pronc_server import metrics
-from pronc_server.access import Access, Grant, Role, bearer
+from pronc_server.access.grants import Access, Grant, Role, bearer
 from pronc_server.refusal import as_refusal
 
 Context = grpc.aio.ServicerContext[Any, Any]

@@ -7,7 +7,7 @@ That keeps most of the refitting out of the round trip.
 from collections import OrderedDict
 from selectors import DefaultSelector, SelectorKey
 
-from pronc_server.session import Session
+from pronc_server.sessions.session import Session
 
 
 class IdleWork(DefaultSelector):

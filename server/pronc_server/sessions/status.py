@@ -8,7 +8,7 @@ from pronc_control import trial as trials
 from pronc_control.conditions import Condition
 from pronc_control.config import Mode
 from pronc_control.steps import Source
-from pronc_server.watch import Driver
+from pronc_server.sessions.watch import Driver
 
 
 class Status(NamedTuple):

@@ -1,0 +1,1 @@
+"""Who may do what: tokens, their grants, and the folder of credentials."""

@@ -1,0 +1,1 @@
+"""Stored steps: a row for each, blocks of rows, and the history that they make."""
