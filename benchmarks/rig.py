@@ -37,6 +37,19 @@ def wait_until(condition: Callable[[], object], seconds: float = 60) -> None:
         time.sleep(0.02)
 
 
+def is_running(process: int) -> bool:
+    """Whether a process has any thread left but that of a zombie, and so may hold files."""
+    status = _status(process)
+    return bool(status) and not ("State:\tZ" in status and "Threads:\t1\n" in status)
+
+
+def _status(process: int) -> str:
+    try:
+        return Path(f"/proc/{process}/status").read_text()
+    except OSError:
+        return ""
+
+
 def find_program(name: str) -> str | None:
     """Look on the PATH, where `.ci/run` installs tools, and where Debian keeps servers."""
     folders = [
@@ -79,14 +92,29 @@ class Server:
         return self.process.wait(60)
 
     def kill(self) -> None:
+        """Kill the first process alone. Any workers end by themselves."""
+        workers = self.workers()
         self.process.kill()
         self.process.wait()
+        wait_until(lambda: not any(map(is_running, workers)))
 
     def pause(self) -> None:
-        self.process.send_signal(signal.SIGSTOP)
+        self._signal_all(signal.SIGSTOP)
 
     def resume(self) -> None:
-        self.process.send_signal(signal.SIGCONT)
+        self._signal_all(signal.SIGCONT)
+
+    def workers(self) -> list[int]:
+        """Return the ids of the worker processes. A lone server has none."""
+        if "--workers" not in self.command or self.process.poll() is not None:
+            return []
+        processes = (int(path.name) for path in Path("/proc").glob("[0-9]*"))
+        return [p for p in processes if f"PPid:\t{self.process.pid}\n" in _status(p)]
+
+    def _signal_all(self, number: int) -> None:
+        for worker in self.workers():
+            os.kill(worker, number)
+        self.process.send_signal(number)
 
     def get(self, path: str) -> str:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -101,6 +129,7 @@ class Server:
         return self.start()
 
     def __exit__(self, *_: object) -> None:
+        self.resume()
         self.kill()
 
 

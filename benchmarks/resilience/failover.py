@@ -1,6 +1,8 @@
-"""`python -m benchmarks.resilience.failover`: two replicas behind HAProxy, on PostgreSQL."""
+"""`python -m benchmarks.resilience.failover`: two replicas of two workers each, behind HAProxy."""
 
+import os
 import random
+import signal
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -21,13 +23,17 @@ def disturb(
     plants += [Plant(100 + seed, period=0.2) for seed in range(8)]
     url, moments, seconds = database.new_database(), random.Random(0), defaultdict(list)
     with (
-        Server(folder, store=url) as one,
-        Server(folder, store=url) as two,
+        Server(folder, "--workers", "2", store=url) as one,
+        Server(folder, "--workers", "2", store=url) as two,
         HAProxy(one, two) as proxy,
         running(plants, proxy.address),
     ):
         # A fault sends every plant to the other replica, so the next fault hits them all.
         for _ in range(rounds):
+            time.sleep(moments.uniform(0, 1))
+            os.kill(moments.choice(one.workers()), signal.SIGKILL)
+            seconds["kill -9 of a worker"].append(time_to_answers(plants))
+
             time.sleep(moments.uniform(0, 1))
             one.kill()
             seconds["kill -9"].append(time_to_answers(plants))

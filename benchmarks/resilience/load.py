@@ -13,16 +13,18 @@ import numpy as np
 import pronc
 from benchmarks.rig import wait_until
 from benchmarks.tanks import Tanks, tanks_config
+from pronc.values import Details, to_step
+from pronc_api.convert import reading_from_wire
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
-from pronc_control.steps import Reading
 from pronc_server.steps import history
 from pronc_server.steps.rows import KIND, Kind, Layout
 from pronc_server.store import reads
 from pronc_server.store.store import Store
 
 KINDS = ("auto", "combine", "select", "curvature", "bgd", "pbgd")
+HORIZON, FORECAST_EVERY = 48, 4
 
 
 class Plant:
@@ -42,7 +44,7 @@ class Plant:
             session, tanks = client.open(self.name, self.config), Tanks(self.seed)
             while not stop.wait(self.pace):
                 sent = time.monotonic()
-                action = session.step(tanks.y, cost=tanks.cost)
+                action = session.step(tanks.y, cost=tanks.cost, **self._ranges(len(self.actions)))
                 self.actions.append(action)
                 tanks.apply(action.u.tolist())
                 if action.source != "fallback" and self.answered_at < self.watch_from < sent:
@@ -51,11 +53,22 @@ class Plant:
     def undisturbed(self) -> list[list[float]]:
         """Return the actions of a run of the same length with no server to disturb."""
         controller, tanks, actions = Controller(self.config, build_learner), Tanks(self.seed), []
-        for _ in self.actions:
-            cost = np.nan if tanks.cost is None else tanks.cost
-            actions.append(controller.step(Reading(tanks.y, cost)).u)
+        for step in range(len(self.actions)):
+            sent = to_step(pronc.Reading(tanks.y, tanks.cost, **self._ranges(step)), self.config)
+            actions.append(controller.step(reading_from_wire(sent, np.nan)).u)
             tanks.apply(actions[-1])
         return actions
+
+    def _ranges(self, step: int) -> Details:
+        """`auto` must plan for a ceiling that keeps coming down to the setpoint."""
+        if self.config.controller.kind != "auto":
+            return {}
+        ceiling = np.where(np.arange(step, step + 1 + HORIZON) % 64 < 16, 50.0, 55.0)
+        now, *ahead = np.column_stack([ceiling, ceiling]).tolist()
+        return {
+            "keep_high": now,
+            "forecast": None if step % FORECAST_EVERY else {"keep_high": ahead},
+        }
 
 
 @contextmanager
@@ -82,7 +95,7 @@ def time_to_answers(plants: Sequence[Plant]) -> float:
 
 
 def audit(plants: Sequence[Plant], location: str) -> Counter[str]:
-    """Count the steps, and each way in which the store or the actions are wrong."""
+    """Count the steps, those of `auto`'s plans, and each way in which store or actions are wrong."""
     findings: Counter[str] = Counter()
     with closing(Store(location)) as store:
         for plant in plants:
@@ -94,6 +107,10 @@ def audit(plants: Sequence[Plant], location: str) -> Counter[str]:
             # A client fills in what the store lacks, so a loss shows as a row that it reported.
             refilled = answered[:shared] & (rows[:shared, KIND] != Kind.DECIDED)
             findings["steps"] += len(given)
+            if plant.config.controller.kind == "auto":
+                findings["planned"] += sum(
+                    a.source == "learner" and not a.reason for a in plant.actions
+                )
             findings["lost"] += int(refilled.sum()) + len(given) - shared
             findings["extra"] += len(rows) - shared
             findings["stored differently"] += _differing(rows[:shared, layout.u], given[:shared])

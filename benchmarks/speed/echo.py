@@ -8,7 +8,7 @@ import grpc
 
 from pronc_api.v1 import control_pb2 as wire
 from pronc_api.v1.control_pb2_grpc import add_ControlServiceServicer_to_server
-from pronc_server.server import GRPC_OPTIONS
+from pronc_server.workers.worker import GRPC_OPTIONS
 
 
 @cache

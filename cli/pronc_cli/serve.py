@@ -45,6 +45,9 @@ def serve(
     max_streams: Annotated[
         int, typer.Option(min=1, help="Refuse more open streams from plants than this.")
     ] = ServerOptions.max_streams,
+    workers: Annotated[
+        int, typer.Option(min=1, max=64, help="How many processes share the sessions: one a core.")
+    ] = ServerOptions.workers,
 ) -> None:
     """Run the service."""
     from pronc_server import server
@@ -65,6 +68,7 @@ def serve(
         idle_seconds,
         metric_sessions,
         max_streams,
+        workers,
     )
     configure_logging()
     try:

@@ -43,3 +43,5 @@ class ServerOptions:
     """How many sessions get series of their own in /metrics."""
     max_streams: int = 5_000
     """How many control streams may be open at once."""
+    workers: int = 1
+    """How many processes share the sessions."""

@@ -18,6 +18,9 @@ class RefusedError(Exception):
         self.code = code
         self.message = message
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return RefusedError, (self.code, self.message)
+
 
 class BehindError(RefusedError):
     """The server lacks the steps before the one that was sent."""

@@ -12,6 +12,8 @@ from pronc_server.loop.idle import IdleWork
 from pronc_server.steps import history
 from pronc_server.store import reads
 from pronc_server.store.store import Store, connector
+from pronc_server.workers import census
+from pronc_server.workers.crew import Crew
 
 
 @asynccontextmanager
@@ -65,6 +67,10 @@ async def rows(fleet, session, **bounds):
     layout = session.journal.layout
     pages = history.pages(fleet.store, session.lease.key, layout, **bounds)
     return np.vstack([np.empty((0, layout.width)), *[page async for page in pages]])
+
+
+async def statuses(fleet):
+    return await census.statuses(Crew(fleet), await fleet.store.read(reads.listings))
 
 
 async def told(fleet, session, kind):

@@ -17,7 +17,7 @@ from pronc_server.store.copy import copy_store
 from pronc_server.store.records import DamageError, StoreError
 from pronc_server.store.store import Store
 from tests.heater import Oven, heater_config
-from tests.server.bench import attach, connected, heat, rows, serving, taught, told
+from tests.server.bench import attach, connected, heat, rows, serving, statuses, taught, told
 
 CONFIG = heater_config("bgd")
 STEPS = 330
@@ -82,7 +82,7 @@ def go_on(location):
     async def run():
         outcomes = {}
         async with serving(location) as fleet:
-            assert len(await fleet.statuses()) == len(KEYS)
+            assert len(await statuses(fleet)) == len(KEYS)
             for name in KEYS:
                 session = await taught(fleet, name)
                 known = (session.next_step, session.writer, session.controller.setpoint)
@@ -173,7 +173,7 @@ def test_a_session_beyond_repair_is_refused_by_name_and_can_be_deleted(store):
                 await attach(fleet, "off", CONFIG)
             await heat(fleet, await fleet.load("bystander"), Oven(), 1)
             await fleet.delete("off")
-            assert len(await fleet.statuses()) == len(KEYS) - 1
+            assert len(await statuses(fleet)) == len(KEYS) - 1
 
     for blob in ("snapshots.body", "facts.body", "sessions.config"):
         damage(store, "off", blob)

@@ -41,8 +41,10 @@ def test_a_restart_changes_no_action(tmp_path, location, ending):
     assert [action.step for action in actions] == [*range(age + 200)]
 
 
-def test_kills_at_random_moments_lose_no_step_and_change_no_action(tmp_path):
-    findings = crash(tmp_path, kills=4)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_kills_at_random_moments_lose_no_step_and_change_no_action(tmp_path, workers):
+    findings = crash(tmp_path, kills=4, workers=workers)
+    del findings["planned"]
     assert findings.pop("steps") > 50
     assert not +findings
 

@@ -128,9 +128,9 @@ def test_a_mode_is_taken_at_the_step_after_it_unless_that_answer_was_lost():
 
 def test_failed_solves_reach_the_status_and_the_metric(monkeypatch):
     plant = Plant()
-    report, before = plant.session.controller.report(), metrics.SOLVE_FAILURES._value.get()
+    report, before = plant.session.controller.report(), metrics.SOLVE_FAILURES.total()
     monkeypatch.setattr(
         plant.session.controller, "report", lambda: report._replace(solve_failures=3)
     )
     assert plant.step(times=2).solve_failures == 3
-    assert metrics.SOLVE_FAILURES._value.get() == before + 3
+    assert metrics.SOLVE_FAILURES.total() == before + 3

@@ -31,7 +31,7 @@ from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store
 from tests.forked import forks
 from tests.heater import Oven, heater_config
-from tests.server.bench import connected, heat, rows, serving, taught, told
+from tests.server.bench import connected, heat, rows, serving, statuses, taught, told
 
 SESSIONS = ("oven", "paper", "stopped", "manual", "unused", "lax")
 TABLES = ("sessions", "snapshots", "journal", "history", "restore_points", "events", "pronc_format")
@@ -192,7 +192,7 @@ def test_a_kill_at_any_point_of_the_migration_loses_nothing(old, released):
 def test_damage_from_before_the_migration_stays_with_its_session_which_is_off(released):
     async def run():
         async with serving(released / "sessions.db") as fleet:
-            assert [s.name for s in await fleet.statuses() if s.damage] == ["manual"]
+            assert [s.name for s in await statuses(fleet) if s.damage] == ["manual"]
             oven = await taught(fleet, "oven")
             assert (oven.modes.mode, oven.next_step) == ("off", 581)
             assert 0 < len(await rows(fleet, oven)) < 581

@@ -13,7 +13,7 @@ from pronc_server.store import postgresql as driver
 from pronc_server.store import writes
 from pronc_server.store.records import StalledError, StoreError
 from tests.heater import Oven, heater_config
-from tests.server.bench import attach, connected, heat, rows, serving
+from tests.server.bench import attach, connected, heat, rows, serving, statuses
 
 IMPATIENT = driver.Patience(answer=0.5, idle=1)
 
@@ -92,7 +92,7 @@ def test_a_database_that_is_not_utf8_keeps_any_name_across_a_restart(postgresql)
             async with serving(url) as fleet:
                 session = await attach(fleet, name, heater_config(temperature={"unit": "°C"}))
                 await heat(fleet, session, Oven(), 2)
-                assert [(s.name, s.steps) for s in await fleet.statuses()] == [(name, steps)]
+                assert [(s.name, s.steps) for s in await statuses(fleet)] == [(name, steps)]
 
     asyncio.run(run())
 

@@ -70,5 +70,6 @@ def test_kills_pauses_and_a_database_restart_lose_nothing_behind_haproxy(tmp_pat
     program("haproxy"), program("initdb")
     with PostgreSQL() as database:
         findings, _ = disturb(tmp_path, database, rounds=1)
+    del findings["planned"]
     assert findings.pop("steps") > 100
     assert not +findings

@@ -80,7 +80,7 @@ class Access:
             return grant
         raise RefusedError(StatusCode.UNAUTHENTICATED, "the token is wrong or revoked")
 
-    async def reload(self) -> None:
+    def reload(self) -> None:
         """Take up tokens added or revoked since the last call. A broken file changes nothing."""
         try:
             if self._path and (text := self._path.read_bytes()) != self._text:

@@ -9,12 +9,13 @@ from grpc import StatusCode
 
 from pronc_control.config import Config, check_name
 from pronc_control.steps import Reading
+from pronc_server import metrics
 from pronc_server.fleet import recovery
 from pronc_server.fleet.checkpoints import take_write
 from pronc_server.fleet.committer import Committer
+from pronc_server.fleet.copies import Copies
 from pronc_server.fleet.studies import Studies
 from pronc_server.loop.idle import IdleWork
-from pronc_server.loop.turns import in_turns
 from pronc_server.refusal import MovedError, RefusedError, no_such_session
 from pronc_server.sessions.session import Session
 from pronc_server.sessions.status import Status
@@ -41,6 +42,7 @@ class Fleet:
         self._max_sessions = max_sessions
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._recoveries = asyncio.Semaphore(CONCURRENT_RECOVERIES)
+        self._copies = Copies(store)
         self._studies = Studies(store, self.committer.commit)
 
     async def load(self, name: str) -> Session:
@@ -59,6 +61,10 @@ class Fleet:
         if self.store.shared:
             return await recovery.follow(self.store, listing)
         return await self.load(name)
+
+    async def glance(self, listing: Listing) -> Session:
+        """Return the session itself if it runs here, or else a copy that may be a little behind."""
+        return self.current(listing) or await self._copies.get(listing)
 
     async def open(
         self, name: str, config: Config, attach: Change, log: Sequence[Reading]
@@ -99,6 +105,7 @@ class Fleet:
         self._studies.drop(session)
         if self.resident.get(session.name) is session:
             del self.resident[session.name]
+            metrics.RESIDENT.set(len(self.resident))
 
     async def listing(self, name: str) -> Listing:
         listing = await self.store.read(reads.listing, check_name(name, "session"))
@@ -115,20 +122,8 @@ class Fleet:
         return session if session and session.lease == listing.lease else None
 
     def status(self, listing: Listing) -> Status:
-        if session := self.current(listing):
-            return session.status()
-        if not listing.status:
-            return Status.damaged(listing.name, "its stored status is damaged until its next step")
-        status = Status.loads(listing.status)
-        if listing.last_step is None:
-            return status
-        return status._replace(steps=max(status.steps, listing.last_step + 1))
-
-    async def statuses(self) -> list[Status]:
-        """Describe every session in the store, by name, wherever it runs."""
-        listings = await self.store.read(reads.listings)
-        listings.sort(key=lambda listing: listing.name)
-        return [self.status(listing) async for listing in in_turns(listings)]
+        session = self.current(listing)
+        return session.status() if session else stored_status(listing)
 
     def _lock(self, name: str) -> asyncio.Lock:
         return self._locks.setdefault(check_name(name, "session"), asyncio.Lock())
@@ -141,7 +136,7 @@ class Fleet:
                 claim = await self.store.write(writes.claim, name)
                 if claim is None:
                     return None
-                session = self.resident[name] = await recovery.recover(self.store, name, claim)
+                self._admit(session := await recovery.recover(self.store, name, claim))
             await self._studies.begin(session)
         session.touched = time.monotonic()
         return session
@@ -157,8 +152,12 @@ class Fleet:
         if lease is None:
             return None
         session.lease = lease
-        self.resident[name] = session
+        self._admit(session)
         return session
+
+    def _admit(self, session: Session) -> None:
+        self.resident[session.name] = session
+        metrics.RESIDENT.set(len(self.resident))
 
     def _insert(self, database: Database, name: str, write: Write) -> Lease | None:
         self._check_room(database)  # others may have been created during a warm start
@@ -171,3 +170,12 @@ class Fleet:
                 f"the server has its limit of {self._max_sessions} sessions: "
                 "delete some, or raise --max-sessions",
             )
+
+
+def stored_status(listing: Listing) -> Status:
+    if not listing.status:
+        return Status.damaged(listing.name, "its stored status is damaged until its next step")
+    status = Status.loads(listing.status)
+    if listing.last_step is None:
+        return status
+    return status._replace(steps=max(status.steps, listing.last_step + 1))

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from time import monotonic
+from time import monotonic, perf_counter
 from typing import TypeVar
 
 T = TypeVar("T")
 
 TURN_SECONDS = 0.002
+WORK_SECONDS = 0.0005
+REST_SECONDS = 0.001
 
 
 async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
@@ -17,6 +19,20 @@ async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
         if monotonic() > end:
             end = await next_turn()
         yield item
+
+
+async def gently(items: Iterable[T]) -> AsyncIterator[T]:
+    """Yield the items, with rests in which a step can go all the way through.
+
+    `in_turns` lets the loop go round once, and a step needs several rounds. Unlike a plant, a
+    watcher can wait.
+    """
+    end = perf_counter() + WORK_SECONDS
+    for item in items:
+        yield item
+        if perf_counter() > end:
+            await asyncio.sleep(REST_SECONDS)
+            end = perf_counter() + WORK_SECONDS
 
 
 async def next_turn() -> float:

@@ -1,50 +1,36 @@
-"""The stream on which plants step. `control.proto` is its specification."""
+"""The stream on which plants step. Each request goes to the workers that have its sessions."""
 
-import math
 import time
 import uuid
-from collections.abc import AsyncIterator
-from functools import partial
+from collections.abc import AsyncIterator, Awaitable
 from typing import Any
 
 import grpc
 from grpc import StatusCode
 
-from pronc_api import convert
 from pronc_api.limits import MAX_STEPS_PER_MESSAGE
 from pronc_api.v1 import control_pb2 as wire
-from pronc_api.v1.config_pb2 import MODE_OFF
-from pronc_control.config import check_name
-from pronc_control.modes import Modes
-from pronc_control.settings import InvalidInputError
-from pronc_control.steps import MAX_HISTORY, Decision
 from pronc_server import metrics
 from pronc_server.access.grants import Access, Grant
-from pronc_server.fleet.fleet import Change, Fleet
-from pronc_server.loop.turns import TURN_SECONDS, in_turns, next_turn
-from pronc_server.refusal import BehindError, RefusedError, as_refusal
+from pronc_server.refusal import RefusedError
+from pronc_server.rpc.answers import answer, refuse
 from pronc_server.rpc.calls import Context, abort, token_of
-from pronc_server.sessions.session import Session
-
-CLOCK_TOLERANCE = 86_400
-"""Seconds by which a request may seem to come from the future, as after a clock is set back."""
+from pronc_server.workers.crew import Crew
 
 
 class ControlService:
-    def __init__(self, fleet: Fleet, access: Access, max_streams: int) -> None:
-        self._fleet = fleet
+    def __init__(self, crew: Crew, access: Access, max_streams: int) -> None:
+        self._crew = crew
         self._access = access
         self._max_streams = max_streams
-        self._streams = 0
-        metrics.STREAMS.set_function(lambda: self._streams)
         self.draining = False
 
     async def Control(self, _requests: AsyncIterator[Any], context: Context) -> None:
         token, stream = token_of(context), uuid.uuid4().hex
-        self._streams += 1
+        metrics.STREAMS.inc()
         try:
             self._access.authenticate(token)
-            if self._streams > self._max_streams:
+            if metrics.STREAMS.total() > self._max_streams:
                 raise RefusedError(
                     StatusCode.RESOURCE_EXHAUSTED,
                     f"the server has its limit of {self._max_streams} open streams: "
@@ -54,205 +40,60 @@ class ControlService:
                 if self.draining:
                     raise RefusedError(StatusCode.UNAVAILABLE, "the server is shutting down")
                 grant = self._access.authenticate(token)  # it may have been revoked since
-                await context.write(await self._answer(request, request.writer or stream, grant))
+                response = await self._route(request, request.writer or stream, grant)
+                response.clock = time.time()
+                await context.write(response)
         except RefusedError as error:
             await abort(context, error)
         finally:
-            self._streams -= 1
+            metrics.STREAMS.inc(-1)
 
-    async def _answer(
+    def _route(
         self, request: wire.ControlRequest, writer: str, grant: Grant
+    ) -> Awaitable[wire.ControlResponse]:
+        crew = self._crew
+        if crew.size == 1 or not (owners := [*map(crew.owner, _sessions(request))]):
+            return answer(crew.fleet, request, writer, grant)
+        if len(set(owners)) > 1:
+            return self._divide(request, owners, writer, grant)
+        return _settled(crew.ask_worker(owners[0], answer, request, writer, grant), request)
+
+    async def _divide(
+        self, request: wire.ControlRequest, owners: list[int], writer: str, grant: Grant
     ) -> wire.ControlResponse:
+        """Have each worker take its share of the steps, all at the same time."""
+        crew, steps = self._crew, request.steps.steps[:]
+        own_first = sorted(set(owners), key=lambda worker: worker != crew.index)
+        shares = {worker: wire.ControlRequest() for worker in own_first}
+        for owner, step in zip(owners, steps, strict=True):
+            shares[owner].steps.steps.append(step)
+        asked = {w: crew.ask_worker(w, answer, share, writer, grant) for w, share in shares.items()}
+        replies = {w: await _settled(asked[w], share) for w, share in shares.items()}
+        outcomes = {w: iter(reply.outcomes.outcomes[:]) for w, reply in replies.items()}
         response = wire.ControlResponse()
-        try:
-            match request.WhichOneof("request"):
-                case "steps":
-                    await self._steps(request.steps, writer, grant, response.outcomes)
-                case "open":
-                    grant.require("control", request.open.session)
-                    check_name(writer, "writer")
-                    await self._open(request.open, writer, grant, response.opened)
-                case "change_mode":
-                    change: Change = partial(_change_mode, request.change_mode, grant)
-                    await self._change(request.change_mode.session, writer, grant, change, response)
-                case "confirm":
-                    change = partial(_confirm, request.confirm)
-                    await self._change(request.confirm.session, writer, grant, change, response)
-                case "leave":
-                    await self._change(
-                        request.leave.session, writer, grant, Session.leave, response
-                    )
-                case _:
-                    kinds = "open, steps, change_mode, confirm, leave"
-                    raise InvalidInputError(f"request: set one of {kinds}")
-        except Exception as error:
-            _refuse(response.error, error)
-        response.clock = time.time()
+        response.outcomes.outcomes.extend([next(outcomes[owner]) for owner in owners])
         return response
 
-    async def _steps(
-        self, request: wire.Steps, writer: str, grant: Grant, reply: wire.Outcomes
-    ) -> None:
-        started, now, fleet = time.monotonic(), time.time(), self._fleet
-        steps = request.steps[:]  # a protobuf list is slow to iterate
-        _check_count("steps", len(steps), MAX_STEPS_PER_MESSAGE)
-        reply.SetInParent()
-        sessions, outcomes, turn_ends = [], [], started + TURN_SECONDS
-        # A session is looked up once. Or a step could succeed after the one before it had failed,
-        # and it would be too late to report that one again.
-        copies: dict[str, Session | RefusedError] = {}
-        for step in steps:  # not `in_turns`: starting its generator would cost a lone step dearly
-            if time.monotonic() > turn_ends:
-                turn_ends = await next_turn()
-            outcome, name = reply.outcomes.add(), step.session
-            try:
-                grant.require("control", name)
-                session = copies[name] = copies.get(name) or await self._copy_of(name, writer)
-                if isinstance(session, RefusedError):
-                    raise session
-                _require_writer(session, writer)
-                # Even a refusal waits for the commit: it may come from an outdated copy.
-                sessions.append(session)
-                outcomes.append(outcome)
-                session.touched = started
-                _write_action(outcome.action, session, *self._step(session, step, now))
-            except Exception as error:
-                _refuse(outcome.error, error)
-                if isinstance(error, BehindError):
-                    outcome.next_step = error.next_step
-        await fleet.committer.commit(sessions)
-        latency = time.monotonic() - started
-        for session, outcome in zip(sessions, outcomes, strict=True):
-            if session.fault:
-                _refuse(outcome.error, session.fault)
-            elif outcome.HasField("action"):
-                fleet.idle_work.add(session)
-                metrics.STEP_DURATION.observe(latency)
-                session.latency = 0.9 * (session.latency or latency) + 0.1 * latency
 
-    async def _copy_of(self, name: str, writer: str) -> Session | RefusedError:
-        session = self._fleet.resident.get(name)
-        if session is None or session.writer != writer:
-            try:
-                session = await self._fleet.load(name)
-            except Exception as error:
-                return as_refusal(error)
-        return session
-
-    def _step(self, session: Session, step: wire.Step, now: float) -> tuple[int, Decision]:
-        if session.fault:
-            raise session.fault
-        try:
-            return session.step(step, now)
-        except (RefusedError, InvalidInputError):
-            raise
-        except Exception as error:  # the step may be half taken
-            self._fleet.discard(session, refusal := as_refusal(error))
-            raise refusal from None
-
-    async def _open(
-        self, request: wire.Open, writer: str, grant: Grant, reply: wire.Opened
-    ) -> None:
-        _check_count("history", len(request.history), MAX_HISTORY)
-        config = convert.config_from_wire(request.config)
-        log = []
-        async for index, step in in_turns(enumerate(request.history)):
-            try:
-                log.append(convert.reading_from_wire(step, math.nan))
-                log[-1].check(config)
-            except InvalidInputError as error:
-                raise InvalidInputError(f"history[{index}].{error}") from None
-
-        def attach(session: Session) -> None:
-            session.attach(writer, config, grant.by("file"))
-            changed = session.modes.refile(config.mode)
-            if changed and request.config.mode and not request.keep_mode:
-                session.set_mode(config.mode, [], grant.by("file"), origin="file")
-
-        session, reply.created = await self._fleet.open(request.session, config, attach, log)
-        convert.write_targets(reply, session.controller)
-        reply.next_step, reply.identity = session.next_step, session.identity
-        reply.mode = convert.MODE_CODES[session.modes.mode]
-        _write_mode(reply.in_force, session.modes)
-        if session.last:
-            _write_action(reply.last_action, session, session.next_step - 1, session.last)
-        if session.watch.time is not None:
-            reply.last_time = session.watch.time
-
-    async def _change(
-        self, name: str, writer: str, grant: Grant, change: Change, reply: wire.ControlResponse
-    ) -> None:
-        """Make a change that only the session's writer may ask for."""
-        grant.require("control", name)
-
-        def as_writer(session: Session) -> None:
-            _require_writer(session, writer)
-            change(session)
-
-        session = await self._fleet.change(name, as_writer)
-        _write_mode(reply.done.in_force, session.modes)
+def _sessions(request: wire.ControlRequest) -> list[str]:
+    """Name a request's sessions, or none if it is to be refused whole."""
+    kind = request.WhichOneof("request")
+    if kind != "steps":
+        return [getattr(request, kind).session] if kind else []
+    steps = request.steps.steps[:]
+    return [step.session for step in steps] if len(steps) <= MAX_STEPS_PER_MESSAGE else []
 
 
-def _change_mode(request: wire.ChangeMode, grant: Grant, session: Session) -> None:
-    made = request.made if request.HasField("made") else None
-    if made is not None and not 0 <= made < session.modes.clock(time.time()) + CLOCK_TOLERANCE:
-        if request.mode != MODE_OFF:
-            raise InvalidInputError(f"made: {made} is no time that the server's clock has shown")
-        made = None  # a stop is never refused over a clock
-    mode = convert.mode_from_wire(request.mode)
-    known = request.known if request.HasField("known") else None
-    was_alone = session.last is not None and session.last.source == "fallback"
-    if known is None and was_alone and mode in ("manual", "shadow"):
-        known = session.watch.taken  # it may date from the outage that has just been reported
-    session.set_mode(
-        mode,
-        request.u[:],
-        grant.by("file" if request.from_file else "plant"),
-        origin="plant",
-        made=made,
-        known=known,
-    )
-
-
-def _confirm(request: wire.Confirm, session: Session) -> None:
-    if request.HasField("taken"):
-        session.confirm(request.taken)
-
-
-def _require_writer(session: Session, writer: str) -> None:
-    if session.writer != writer:
-        cause = "another client has opened it" if session.writer else "it is not open"
-        message = f"this client is not the writer of session {session.name!r}: {cause}"
-        raise RefusedError(StatusCode.ABORTED, message)
-
-
-def _check_count(field: str, count: int, most: int) -> None:
-    if count > most:
-        message = f"{field}: a message may carry {most}, not {count}"
-        raise RefusedError(StatusCode.RESOURCE_EXHAUSTED, message)
-
-
-def _write_action(action: wire.Action, session: Session, step: int, decision: Decision) -> None:
-    action.step = step
-    action.u.extend(decision.u)
-    action.source = convert.SOURCE_CODES[decision.source]
-    action.reason = decision.reason
-    action.mode = convert.MODE_CODES[session.modes.mode]
-    action.epoch = session.lease.epoch
-    action.turn = decision.turn
-    if decision.proposal:
-        action.proposal.extend(decision.proposal)
-    if not session.mode_taken:
-        _write_mode(action.in_force, session.modes)
-
-
-def _write_mode(message: wire.ModeInForce, modes: Modes) -> None:
-    message.mode = convert.MODE_CODES[modes.mode]
-    message.revision, message.made = modes.revision, modes.made
-    message.u.extend(modes.manual or ())
-
-
-def _refuse(reply: wire.Error, error: Exception) -> None:
-    refusal = as_refusal(error)
-    metrics.ERRORS[refusal.code].inc()
-    reply.code, reply.message = refusal.code.value[0], refusal.message
+async def _settled(
+    asked: Awaitable[wire.ControlResponse], request: wire.ControlRequest
+) -> wire.ControlResponse:
+    """Return a worker's answer. If it has gone, that costs only its own steps, not the stream."""
+    try:
+        return await asked
+    except RefusedError as error:
+        response = wire.ControlResponse()
+        for _ in request.steps.steps:
+            refuse(response.outcomes.outcomes.add().error, error)
+        if not request.HasField("steps"):
+            refuse(response.error, error)
+        return response

@@ -2,6 +2,7 @@
 
 import math
 import time
+from operator import attrgetter
 
 from grpc import StatusCode
 
@@ -22,20 +23,25 @@ from pronc_server.sessions.status import Status
 from pronc_server.sessions.trouble import Standing, is_live
 from pronc_server.store import reads
 from pronc_server.trials.wire import standing_to_wire
+from pronc_server.workers import census
+from pronc_server.workers.crew import Crew
 
 SHOWN_EVENTS = 20
 
 
 class SessionService:
-    def __init__(self, fleet: Fleet, access: Access) -> None:
-        self._fleet = fleet
+    def __init__(self, crew: Crew, access: Access) -> None:
+        self._crew = crew
+        self._fleet = crew.fleet
         self._access = access
 
     async def ListSessions(
         self, _request: wire.ListSessionsRequest, context: Context
     ) -> wire.ListSessionsResponse:
         async with authorized(self._access, context) as grant:
-            statuses = [s for s in await self._fleet.statuses() if grant.covers(s.name)]
+            listings = await self._fleet.store.read(reads.listings)
+            covered = sorted((s for s in listings if grant.covers(s.name)), key=attrgetter("name"))
+            statuses = await census.statuses(self._crew, covered)
             sessions = [_status_to_wire(status) async for status in in_turns(statuses)]
             return wire.ListSessionsResponse(sessions=sessions)
 
@@ -43,30 +49,11 @@ class SessionService:
         self, request: wire.GetSessionRequest, context: Context
     ) -> wire.GetSessionResponse:
         async with authorized(self._access, context, "read", request.session):
-            listing, read = await self._fleet.listing(request.session), self._fleet.store.read
-            points = await read(reads.restore_times, listing.lease.key)
-            events = await read(reads.events, listing.lease.key, limit=SHOWN_EVENTS)
-            return wire.GetSessionResponse(
-                status=_status_to_wire(self._fleet.status(listing)),
-                config=convert.config_to_wire(await self._fleet.stored_config(listing)),
-                snapshots=[wire.Snapshot(step=step, time=when) for step, when in points.items()],
-                events=[wire.Event(**event._asdict()) for event in events],
-                clock=time.time(),
-            )
+            return await self._crew.ask(_show, request.session)
 
     async def GetPlan(self, request: wire.GetPlanRequest, context: Context) -> wire.GetPlanResponse:
         async with authorized(self._access, context, "read", request.session):
-            session = await self._fleet.view(request.session)
-            response = wire.GetPlanResponse()
-            if plan := session.plan():
-                response.plan.step, response.plan.time = (
-                    session.next_step - 1,
-                    session.watch.time or 0,
-                )
-                *tables, response.plan.binding = plan
-                for field, table in zip(plan._fields, tables, strict=False):
-                    convert.write_table(getattr(response.plan, field), table)
-            return response
+            return await self._crew.ask(_plan, request.session)
 
     async def ExportHistory(self, request: wire.ExportHistoryRequest, context: Context) -> None:
         async with authorized(self._access, context, "read", request.session):
@@ -75,7 +62,8 @@ class SessionService:
 
     async def SetMode(self, request: wire.SetModeRequest, context: Context) -> wire.SetModeResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
-            revision = await request_mode(self._fleet, request, grant.by("command"))
+            by = grant.by("command")
+            revision = await self._crew.ask(request_mode, request.session, request, by)
             return wire.SetModeResponse(revision=revision)
 
     async def Rollback(
@@ -83,7 +71,7 @@ class SessionService:
     ) -> wire.RollbackResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
             by = grant.by("command")
-            step = await roll_back(self._fleet, request.session, request.step, by=by)
+            step = await self._crew.ask(roll_back, request.session, request.step, by=by)
             return wire.RollbackResponse(step=step)
 
     async def Prune(self, request: wire.PruneRequest, context: Context) -> wire.PruneResponse:
@@ -97,15 +85,11 @@ class SessionService:
         self, request: wire.DeleteSessionRequest, context: Context
     ) -> wire.DeleteSessionResponse:
         async with authorized(self._access, context, "control", request.session):
-            status = self._fleet.status(await self._fleet.listing(request.session))
-            if is_live(status, time.time()) and not request.force:
-                message = f"the plant of {status.name!r} is running: stop it first, or use force"
-                raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
-            await self._fleet.delete(request.session)
+            await self._crew.ask(_delete, request.session, force=request.force)
             return wire.DeleteSessionResponse()
 
 
-async def request_mode(fleet: Fleet, request: wire.SetModeRequest, by: str) -> int:
+async def request_mode(fleet: Fleet, name: str, request: wire.SetModeRequest, by: str) -> int:
     """Take an operator's request, and return the mode's revision once it is stored."""
     mode, revision = convert.mode_from_wire(request.mode), 0
 
@@ -116,8 +100,38 @@ async def request_mode(fleet: Fleet, request: wire.SetModeRequest, by: str) -> i
         session.set_mode(mode, request.u[:], by)
         revision = session.modes.revision
 
-    await fleet.change(request.session, change)
+    await fleet.change(name, change)
     return revision
+
+
+async def _show(fleet: Fleet, name: str) -> wire.GetSessionResponse:
+    listing, read = await fleet.listing(name), fleet.store.read
+    points = await read(reads.restore_times, listing.lease.key)
+    events = await read(reads.events, listing.lease.key, limit=SHOWN_EVENTS)
+    return wire.GetSessionResponse(
+        status=_status_to_wire(fleet.status(listing)),
+        config=convert.config_to_wire(await fleet.stored_config(listing)),
+        snapshots=[wire.Snapshot(step=step, time=when) for step, when in points.items()],
+        events=[wire.Event(**event._asdict()) for event in events],
+        clock=time.time(),
+    )
+
+
+async def _plan(fleet: Fleet, name: str) -> wire.GetPlanResponse:
+    session, response = await fleet.view(name), wire.GetPlanResponse()
+    if plan := session.plan():
+        response.plan.step, response.plan.time = session.next_step - 1, session.watch.time or 0
+        *tables, response.plan.binding = plan
+        for field, table in zip(plan._fields, tables, strict=False):
+            convert.write_table(getattr(response.plan, field), table)
+    return response
+
+
+async def _delete(fleet: Fleet, name: str, *, force: bool) -> None:
+    if is_live(fleet.status(await fleet.listing(name)), time.time()) and not force:
+        message = f"the plant of {name!r} is running: stop it first, or use force"
+        raise RefusedError(StatusCode.FAILED_PRECONDITION, message)
+    await fleet.delete(name)
 
 
 def _require_timely(request: wire.SetModeRequest, session: Session) -> None:

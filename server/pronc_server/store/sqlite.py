@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import IO, ClassVar
 
 from pronc_server.store.database import Database, Row
 from pronc_server.store.records import StoreError
@@ -17,7 +17,7 @@ INBOX_ROWS = 2048
 WAL_PAGES = 4096
 """At this size a commit moves the write-ahead log into the file, which holds the steps up briefly.
 
-Only the writing connection does so: in SQLite before 3.51.3 a checkpoint that overlaps another
+Only a commit does so, in its `Turn`: in SQLite before 3.51.3 a checkpoint that overlaps another
 connection's commit can corrupt the file (https://sqlite.org/wal.html, "The WAL-Reset Bug").
 """
 OLDEST_SQLITE = (3, 28)
@@ -118,6 +118,22 @@ class SQLite(Database):
 
     def close(self) -> None:
         self._connection.close()
+
+
+class Turn:
+    """Lets forked processes write one at a time. The kernel frees the turn of one that dies.
+
+    SQLite's own lock would not do: it leaves checkpoints out, and its waiters sleep and try again.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file.fileno()
+
+    def __enter__(self) -> None:
+        os.lockf(self._file, os.F_LOCK, 0)
+
+    def __exit__(self, *_: object) -> None:
+        os.lockf(self._file, os.F_ULOCK, 0)
 
 
 def refuse_if_emptied(path: Path) -> None:

@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryFile
 from typing import Concatenate, ParamSpec, TypeVar
 
 from pronc_server.store import schema, writes
 from pronc_server.store.database import Database
 from pronc_server.store.records import DamageError, StalledError, StoreError
-from pronc_server.store.sqlite import SQLite, drafting, flush_log, refuse_if_emptied, reserve
+from pronc_server.store.sqlite import SQLite, Turn, drafting, flush_log, refuse_if_emptied, reserve
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,24 +43,38 @@ def connector(location: str) -> Callable[[], Database]:
 
 
 @contextmanager
-def opened(location: str) -> Iterator[Database]:
-    """Yield the connection that writes, to a store that is created or upgraded if need be."""
+def prepared(location: str, writers: int = 1) -> Iterator[AbstractContextManager[None]]:
+    """Create or upgrade a store, and keep other servers from a file. Yield the turn to write.
+
+    No connection to the store stays open, so the writers may be forked.
+    """
     with ExitStack() as stack:
+        turn: AbstractContextManager[None] = nullcontext()
         if not is_url(location):
             stack.enter_context(closing(reserve(path := file_of(location))))
             refuse_if_emptied(path)
             if not path.exists():
                 with drafting(path) as draft, closing(SQLite(draft)) as new:
                     schema.prepare(new)
-        database = stack.enter_context(closing(connector(location)()))
-        schema.prepare(database)
+            if writers > 1:
+                turn = Turn(stack.enter_context(TemporaryFile(dir=path.parent)))
+        with closing(connector(location)()) as database:
+            schema.prepare(database)
+        yield turn
+
+
+@contextmanager
+def opened(location: str) -> Iterator[Database]:
+    """Yield the only connection that writes, to a store that is created or upgraded if need be."""
+    with prepared(location), closing(connector(location)()) as database:
         yield database
 
 
 class Store:
     """Writes happen one at a time, in the order asked. Reads run beside them, in threads."""
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, turn: AbstractContextManager[None] | None = None) -> None:
+        """With a `turn`, the store has been `prepared` already."""
         self.shared = is_url(location)
         """Whether other replicas may use it too."""
         self.stalled = False
@@ -67,7 +82,12 @@ class Store:
         self._location = location
         connect = connector(location)
         with ExitStack() as stack:
-            self._writer = stack.enter_context(opened(location))
+            self._turn = turn or stack.enter_context(prepared(location))
+            stack.push(self._turn.__exit__)
+            self._writer = stack.enter_context(closing(connect()))
+            stack.callback(self._turn.__enter__)  # closing may checkpoint
+            with self._turn:
+                self._writer.adopt()
             self._readers: SimpleQueue[Database] = SimpleQueue()
             for _ in range(READERS):
                 self._readers.put(stack.enter_context(closing(connect())))
@@ -82,7 +102,8 @@ class Store:
     ) -> T:
         if not self.shared:
             # A SQLite commit is a write to the page cache: quicker than a hop to a thread.
-            return change(self._writer, *args, **kwargs)
+            with self._turn:
+                return change(self._writer, *args, **kwargs)
         self._refuse_if_stalled()
         job = partial(self._write_or_stall, partial(change, self._writer, *args, **kwargs))
         return await asyncio.get_running_loop().run_in_executor(self._write_thread, job)

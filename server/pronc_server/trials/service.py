@@ -5,14 +5,14 @@ from google.protobuf.message import Message
 from pronc_api.v1 import trials_pb2 as wire
 from pronc_control.savings.pacing import Request
 from pronc_server.access.grants import Access
-from pronc_server.fleet.fleet import Fleet
 from pronc_server.rpc.calls import Context, authorized
 from pronc_server.trials import desk
+from pronc_server.workers.crew import Crew
 
 
 class TrialService:
-    def __init__(self, fleet: Fleet, access: Access) -> None:
-        self._fleet = fleet
+    def __init__(self, crew: Crew, access: Access) -> None:
+        self._crew = crew
         self._access = access
 
     async def StartTrial(
@@ -20,13 +20,13 @@ class TrialService:
     ) -> wire.StartTrialResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
             asked = Request(**_given(request, *Request._fields))
-            return await desk.start(self._fleet, request.session, asked, grant.by("command"))
+            return await self._crew.ask(desk.start, request.session, asked, grant.by("command"))
 
     async def StopTrial(
         self, request: wire.StopTrialRequest, context: Context
     ) -> wire.StopTrialResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
-            await desk.stop(self._fleet, request.session, grant.by("command"))
+            await self._crew.ask(desk.stop, request.session, grant.by("command"))
             return wire.StopTrialResponse()
 
     async def GetSavings(
@@ -34,7 +34,7 @@ class TrialService:
     ) -> wire.GetSavingsResponse:
         async with authorized(self._access, context, "read", request.session):
             dates = _given(request, "since", "until")
-            return await desk.savings(self._fleet, request.session, **dates)
+            return await self._crew.ask(desk.savings, request.session, **dates)
 
 
 def _given(request: Message, *fields: str) -> dict[str, float]:

@@ -5,20 +5,20 @@ from pathlib import Path
 from aiohttp import web
 
 from pronc_server.access.grants import Access
-from pronc_server.fleet.fleet import Fleet
 from pronc_server.web.controls import Controls
 from pronc_server.web.gate import Gate, Handler, add_protective_headers
 from pronc_server.web.scrape import Scrape
 from pronc_server.web.views import Views
+from pronc_server.workers.crew import Crew
 
 STATIC = Path(__file__).with_name("static")
 
 
 def build_app(
-    fleet: Fleet, access: Access, metric_sessions: int, credentials: Path | None = None
+    crew: Crew, access: Access, metric_sessions: int, certificate_expiry: float | None = None
 ) -> web.Application:
-    scrape = Scrape(fleet, metric_sessions, _expiry(credentials) if credentials else None)
-    gate, views, controls = Gate(access, fleet), Views(fleet), Controls(fleet)
+    scrape = Scrape(crew, metric_sessions, certificate_expiry)
+    gate, views, controls = Gate(access, crew), Views(crew), Controls(crew)
     app = web.Application(middlewares=[gate.guard], client_max_size=4096)
     app.on_response_prepare.append(add_protective_headers)
     app.add_routes(
@@ -40,14 +40,6 @@ def build_app(
         ]
     )
     return app
-
-
-def _expiry(credentials: Path) -> float:
-    from pronc_server.access.credentials import (
-        expiry,  # a server without TLS is spared its libraries
-    )
-
-    return expiry(credentials)
 
 
 async def _healthz(_request: web.Request) -> web.Response:

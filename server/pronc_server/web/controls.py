@@ -14,6 +14,7 @@ from pronc_server.fleet.fleet import Fleet
 from pronc_server.rpc.session_service import request_mode
 from pronc_server.trials import desk, words
 from pronc_server.web.gate import GRANT, session_of
+from pronc_server.workers.crew import Crew
 
 S = TypeVar("S", bound=Settings)
 
@@ -36,30 +37,31 @@ class _TrialOrder(Settings):
 class Controls:
     """Each answers once the change is stored, with what tells when the plant has taken it."""
 
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
+    def __init__(self, crew: Crew) -> None:
+        self._crew = crew
 
     async def set_mode(self, request: web.Request) -> web.Response:
         name, by, order = await _read(request, _ModeOrder)
         message = SetModeRequest(
             session=name, mode=MODE_CODES[order.mode], **order.model_dump(exclude={"mode"})
         )
-        revision = await request_mode(self._fleet, message, by)
+        revision = await self._crew.ask(request_mode, name, message, by)
         return web.json_response({"revision": revision})
 
     async def start_trial(self, request: web.Request) -> web.Response:
         name, by, order = await _read(request, _TrialOrder)
-        started = await desk.start(self._fleet, name, pacing.Request(**order.model_dump()), by)
+        started = await self._crew.ask(desk.start, name, pacing.Request(**order.model_dump()), by)
         notes = [f"A figure takes {words.span(started.wait)}.", *started.cautions]
-        return web.json_response({"steps": await self._steps(name), "notes": notes})
+        return web.json_response({"steps": await self._crew.ask(_steps, name), "notes": notes})
 
     async def stop_trial(self, request: web.Request) -> web.Response:
         name, by, _ = await _read(request, Settings)
-        await desk.stop(self._fleet, name, by)
-        return web.json_response({"steps": await self._steps(name), "notes": []})
+        await self._crew.ask(desk.stop, name, by)
+        return web.json_response({"steps": await self._crew.ask(_steps, name), "notes": []})
 
-    async def _steps(self, name: str) -> int:
-        return self._fleet.status(await self._fleet.listing(name)).steps
+
+async def _steps(fleet: Fleet, name: str) -> int:
+    return fleet.status(await fleet.listing(name)).steps
 
 
 async def _read(request: web.Request, kind: type[S]) -> tuple[str, str, S]:

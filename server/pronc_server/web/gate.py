@@ -19,9 +19,9 @@ from grpc import StatusCode
 
 from pronc_api.limits import is_loopback
 from pronc_server.access.grants import Access, Grant, Role, bearer, digest
-from pronc_server.fleet.fleet import Fleet
 from pronc_server.refusal import RefusedError, as_refusal
 from pronc_server.store import sign_ins
+from pronc_server.workers.crew import Crew
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -52,8 +52,8 @@ PROTECTIVE_HEADERS = {
 
 
 class Gate:
-    def __init__(self, access: Access, fleet: Fleet) -> None:
-        self._fleet = fleet
+    def __init__(self, access: Access, crew: Crew) -> None:
+        self._crew = crew
         self._access = access
 
     @web.middleware
@@ -83,7 +83,7 @@ class Gate:
             return _see_other(view)
         key, expires = secrets.token_urlsafe(32), time.time() + COOKIE_SECONDS
         cookie = digest(key)
-        await self._fleet.store.write(sign_ins.add, digest(cookie), digest(token), expires)
+        await self._crew.fleet.store.write(sign_ins.add, digest(cookie), digest(token), expires)
         response = _see_other(f"{view}#key={key}")
         response.set_cookie(
             cookie_name(request),
@@ -98,7 +98,7 @@ class Gate:
     async def sign_out(self, request: web.Request) -> web.Response:
         response = _see_other("./")
         if cookie := request.cookies.get(cookie_name(request)):
-            await self._fleet.store.write(sign_ins.remove, digest(cookie))
+            await self._crew.fleet.store.write(sign_ins.remove, digest(cookie))
             response.del_cookie(cookie_name(request), secure=True)
         return response
 
@@ -107,7 +107,7 @@ class Gate:
         cookie = request.cookies.get(cookie_name(request))
         if token or not cookie or not self._access.required:
             return self._access.authenticate(token)
-        signed_with = await self._fleet.store.read(sign_ins.token_of, digest(cookie))
+        signed_with = await self._crew.fleet.store.read(sign_ins.token_of, digest(cookie))
         if signed_with is None:
             raise RefusedError(StatusCode.UNAUTHENTICATED, "this sign-in has ended")
         grant = self._access.recognise(signed_with)

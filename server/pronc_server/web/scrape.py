@@ -1,22 +1,24 @@
-"""`/metrics`: this process's counts, then the sessions' series."""
+"""`/metrics`: this server's counts, then the sessions' series."""
 
 import asyncio
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from aiohttp import web
 from grpc import StatusCode
-from prometheus_client import REGISTRY, Metric, generate_latest
+from prometheus_client import Metric, generate_latest
 
-from pronc_server.fleet.fleet import Fleet
+from pronc_server import metrics
+from pronc_server.loop.turns import gently
 from pronc_server.refusal import RefusedError
 from pronc_server.sessions.status import Status
 from pronc_server.store import reads
 from pronc_server.store.records import StoreError
 from pronc_server.web.gate import GRANT
 from pronc_server.web.series import FAMILIES, Line, fleet_lines, session_lines
-from pronc_server.web.survey import gently, survey
+from pronc_server.web.survey import survey
+from pronc_server.workers import census
+from pronc_server.workers.crew import Crew
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 STORE_PATIENCE = 3.0
@@ -27,8 +29,8 @@ LINES_AT_ONCE = 50
 class Scrape:
     """Only the first `cap` sessions get series of their own, and trouble comes first."""
 
-    def __init__(self, fleet: Fleet, cap: int, certificate_expiry: float | None) -> None:
-        self._fleet = fleet
+    def __init__(self, crew: Crew, cap: int, certificate_expiry: float | None) -> None:
+        self._crew = crew
         self._cap = cap
         self._certificate_expiry = certificate_expiry
 
@@ -49,13 +51,15 @@ class Scrape:
         parts = [part async for part in gently(_render(lines))]
         return web.Response(body=b"".join(parts), headers={"Content-Type": CONTENT_TYPE})
 
-    async def _statuses(self) -> tuple[Iterator[Status], bool]:
+    async def _statuses(self) -> tuple[list[Status], bool]:
         """Return the store's sessions, or else those in memory, and whether the store answered."""
-        with suppress(StoreError, TimeoutError):
+        store = self._crew.fleet.store
+        try:
             async with asyncio.timeout(STORE_PATIENCE):
-                listings = await self._fleet.store.read(reads.listings)
-                return map(self._fleet.status, listings), not self._fleet.store.stalled
-        return (session.status() for session in list(self._fleet.resident.values())), False
+                listings = await store.read(reads.listings)
+        except (StoreError, TimeoutError):
+            return [*(await census.running(self._crew)).values()], False
+        return await census.statuses(self._crew, listings), not store.stalled
 
 
 class _Collected(NamedTuple):
@@ -67,7 +71,7 @@ class _Collected(NamedTuple):
 
 def _render(lines: list[Line]) -> Iterator[bytes]:
     """Yield the text a little at a time, as all of it at once would hold up the steps."""
-    for metric in REGISTRY.collect():
+    for metric in metrics.collect():
         yield generate_latest(_Collected(metric))
     for name, description in FAMILIES.items():
         own = [line for line in lines if line[0] == name]

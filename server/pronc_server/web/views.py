@@ -2,11 +2,13 @@
 
 import logging
 import time
+from collections.abc import Mapping
 
 from aiohttp import web
 
 from pronc_control.settings import InvalidInputError
 from pronc_server.fleet.fleet import Fleet
+from pronc_server.loop.turns import gently
 from pronc_server.sessions.session import Session
 from pronc_server.sessions.trouble import Standing
 from pronc_server.steps.rows import Layout
@@ -15,11 +17,12 @@ from pronc_server.store.database import Database
 from pronc_server.store.records import Event
 from pronc_server.trials import desk, report
 from pronc_server.web import traces
-from pronc_server.web.copies import Copies
 from pronc_server.web.envelope import envelope
 from pronc_server.web.gate import GRANT, cookie_name, session_of
 from pronc_server.web.standings import describe
-from pronc_server.web.survey import gently, survey
+from pronc_server.web.survey import survey
+from pronc_server.workers import census
+from pronc_server.workers.crew import Crew
 
 log = logging.getLogger(__name__)
 
@@ -33,16 +36,16 @@ CHANGES = ("mode", "config", "trial", "rollback")
 
 
 class Views:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
-        self._copies = Copies(fleet)
+    def __init__(self, crew: Crew) -> None:
+        self._crew = crew
 
     async def sessions(self, request: web.Request) -> web.Response:
         """The first `rows` sessions whose names contain `filter`, trouble first."""
         grant, wanted = request[GRANT], request.query.get("filter", "").casefold()
-        rows = min(_number(request, "rows", FLEET_ROWS), MOST_FLEET_ROWS)
-        listings = await self._fleet.store.read(reads.listings)
-        standings = await survey(self._fleet.status(s) for s in listings if grant.covers(s.name))
+        rows = min(_number(request.query, "rows", FLEET_ROWS), MOST_FLEET_ROWS)
+        listings = await self._crew.fleet.store.read(reads.listings)
+        covered = [listing for listing in listings if grant.covers(listing.name)]
+        standings = await survey(await census.statuses(self._crew, covered))
         matches = [s for s in standings if wanted in s.status.name.casefold()]
         calm = [standing.status for standing in standings if not standing.troubles]
         return _reply(
@@ -58,44 +61,52 @@ class Views:
 
     async def session(self, request: web.Request) -> web.Response:
         """A session, and its history from step `first` to `last`, or for its last `span` steps."""
-        listing, store = await self._fleet.listing(session_of(request, "read")), self._fleet.store
-        config, session = await self._fleet.stored_config(listing), await self._copies.get(listing)
-        status = self._fleet.status(listing)
-        first, last = _window(request, status.steps)
-        # Nothing is awaited since the status was taken, so the plan starts where the history ends.
-        ahead = last + 1 >= status.steps and status.mode not in ("manual", "off")
-        plan = _plan(session) if ahead else None
-        key, layout = listing.lease.key, Layout(config)
-        points = await envelope(store, key, layout, first, last)
-        # A change of mode belongs to the step to come, which may be one past the last.
-        events = await store.read(_read_events, key, first, last + 1)
-        return _reply(
-            request,
-            status=describe(Standing.of(status, time.time())),
-            config=config.model_dump(mode="json", include={"inputs", "outputs", "context"}),
-            baseline=config.baseline.kind,
-            action=session.last and session.last.u,
-            events=[event._asdict() for event in events],
-            events_omitted=len(events) >= EVENTS,
-            changes=[event._asdict() for event in await store.read(_read_changes, key)],
-            first=first,
-            history=traces.history(points, layout, status, session.ledger.comparators),
-            plan=plan,
-        )
+        name = session_of(request, "read")
+        return _reply(request, **await self._crew.ask(_session, name, dict(request.query)))
 
     async def response(self, request: web.Request) -> web.Response:
         """The learned step response, by output and then by input."""
-        session = await self._copies.get(await self._fleet.listing(session_of(request, "read")))
-        step, response = session.next_step, session.failsafe.learner.step_response()
-        if response is None:
-            return _reply(request, step=step, curves=None)
-        curves = [list(map(traces.pack, output)) for output in response.transpose(1, 2, 0)]
-        return _reply(request, step=step, curves=curves)
+        return _reply(request, **await self._crew.ask(_response, session_of(request, "read")))
 
     async def report(self, request: web.Request) -> web.Response:
         """What `pronc savings --out` writes."""
-        savings = await desk.savings(self._fleet, session_of(request, "read"))
+        savings = await self._crew.ask(desk.savings, session_of(request, "read"))
         return web.Response(text=report.render(savings), content_type="text/html")
+
+
+async def _session(fleet: Fleet, name: str, query: Mapping[str, str]) -> dict[str, object]:
+    listing, store = await fleet.listing(name), fleet.store
+    config, session = await fleet.stored_config(listing), await fleet.glance(listing)
+    status = fleet.status(listing)
+    first, last = _window(query, status.steps)
+    # Nothing is awaited since the status was taken, so the plan starts where the history ends.
+    ahead = last + 1 >= status.steps and status.mode not in ("manual", "off")
+    plan = _plan(session) if ahead else None
+    key, layout = listing.lease.key, Layout(config)
+    points = await envelope(store, key, layout, first, last)
+    # A change of mode belongs to the step to come, which may be one past the last.
+    events = await store.read(_read_events, key, first, last + 1)
+    return {
+        "status": describe(Standing.of(status, time.time())),
+        "config": config.model_dump(mode="json", include={"inputs", "outputs", "context"}),
+        "baseline": config.baseline.kind,
+        "action": session.last and session.last.u,
+        "events": [event._asdict() for event in events],
+        "events_omitted": len(events) >= EVENTS,
+        "changes": [event._asdict() for event in await store.read(_read_changes, key)],
+        "first": first,
+        "history": traces.history(points, layout, status, session.ledger.comparators),
+        "plan": plan,
+    }
+
+
+async def _response(fleet: Fleet, name: str) -> dict[str, object]:
+    session = await fleet.glance(await fleet.listing(name))
+    step, response = session.next_step, session.failsafe.learner.step_response()
+    if response is None:
+        return {"step": step, "curves": None}
+    curves = [list(map(traces.pack, output)) for output in response.transpose(1, 2, 0)]
+    return {"step": step, "curves": curves}
 
 
 def _reply(request: web.Request, **fields: object) -> web.Response:
@@ -114,17 +125,17 @@ def _plan(session: Session) -> traces.Json | None:
     return plan and traces.plan(plan, session.next_step - 1)
 
 
-def _number(request: web.Request, field: str, default: int) -> int:
-    text = request.query.get(field, str(default))
+def _number(query: Mapping[str, str], field: str, default: int) -> int:
+    text = query.get(field, str(default))
     if not (text.isascii() and text.isdecimal() and len(text) <= 18):
         raise InvalidInputError(f"{field}: {text[:40]!r} is not a whole number")
     return int(text)
 
 
-def _window(request: web.Request, steps: int) -> tuple[int, int]:
+def _window(query: Mapping[str, str], steps: int) -> tuple[int, int]:
     newest = max(steps - 1, 0)
-    last = min(_number(request, "last", newest), newest)
-    first = _number(request, "first", max(last + 1 - _number(request, "span", last + 1), 0))
+    last = min(_number(query, "last", newest), newest)
+    first = _number(query, "first", max(last + 1 - _number(query, "span", last + 1), 0))
     return min(first, last), last
 
 

@@ -4,9 +4,9 @@ import time
 from typing import NamedTuple
 
 from pronc_server.fleet import recovery
-from pronc_server.fleet.fleet import Fleet
 from pronc_server.sessions.session import Session
 from pronc_server.store.records import Listing
+from pronc_server.store.store import Store
 
 KEPT = 8
 FRESH_SECONDS = 5.0
@@ -20,21 +20,19 @@ class _Copy(NamedTuple):
 
 
 class Copies:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._copies: dict[int, _Copy] = {}
         """By the session's key, the last used last."""
 
     async def get(self, listing: Listing) -> Session:
-        """Return the session itself if it runs here, or else a copy that may be a little behind."""
-        if session := self._fleet.current(listing):
-            return session
+        """Return a copy that may be a little behind."""
         key = listing.lease.key
         copy = self._copies.pop(key, None)
         if copy is None or (
             copy.listing != listing and time.monotonic() > copy.made + FRESH_SECONDS
         ):
-            session = await recovery.follow(self._fleet.store, listing)
+            session = await recovery.follow(self._store, listing)
             copy = _Copy(listing, time.monotonic(), session)
         self._copies[key] = copy
         if len(self._copies) > KEPT:
