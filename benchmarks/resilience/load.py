@@ -95,7 +95,7 @@ def time_to_answers(plants: Sequence[Plant]) -> float:
 
 
 def audit(plants: Sequence[Plant], location: str) -> Counter[str]:
-    """Count the steps, those of `auto`'s plans, and each way in which store or actions are wrong."""
+    """Count the steps, the planned ones, and each way in which the store or an action is wrong."""
     findings: Counter[str] = Counter()
     with closing(Store(location)) as store:
         for plant in plants:
