@@ -126,11 +126,9 @@ def test_a_mode_is_taken_at_the_step_after_it_unless_that_answer_was_lost():
     assert plant.step().mode_taken
 
 
-def test_failed_solves_reach_the_status_and_the_metric(monkeypatch):
+def test_failed_solves_reach_the_status_and_the_metric():
     plant = Plant()
-    report, before = plant.session.controller.report(), metrics.SOLVE_FAILURES.total()
-    monkeypatch.setattr(
-        plant.session.controller, "report", lambda: report._replace(solve_failures=3)
-    )
+    before = metrics.SOLVE_FAILURES.total()
+    plant.session.failsafe.unsolved += 3
     assert plant.step(times=2).solve_failures == 3
     assert metrics.SOLVE_FAILURES.total() == before + 3

@@ -42,6 +42,8 @@ def keep_restore_point(session: Session) -> None:
     learner, journal = session.failsafe.learner, session.journal
     if not journal.wants_relearning:
         body = snapshot.encode(_learner_tag(learner, journal.layout) | {"state": learner.state()})
+        if not session.large:  # its megabytes would hold up the loop
+            body = snapshot.compress(body)
         journal.keep(RestorePoint(session.next_step, time.time(), body))
 
 

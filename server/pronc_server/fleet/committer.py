@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 from pronc_server import metrics
 from pronc_server.fleet.checkpoints import take_write
+from pronc_server.loop import aside
 from pronc_server.refusal import MovedError, RefusedError, as_refusal
 from pronc_server.sessions.session import Session
 from pronc_server.store import writes
@@ -24,18 +25,25 @@ class Committer:
     def __init__(self, store: Store, discard: Callable[[Session, RefusedError], None]) -> None:
         self._store = store
         self._discard = discard
-        self._dirty: dict[Session, None] = {}
+        self._dirty: dict[Session, bool] = {}
+        """The next group. Once it is stored, it says which sessions were passed over as busy."""
         self._waiting: list[asyncio.Future[None]] = []
         self._flusher: asyncio.Task[None] | None = None
         self._last_commit = 0.0
         self._failing = False
 
-    async def commit(self, sessions: Iterable[Session]) -> None:
+    async def commit(self, sessions: Sequence[Session]) -> None:
         """Wait until each is stored or discarded. One with no changes has its lease checked."""
         group = self._dirty
+        await self._join(group, sessions)
+        for session in filter(group.get, sessions):
+            await aside.free(session)
+            await self.commit([session])
+
+    async def _join(self, group: dict[Session, bool], sessions: Sequence[Session]) -> None:
         busy = bool(group) or time.monotonic() - self._last_commit < BUSY_SECONDS
         for session in sessions:
-            group[session] = None
+            group[session] = False
         if self._store.shared:
             # The write waits for the network, so it gets a task that no caller's end can cancel.
             self._flusher = self._flusher or asyncio.create_task(self._flush_for_waiters())
@@ -63,7 +71,11 @@ class Committer:
         batch = {}
         for session in sessions:
             try:
-                if session.fault is None:
+                if session.busy:
+                    sessions[session] = True
+                elif session.fault:
+                    self._discard(session, session.fault)
+                else:
                     batch[session] = take_write(session)
             except Exception as error:
                 self._discard(session, as_refusal(error))

@@ -15,6 +15,7 @@ from pronc_server.fleet.checkpoints import take_write
 from pronc_server.fleet.committer import Committer
 from pronc_server.fleet.copies import Copies
 from pronc_server.fleet.studies import Studies
+from pronc_server.loop import aside
 from pronc_server.loop.idle import IdleWork
 from pronc_server.refusal import MovedError, RefusedError, no_such_session
 from pronc_server.sessions.session import Session
@@ -83,6 +84,7 @@ class Fleet:
         """Make a change to a session, and return once it is stored."""
         for _ in range(TAKEOVERS):
             session = await self.load(name)
+            await aside.free(session)
             change(session)
             await self.committer.commit([session])
             if not isinstance(session.fault, MovedError):
@@ -131,6 +133,8 @@ class Fleet:
     async def _find(self, name: str) -> Session | None:
         if (session := self.resident.get(name)) and self.store.shared:
             await self.committer.commit([session])
+        if session and session.fault:
+            self.discard(session, session.fault)
         if session is None or session.fault:
             async with self._recoveries:
                 claim = await self.store.write(writes.claim, name)

@@ -1,11 +1,13 @@
 """Builds a session in memory: a new one from a log, or a stored one from what is sound of it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pronc_api.convert import MODES
 from pronc_control.config import Config
 from pronc_control.steps import Reading
 from pronc_server.fleet import checkpoints, relearning
+from pronc_server.loop import aside
 from pronc_server.loop.turns import in_turns
 from pronc_server.refusal import no_such_session
 from pronc_server.sessions.journal import NO_LINEAGE
@@ -115,7 +117,7 @@ async def _replay(session: Session, entries: list[Entry]) -> bool:
     if journal.wants_relearning:
         session.controller.await_learner()
     async for entry in in_turns(sound):
-        _take_again(session, entry, exact=exact)
+        await aside.run(session, partial(_take_again, session, entry, exact=exact))
     if not exact:
         session.controller.take_over()
     return whole

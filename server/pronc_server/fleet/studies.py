@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Sequence
 
 from pronc_control.state import State
 from pronc_server.fleet import checkpoints, relearning
+from pronc_server.loop import aside
 from pronc_server.sessions.session import Session
 from pronc_server.store import reads, snapshot
 from pronc_server.store.records import StoreError
@@ -22,7 +23,7 @@ RETRY_SECONDS = 1.0
 
 class Studies:
     def __init__(
-        self, store: Store, commit: Callable[[Iterable[Session]], Awaitable[None]]
+        self, store: Store, commit: Callable[[Sequence[Session]], Awaitable[None]]
     ) -> None:
         self._store = store
         self._commit = commit
@@ -59,6 +60,7 @@ class Studies:
                     log.error("cannot read the history of %r: %s", session.name, error)
                     await asyncio.sleep(RETRY_SECONDS)
                     continue
+                await aside.free(session)
                 if journal.wants_relearning and session.config is config:
                     session.controller.roll_back(learner)
                     journal.wants_relearning = False

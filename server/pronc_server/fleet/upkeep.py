@@ -42,6 +42,8 @@ async def sweep(fleet: Fleet, idle_seconds: float, spread: float) -> None:
     for group in groups:
         changed = []
         for session in group:
+            if session.busy:
+                continue
             session.notice_silence(time.time())
             if session.journal.unpublished:
                 session.journal.wants_status = True

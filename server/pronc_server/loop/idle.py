@@ -7,6 +7,7 @@ That keeps most of the refitting out of the round trip.
 from collections import OrderedDict
 from selectors import DefaultSelector, SelectorKey
 
+from pronc_server.loop import aside
 from pronc_server.sessions.session import Session
 
 
@@ -21,8 +22,11 @@ class IdleWork(DefaultSelector):
         self._sessions: OrderedDict[Session, None] = OrderedDict()
 
     def add(self, session: Session) -> None:
-        if session.failsafe.behind:
-            self._sessions[session] = None
+        if session.failsafe.behind and not session.busy:
+            if session.large:
+                aside.start(session, session.failsafe.catch_up)
+            else:
+                self._sessions[session] = None
 
     def drop(self, session: Session) -> None:
         self._sessions.pop(session, None)
@@ -33,5 +37,6 @@ class IdleWork(DefaultSelector):
         ready = super().select(0)
         if not ready:
             session, _ = self._sessions.popitem(last=False)
-            session.failsafe.catch_up()
+            if not session.large:  # as it may have become since
+                session.failsafe.catch_up()
         return ready

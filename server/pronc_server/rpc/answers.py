@@ -1,5 +1,6 @@
 """Answers a plant's requests. `control.proto` is their specification."""
 
+import asyncio
 import math
 import time
 from functools import partial
@@ -17,6 +18,7 @@ from pronc_control.steps import MAX_HISTORY, Decision
 from pronc_server import metrics
 from pronc_server.access.grants import Grant
 from pronc_server.fleet.fleet import Change, Fleet
+from pronc_server.loop import aside
 from pronc_server.loop.turns import TURN_SECONDS, in_turns, next_turn
 from pronc_server.refusal import BehindError, RefusedError, as_refusal
 from pronc_server.sessions.session import Session
@@ -74,12 +76,19 @@ async def _steps(
             session = copies[name] = copies.get(name) or await _copy_of(fleet, name, writer)
             if isinstance(session, RefusedError):
                 raise session
+            if session.large:
+                await aside.free(session)
             _require_writer(session, writer)
             # Even a refusal waits for the commit: it may come from an outdated copy.
             sessions.append(session)
             outcomes.append(outcome)
             session.touched = started
-            _write_action(outcome.action, session, *_step(fleet, session, step, now))
+            if session.large:
+                await asyncio.shield(
+                    aside.start(session, partial(_step, session, step, outcome, now))
+                )
+            else:
+                _step(session, step, outcome, now)
         except Exception as error:
             refuse(outcome.error, error)
             if isinstance(error, BehindError):
@@ -98,7 +107,7 @@ async def _steps(
 
 async def _copy_of(fleet: Fleet, name: str, writer: str) -> Session | RefusedError:
     session = fleet.resident.get(name)
-    if session is None or session.writer != writer:
+    if session is None or session.fault or session.writer != writer:
         try:
             session = await fleet.load(name)
         except Exception as error:
@@ -106,16 +115,17 @@ async def _copy_of(fleet: Fleet, name: str, writer: str) -> Session | RefusedErr
     return session
 
 
-def _step(fleet: Fleet, session: Session, step: wire.Step, now: float) -> tuple[int, Decision]:
+def _step(session: Session, step: wire.Step, outcome: wire.Outcome, now: float) -> None:
     if session.fault:
         raise session.fault
     try:
-        return session.step(step, now)
+        number, decision = session.step(step, now)
     except (RefusedError, InvalidInputError):
         raise
     except Exception as error:  # the step may be half taken
-        fleet.discard(session, refusal := as_refusal(error))
-        raise refusal from None
+        session.fault = as_refusal(error)
+        raise session.fault from None
+    _write_action(outcome.action, session, number, decision)
 
 
 async def _open(

@@ -14,6 +14,7 @@ from pronc_server.access.grants import Access
 from pronc_server.fleet import upkeep
 from pronc_server.fleet.fleet import Fleet
 from pronc_server.fleet.rollback import roll_back
+from pronc_server.loop import aside
 from pronc_server.loop.turns import in_turns
 from pronc_server.refusal import RefusedError
 from pronc_server.rpc import export
@@ -119,7 +120,7 @@ async def _show(fleet: Fleet, name: str) -> wire.GetSessionResponse:
 
 async def _plan(fleet: Fleet, name: str) -> wire.GetPlanResponse:
     session, response = await fleet.view(name), wire.GetPlanResponse()
-    if plan := session.plan():
+    if plan := await aside.run(session, session.plan):
         response.plan.step, response.plan.time = session.next_step - 1, session.watch.time or 0
         *tables, response.plan.binding = plan
         for field, table in zip(plan._fields, tables, strict=False):

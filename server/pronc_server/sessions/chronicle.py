@@ -43,7 +43,7 @@ class Chronicle(Stateful):
         assert controller.failsafe is not None
         self._conditions, self._driver = controller.conditions, driver
         self._failures = controller.failsafe.failures
-        self._solve_failures = controller.report().solve_failures
+        self._solve_failures = controller.failsafe.unsolved
 
     def update(self, step: int, controller: Controller, watch: Watch, reason: str) -> None:
         """Tell what a step has changed."""
@@ -100,10 +100,9 @@ class Chronicle(Stateful):
             metrics.LEARNER_FAILURES.inc()
             text = f"the learner failed: {failsafe.failure}"
             self.tell("learner", Notice(step, "fault", text, now))
-        unsolved = controller.report().solve_failures
-        if unsolved > self._solve_failures:  # a rollback lowers the count
-            metrics.SOLVE_FAILURES.inc(unsolved - self._solve_failures)
-        self._failures, self._solve_failures = failsafe.failures, unsolved
+        if failsafe.unsolved > self._solve_failures:
+            metrics.SOLVE_FAILURES.inc(failsafe.unsolved - self._solve_failures)
+        self._failures, self._solve_failures = failsafe.failures, failsafe.unsolved
 
     def _end_bursts(self, before: int) -> None:
         for topic, burst in list(self.bursts.items()):

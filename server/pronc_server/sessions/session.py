@@ -3,6 +3,7 @@
 Nothing here waits: a change and its journal entry happen together or not at all.
 """
 
+import asyncio
 import math
 import time
 import uuid
@@ -12,6 +13,7 @@ from grpc import StatusCode
 
 from pronc_api.convert import SOURCES, mode_from_wire, reading_from_wire
 from pronc_api.v1.control_pb2 import Step
+from pronc_control.arrays import Array
 from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
 from pronc_control.failsafe import Failsafe
@@ -33,6 +35,9 @@ from pronc_server.sessions.trouble import overdue
 from pronc_server.sessions.watch import Watch
 from pronc_server.steps.rows import Head, Kind
 from pronc_server.store.records import Lease
+
+MOST_SMALL_SIGNALS = 12
+"""Up to here a refit takes some 20 ms, and most steps less than a hop to a thread would."""
 
 
 class Session(Stateful):
@@ -58,6 +63,10 @@ class Session(Stateful):
         self.fault: RefusedError | None = None
         """Once set, this copy may be ahead of the store, and must answer nothing more."""
         self.touched = time.monotonic()
+        self.large = _is_large(config)
+        self.busy: asyncio.Future[None] | None = None
+        self.held_status: Status | None = None
+        """These three are for `aside`: its work under way, and the status from before that."""
 
     @property
     def config(self) -> Config:
@@ -154,6 +163,7 @@ class Session(Stateful):
             self.controller = reconfigure(self.controller, config)
             self.journal.reconfigure(config)
             self.watch.reconfigure(config)
+            self.large = _is_large(config)
             self.note_change("config", f"changed: {', '.join(changed)}", by)
         if writer != self.writer:
             self.modes.change_writer()
@@ -219,7 +229,12 @@ class Session(Stateful):
             return None
         return self.failsafe.learner.plan()
 
+    def step_response(self) -> Array | None:
+        return self.failsafe.learner.step_response()
+
     def status(self) -> Status:
+        if self.busy and self.held_status:
+            return self.held_status
         report, ledger, watch = self.controller.report(), self.ledger, self.watch
         return Status(
             name=self.name,
@@ -294,3 +309,7 @@ class Session(Stateful):
             self.journal.overrule(taken, mode)
             self.chronicle.update(number, self.controller, self.watch, taken.reason)
         return taken
+
+
+def _is_large(config: Config) -> bool:
+    return len(config.inputs) + len(config.outputs) + len(config.context) > MOST_SMALL_SIGNALS

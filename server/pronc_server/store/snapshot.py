@@ -2,6 +2,7 @@
 
 import json
 import struct
+import zlib
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from pronc_control.state import State
 
 _LENGTH = struct.Struct("<I")
+_COMPRESSED = _LENGTH.pack(0)
+"""No header is empty, so this can mark a zlib stream."""
 
 
 def encode(state: State) -> bytes:
@@ -23,7 +26,14 @@ def encode(state: State) -> bytes:
     return b"".join([_LENGTH.pack(len(header)), header, *contents])
 
 
+def compress(data: bytes) -> bytes:
+    """Return an encoded state in about half the space. `decode` takes either form."""
+    return _COMPRESSED + zlib.compress(data, 1)
+
+
 def decode(data: bytes) -> State:
+    if data.startswith(_COMPRESSED):
+        data = zlib.decompress(data[_LENGTH.size :])
     offset = _LENGTH.size + _LENGTH.unpack_from(data)[0]
 
     def take_back(table: dict[str, Any]) -> Any:

@@ -132,15 +132,12 @@ def _apply(database: Database, writes: Sequence[Write]) -> None:
 def _checkpoint(database: Database, key: int, checkpoint: Checkpoint) -> None:
     config = seal_text(checkpoint.config)
     database.execute("UPDATE sessions SET config = ? WHERE id = ?", config, key)
-    for table, body in (
-        ("snapshots", seal(checkpoint.snapshot, key, "snapshot")),
-        ("facts", seal(checkpoint.facts, key, "facts")),
-    ):
-        replace = "ON CONFLICT (session) DO UPDATE SET body = excluded.body"
-        database.execute(f"INSERT INTO {table} VALUES (?, ?) {replace}", key, body)
-    database.insert("history", [_block_row(key, block) for block in checkpoint.blocks])
-    for table in ("journal", "inbox"):
+    # What goes is deleted first, so that what comes takes its pages.
+    for table in ("journal", "inbox", "snapshots", "facts"):
         database.execute(f"DELETE FROM {table} WHERE session = ?", key)
+    database.insert("snapshots", [(key, seal(checkpoint.snapshot, key, "snapshot"))])
+    database.insert("facts", [(key, seal(checkpoint.facts, key, "facts"))])
+    database.insert("history", [_block_row(key, block) for block in checkpoint.blocks])
     for step, when, body in checkpoint.restore_points:
         query = "INSERT INTO restore_points VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
         database.execute(query, key, step, when, seal(body, key, "restore point", step))

@@ -10,6 +10,7 @@ from pronc_control.savings.estimate import MIN_ROUNDS
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Schedule
 from pronc_server.fleet.fleet import Fleet
+from pronc_server.loop import aside
 from pronc_server.sessions.session import Session
 from pronc_server.trials import wire, words
 from pronc_server.trials.books import Books
@@ -56,7 +57,7 @@ async def _schedule(fleet: Fleet, name: str, request: pacing.Request) -> Schedul
     config, now = session.config, fleet.status(listing).plant_time
     books = Books(fleet.store, listing.lease.key, config)
     pace = config.period or await books.pace(session.next_step)
-    habits = pacing.Habits(pace, session.failsafe.learner.step_response())
+    habits = pacing.Habits(pace, await aside.run(session, session.step_response))
     daily, steady = (
         pacing.schedule(config, request, habits._replace(daily=daily)) for daily in (True, False)
     )

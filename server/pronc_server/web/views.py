@@ -3,11 +3,13 @@
 import logging
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from aiohttp import web
 
 from pronc_control.settings import InvalidInputError
 from pronc_server.fleet.fleet import Fleet
+from pronc_server.loop import aside
 from pronc_server.loop.turns import gently
 from pronc_server.sessions.session import Session
 from pronc_server.sessions.trouble import Standing
@@ -77,11 +79,12 @@ class Views:
 async def _session(fleet: Fleet, name: str, query: Mapping[str, str]) -> dict[str, object]:
     listing, store = await fleet.listing(name), fleet.store
     config, session = await fleet.stored_config(listing), await fleet.glance(listing)
+    await aside.free(session)
     status = fleet.status(listing)
     first, last = _window(query, status.steps)
     # Nothing is awaited since the status was taken, so the plan starts where the history ends.
     ahead = last + 1 >= status.steps and status.mode not in ("manual", "off")
-    plan = _plan(session) if ahead else None
+    plan = await aside.run(session, partial(_plan, session)) if ahead else None
     key, layout = listing.lease.key, Layout(config)
     points = await envelope(store, key, layout, first, last)
     # A change of mode belongs to the step to come, which may be one past the last.
@@ -102,7 +105,7 @@ async def _session(fleet: Fleet, name: str, query: Mapping[str, str]) -> dict[st
 
 async def _response(fleet: Fleet, name: str) -> dict[str, object]:
     session = await fleet.glance(await fleet.listing(name))
-    step, response = session.next_step, session.failsafe.learner.step_response()
+    step, response = session.next_step, await aside.run(session, session.step_response)
     if response is None:
         return {"step": step, "curves": None}
     curves = [list(map(traces.pack, output)) for output in response.transpose(1, 2, 0)]
