@@ -62,7 +62,7 @@ class Session:
         it retries until the client's timeout, and then raises `UnavailableError`, except in `off`.
         """
         with errors.checking():
-            step = to_step(Reading(y, cost, **details), self.config, self._writer.local.mirror)
+            step = to_step(Reading(y, cost, **details), self.config, self._writer.local.check)
         [result] = (await step_together(self._link, {self._writer: step})).values()
         if isinstance(result, errors.Error):
             raise result
@@ -166,8 +166,8 @@ class Client:
             if session._link is not self.link:
                 raise errors.InvalidArgumentError(f"{session.name}: another client opened it")
             with errors.checking(f"{session.name}: "):
-                mirror = session._writer.local.mirror
-                steps[session._writer] = to_step(reading, session.config, mirror)
+                writer = session._writer
+                steps[writer] = to_step(reading, session.config, writer.local.check)
         results = await step_together(self.link, steps)
         return {session: results[session._writer] for session in readings}
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from functools import cache
 from types import TracebackType
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Generic, Self, TypeVar, Unpack
 
 from pronc import aio
 from pronc.config_file import ConfigSource
@@ -39,11 +39,45 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
         raise
     with _starting:
         loop = _background_loop()
-    future = asyncio.run_coroutine_threadsafe(work, loop)
+    errand = _Errand(work)
     try:
-        return future.result()
-    finally:
-        future.cancel()  # after Ctrl-C
+        loop.call_soon_threadsafe(errand.start)
+        errand.done.acquire()
+    except BaseException:  # as after Ctrl-C
+        loop.call_soon_threadsafe(errand.cancel)
+        raise
+    return errand.result()
+
+
+class _Errand(Generic[T]):
+    """`run_coroutine_threadsafe`, less its second future and a round of the loop."""
+
+    def __init__(self, work: Coroutine[Any, Any, T]) -> None:
+        self._work = work
+        self._task: asyncio.Task[None] | None = None
+        self._error: BaseException | None = None
+        self.done = threading.Lock()
+        self.done.acquire()
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self._run())
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+            self._task.add_done_callback(lambda _: self._work.close())  # if it never began
+
+    def result(self) -> T:
+        if self._error:
+            raise self._error
+        return self._value
+
+    async def _run(self) -> None:
+        try:
+            self._value = await self._work
+        except BaseException as error:
+            self._error = error
+        self.done.release()
 
 
 class Session:

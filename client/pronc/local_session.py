@@ -11,7 +11,7 @@ from pronc_api import convert
 from pronc_api.v1.control_pb2 import Opened, Step
 from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
-from pronc_control.steps import Decision
+from pronc_control.steps import Decision, Reading
 
 
 class LocalSession:
@@ -28,9 +28,27 @@ class LocalSession:
         self._saved: tuple[object, ...] = ()
         self.backlog = Backlog(memory.opened.next_step, memory.steps)
         self.modes = KnownMode(name, memory.opened.in_force, memory.pending, self._mode_changed)
-        self.mirror = self._rebuild(memory.steps)
-        """Follows the server's actions, ready to take over from the last of them."""
+        self._mirror = self._rebuild(memory.steps)
+        self._unfollowed: tuple[Step, Decision] | None = None
         self._alone = False
+
+    @property
+    def mirror(self) -> Controller:
+        """It follows the server's actions, ready to take over from the last of them."""
+        self.catch_up()
+        return self._mirror
+
+    def check(self, reading: Reading) -> None:
+        """Raise `InvalidInputError` unless this can be the next reading."""
+        if reading.forecast is not None:  # the standing tables move up at each step
+            self.catch_up()
+        self._mirror.check(reading)
+
+    def catch_up(self) -> None:
+        """Follow the last step. The best time is while the server works on the next."""
+        if self._unfollowed:
+            (step, decision), self._unfollowed = self._unfollowed, None
+            self._mirror.follow(convert.reading_from_wire(step, step.time), decision)
 
     @property
     def taken_over(self) -> bool:
@@ -42,7 +60,8 @@ class LocalSession:
         same = opened.identity == self._opened.identity
         self._opened = opened
         self.backlog.join(opened, same_session=same)
-        self.mirror, self._alone = self._rebuild(self.backlog.since(self.backlog.stored)), False
+        self._mirror = self._rebuild(self.backlog.since(self.backlog.stored))
+        self._unfollowed, self._alone = None, False
         if not same:
             self.modes.change_session(opened.in_force, self._link.clock(), running=running)
         elif self.modes.pending is None:
@@ -52,7 +71,10 @@ class LocalSession:
 
     def follow(self, step: Step, decision: Decision, mode: Mode, *, stored: bool) -> None:
         """Take in a step that was not decided here."""
-        self.mirror.follow(convert.reading_from_wire(step, step.time), decision)
+        self.catch_up()
+        self._unfollowed = step, decision
+        if step.setpoint or step.keep_low or step.keep_high:
+            self.catch_up()  # so the targets are always up to date
         self._alone &= not stored
         self._record(step, decision, mode, stored=stored)
 
@@ -107,7 +129,7 @@ class LocalSession:
 
     def _memory(self, steps: list[Step]) -> Memory:
         opened = Opened(identity=self._opened.identity, in_force=self.modes.word)
-        convert.write_targets(opened, self.mirror)
+        convert.write_targets(opened, self._mirror)
         opened.next_step = steps[0].number if steps else self.backlog.next_step
         if opened.next_step == self._opened.next_step and self._opened.HasField("last_action"):
             opened.last_action.CopyFrom(self._opened.last_action)

@@ -44,6 +44,8 @@ def vector(field: str, values: Values | None, signals: Sequence[Signal]) -> list
     """Return one float for each signal, or none at all if `values` is None."""
     if values is None:
         return []
+    if type(values) is list and len(values) == len(signals) and {*map(type, values)} <= {float}:
+        return values.copy()
     if (named := _by_name(field, values, signals)) is not None:
         return [_lone(f"{field}[{s.name!r}]", named.get(s.name)) for s in signals]
     numbers: list[float] = _floats(field, values).ravel().tolist()

@@ -70,6 +70,7 @@ async def _send(link: Link, writers: list[Writer], results: Results) -> None:
         await _send(link, writers[:half], results)
         await _send(link, writers[half:], results)
         return
+    asyncio.get_running_loop().call_soon(_catch_up, writers)  # once the request is on its way
     answers: list[Action | errors.Error | None]
     try:
         outcomes = (await link.call(request)).outcomes.outcomes
@@ -80,3 +81,8 @@ async def _send(link: Link, writers: list[Writer], results: Results) -> None:
     for writer, answer in zip(writers, answers, strict=True):
         if answer is not None:
             results[writer] = answer
+
+
+def _catch_up(writers: list[Writer]) -> None:
+    for writer in writers:
+        writer.local.catch_up()

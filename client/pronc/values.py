@@ -1,7 +1,7 @@
 """What a plant's program gives and gets at each step."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -14,7 +14,6 @@ from pronc_api.limits import MAX_COMPARATORS
 from pronc_api.v1.control_pb2 import Step
 from pronc_control import steps
 from pronc_control.config import Config, Mode, check_name
-from pronc_control.controller import Controller
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import Source, Turn
 
@@ -89,8 +88,10 @@ class Details(TypedDict, total=False):
     delegated: bool
 
 
-def to_step(reading: Reading, config: Config, controller: Controller | None = None) -> Step:
-    """Put a reading in the config's order, and check it: as a controller's next, if given one."""
+def to_step(
+    reading: Reading, config: Config, check: Callable[[steps.Reading], None] | None = None
+) -> Step:
+    """Put a reading in the config's order, and check it: by `check`, or else by the config."""
     y = vector("y", reading.y, config.outputs)
     if reading.flagged:
         names = [signal.name for signal in config.outputs]
@@ -112,8 +113,8 @@ def to_step(reading: Reading, config: Config, controller: Controller | None = No
         None if reading.forecast is None else forecast(reading.forecast, config),
         bool(reading.delegated),
     )
-    if controller:
-        controller.check(plain)
+    if check:
+        check(plain)
     else:
         plain.check(config)
     step = reading_to_wire(plain)
