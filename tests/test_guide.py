@@ -11,8 +11,8 @@ import time
 import pytest
 from paho.mqtt import subscribe
 
+from benchmarks.broker import mosquitto
 from benchmarks.rig import PRONC, REPOSITORY, free_port, wait_until
-from tests.broker import mosquitto
 
 TEXT = (REPOSITORY / "docs/guide.md").read_text()
 GUIDE = re.findall(r"^(?:\| `)?(pronc (?:identify|s[a-z]+|bridge|trial)\b[^`\n]*)", TEXT, re.M)

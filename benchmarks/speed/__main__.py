@@ -2,37 +2,54 @@
 
 import asyncio
 import gc
+import inspect
 import resource
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from benchmarks.rig import Server
-from benchmarks.speed import measures
+from benchmarks.speed import (
+    bridges,
+    clients,
+    fleets,
+    neighbours,
+    operators,
+    planning,
+    rates,
+    storage,
+)
 
-MEASURES: dict[str, Callable[[Server, Server], Awaitable[measures.Figures]]] = {
-    "one_stream": measures.one_stream,
-    "throughput": measures.throughput,
-    "controllers": measures.controllers,
-    "sizes": measures.sizes,
-    "python_client": measures.python_client,
-    **{f"fleet_{count}": partial(measures.fleet, count=count) for count in (500, 700, 1000)},
-    "soak": measures.soak,
+MEASURES: dict[str, Callable[[Path], Any]] = {
+    "one_step": clients.one_step,
+    "many_steps": clients.many_steps,
+    "house": lambda _: planning.house(),
+    "sites": lambda _: planning.sites(),
+    "sizes": lambda _: planning.sizes(),
+    "neighbour": neighbours.beside_the_largest,
+    "workers": rates.on_sqlite,
+    "postgresql": rates.on_postgresql,
+    "fleet": fleets.every_second,
+    "mixed_fleet": partial(fleets.every_second, one_age=False),
+    "slow_fleet": fleets.every_minute,
+    "recovery": fleets.recovery,
+    "bytes": storage.house_bytes,
+    "bridges": bridges.each_protocol,
+    "large_fleets": operators.on_fleets,
+    "long_histories": operators.on_histories,
 }
 
 
 async def main(names: list[str]) -> None:
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
-            floor = Server(Path(scratch))
-            floor.command = [sys.executable, "-m", "benchmarks.speed.echo", floor.address]
-            with floor, Server(Path(scratch)) as server:
-                figures = await MEASURES[name](floor, server)
+            if inspect.isawaitable(figures := MEASURES[name](Path(scratch))):
+                figures = await figures
         print(name)
         for label, value in figures.items():
-            print(f"  {label:32} {value:10.5g}", flush=True)
+            print(f"  {label:44} {value:10.5g}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,43 @@
 """Makes a large fleet of a small one, which is quicker than warming every session up."""
 
-import json
-from copy import deepcopy
+import time
+from collections.abc import Sequence
 
-from benchmarks.speed.load import Plant
+from benchmarks.speed.load import WRITER
+from benchmarks.speed.plants import Plant
+from pronc_server.fleet.checkpoints import keep_restore_point, take_write
+from pronc_server.sessions.session import Session
 from pronc_server.store import writes
-from pronc_server.store.checksums import seal_text, unseal_text
-from pronc_server.store.copy import copy_rows
+from pronc_server.store.records import Lease
 from pronc_server.store.store import opened
 
 
-def multiply(store: str, originals: list[Plant], count: int) -> list[Plant]:
-    """Copy the sessions of an idle SQLite store in rotation, with their plants, up to `count`.
+def populate(
+    store: str, originals: Sequence[Plant], ages: Sequence[int], count: int
+) -> list[Plant]:
+    """Run each plant to its age, and store copies of its session, as a stopped server would have.
 
-    With as many originals as there are steps between checkpoints, each copy has its original's
-    turn to checkpoint, and so the journal that it would have had anyway.
+    Return a plant for each of the `count` sessions, among which the originals take turns.
     """
-    plants = list(originals)
-    with opened(store) as database, database.transaction():
-        rows = database.execute("SELECT id, lease_epoch, status, config FROM sessions ORDER BY id")
-        for index in range(len(originals), count):
-            key, epoch, status, config = rows[index % len(originals)]
-            plants.append(plant := deepcopy(originals[index % len(originals)]))
-            plant.name = f"copy-{index}"
-            status = seal_text(json.dumps(json.loads(unseal_text(status)) | {"name": plant.name}))
-            new_key = writes.add_session(database, plant.name, epoch, status, config)
-            copy_rows(database, database, key, new_key)
+    sessions = [_aged(plant, age) for plant, age in zip(originals, ages, strict=True)]
+    checkpoints = [take_write(session) for session in sessions]
+    plants = [originals[i % len(originals)].twin(f"fleet-{i}") for i in range(count)]
+    with opened(store) as database:
+        with database.transaction(long=True):
+            keys = [writes.add_session(database, plant.name, 1, "", "") for plant in plants]
+        for index, (key, plant) in enumerate(zip(keys, plants, strict=True)):
+            session, write = sessions[index % len(ages)], checkpoints[index % len(ages)]
+            status = session.status()._replace(name=plant.name).dumps()
+            copy = write._replace(lease=Lease(key, 1), status=status, durable=False)
+            writes.commit(database, [copy])
     return plants
+
+
+def _aged(plant: Plant, age: int) -> Session:
+    session = Session(plant.name, plant.config)
+    session.attach(WRITER, plant.config)
+    for _ in range(age):
+        plant.apply(session.step(plant.message(), time.time())[1].u)
+    keep_restore_point(session)
+    session.journal.restore_points.clear()  # nothing here rolls back, and they would fill the disk
+    return session

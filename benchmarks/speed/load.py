@@ -7,47 +7,38 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import grpc
 
-from benchmarks.tanks import Tanks, tanks_config
+from benchmarks.speed.plants import Plant
 from pronc_api.convert import config_to_wire
 from pronc_api.v1 import control_pb2 as wire
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
-from pronc_control.config import Config
 
 WRITER = "benchmark"
-
-
-class Plant:
-    def __init__(self, name: str, seed: int) -> None:
-        self.name, self.seed = name, seed
-        self.tanks = Tanks(seed)
-        self.number = 0
+WARM_STEPS = 400
+"""By this age a tracking plant's learner has ended its first probing, and plans."""
 
 
 class Stream:
     def __init__(self, channel: grpc.aio.Channel) -> None:
         self._call = ControlServiceStub(channel).Control(wait_for_ready=True)
+        self.learners_steps = 0
 
-    async def open(self, plant: Plant, **settings: object) -> None:
-        config = config_to_wire(Config.parse(tanks_config(seed=plant.seed, **settings)))
-        await self._call.write(
-            wire.ControlRequest(writer=WRITER, open={"session": plant.name, "config": config})
-        )
+    async def open(self, plant: Plant) -> None:
+        opening = {"session": plant.name, "config": config_to_wire(plant.config)}
+        await self._call.write(wire.ControlRequest(writer=WRITER, open=opening))
         _check((await self._call.read()).error)
 
     async def step(self, plants: Sequence[Plant]) -> float:
         """Step the plants in one message. Return the round trip in seconds."""
         request = wire.ControlRequest(writer=WRITER)
-        for plant in plants:
-            y, cost = plant.tanks.y, plant.tanks.cost
-            request.steps.steps.add(session=plant.name, number=plant.number, y=y, cost=cost)
+        request.steps.steps.extend([plant.message() for plant in plants])
         sent = time.perf_counter()
         await self._call.write(request)
         response = await self._call.read()
         seconds = time.perf_counter() - sent
         for plant, outcome in zip(plants, response.outcomes.outcomes, strict=True):
             _check(outcome.error)
-            plant.tanks.apply(outcome.action.u[:])
-            plant.number += 1
+            plant.apply(outcome.action.u[:])
+            self.learners_steps += outcome.action.source == wire.SOURCE_LEARNER
         return seconds
 
     async def paced(self, plant: Plant, period: float, steps: int, delay: float = 0) -> list[float]:
@@ -60,12 +51,8 @@ class Stream:
             due += period
         return latencies
 
-    async def flat_out(self, plants: Sequence[Plant], seconds: float) -> int:
-        end, steps = time.perf_counter() + seconds, 0
-        while time.perf_counter() < end:
-            await self.step(plants)
-            steps += len(plants)
-        return steps
+    async def flat_out(self, plants: Sequence[Plant], messages: int) -> list[float]:
+        return [await self.step(plants) for _ in range(messages)]
 
 
 @asynccontextmanager
@@ -80,17 +67,12 @@ async def streams(address: str, count: int) -> AsyncIterator[list[Stream]]:
         yield [Stream(channel) for channel in channels]
 
 
-async def prepare(
-    address: str, prefix: str, count: int, steps: int, **settings: object
-) -> list[Plant]:
-    """Open sessions, and run each for some steps so that its learner is past its first probing."""
-    plants = [Plant(f"{prefix}-{seed}", seed) for seed in range(count)]
+async def prepare(address: str, plants: Sequence[Plant], steps: int) -> None:
+    """Open the plants' sessions, and run them for some steps."""
     async with streams(address, 1) as [stream]:
         for plant in plants:
-            await stream.open(plant, **settings)
-        for _ in range(steps):
-            await stream.step(plants)
-    return plants
+            await stream.open(plant)
+        await stream.flat_out(plants, steps)
 
 
 def _check(error: wire.Error) -> None:

@@ -17,6 +17,7 @@ from bacpypes3.primitivedata import Null
 from pymodbus.client import AsyncModbusTcpClient
 from typer.testing import CliRunner
 
+from benchmarks.broker import mosquitto
 from benchmarks.rig import free_port
 from pronc.bridge.registers import Register
 from pronc.schedules import Feed, FeedSettings
@@ -30,7 +31,6 @@ from pronc_simulators.devices.mqtt import serve_mqtt
 from pronc_simulators.devices.opcua import serve_opcua
 from pronc_simulators.devices.plc import PLC
 from pronc_simulators.sites.site import START
-from tests.broker import mosquitto
 
 FLOAT, WHOLE = Register(address=0, type="float32"), Register(address=0, type="uint32")
 

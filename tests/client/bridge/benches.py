@@ -23,8 +23,8 @@ from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from benchmarks.broker import running
 from benchmarks.rig import find_program, free_port, wait_until
-from tests.broker import running
 
 RACKS = [f"rack{n}" for n in range(24)]
 START = {"temperature": 44, "heater": 30, "position": 30, "heartbeat": 0, "claim": 0, "manual": 0}

@@ -6,13 +6,13 @@ import subprocess
 
 import pytest
 
+from benchmarks.broker import mosquitto
 from benchmarks.rig import PRONC, REPOSITORY, free_port
 from pronc.bridge.file import load_bridge
 from pronc_simulators.catalogue import make_plant
 from pronc_simulators.devices.bacnet import serve_bacnet
 from pronc_simulators.devices.mqtt import serve_mqtt
 from pronc_simulators.devices.plc import PLC
-from tests.broker import mosquitto
 
 
 @pytest.fixture

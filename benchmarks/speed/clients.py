@@ -1,0 +1,102 @@
+"""A step through each client, beside the round trip of a bare echo."""
+
+import asyncio
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import pronc
+from benchmarks.rig import Server
+from benchmarks.speed.figures import Figures, spread
+from benchmarks.speed.load import WARM_STEPS, prepare, streams
+from benchmarks.speed.plants import OfSite, Plant, Tracking
+from pronc_simulators.sites.house import House
+
+ROUNDS, STEPS = 10, 400
+
+
+async def one_step(folder: Path) -> Figures:
+    """Steps one straight after another, in blocks that take turns, so all meet the same noise."""
+    floor = Server(folder)
+    floor.command = [sys.executable, "-m", "benchmarks.speed.echo", floor.address]
+    with floor, Server(folder) as server, pronc.connect(server.address) as blocking:
+        async with (
+            streams(floor.address, 1) as [echo],
+            streams(server.address, 1) as [generated],
+            pronc.aio.connect(server.address) as client,
+        ):
+            await prepare(server.address, [plant := Tracking("generated")], 0)
+            timed = Tracking("timed", period=1.0)
+            runs = {
+                "echo": lambda: echo.flat_out([Tracking("echo")], STEPS),
+                "generated": lambda: generated.flat_out([plant], STEPS),
+                "asyncio": await _asyncio(client, Tracking("asyncio")),
+                "blocking": _blocking(blocking, Tracking("blocking")),
+                "blocking, period": _blocking(blocking, timed),
+                "blocking, house": _blocking(blocking, OfSite("house", House())),
+            }
+            found = defaultdict(list)
+            for turn in range(WARM_STEPS // STEPS + ROUNDS):
+                for label, run in runs.items():
+                    seconds = await run()
+                    found[label] += seconds if turn >= WARM_STEPS // STEPS else []
+    figures = {k: v for label, times in found.items() for k, v in spread(label, times).items()}
+    for quantile in ("p50", "p99"):
+        ratio = figures[f"blocking {quantile} ms"] / figures[f"echo {quantile} ms"]
+        figures[f"blocking over echo, {quantile}"] = ratio
+    return figures
+
+
+def many_steps(folder: Path) -> Figures:
+    """`step_many` of the blocking client on two workers, from the sessions' first steps on."""
+    figures = {}
+    with Server(folder, "--workers", "2") as server, pronc.connect(server.address) as client:
+        for count, calls in ((10, 400), (100, 100), (1000, 20)):
+            plants = [Tracking(f"{count}-{seed}", seed) for seed in range(count)]
+            started = time.perf_counter()
+            sessions = {client.open(plant.name, plant.config): plant for plant in plants}
+            figures[f"open of {count}, each, ms"] = 1e3 * (time.perf_counter() - started) / count
+            seconds = []
+            for _ in range(calls):
+                readings = {session: plant.reading() for session, plant in sessions.items()}
+                started = time.perf_counter()
+                actions = client.step_many(readings)
+                seconds.append(time.perf_counter() - started)
+                for session, plant in sessions.items():
+                    plant.apply(actions[session].u.tolist())
+            figures |= spread(f"step_many of {count}", seconds)
+    return figures
+
+
+def _blocking(client: pronc.Client, plant: Plant) -> Callable[[], Awaitable[list[float]]]:
+    session = client.open(plant.name, plant.config)
+
+    def run() -> list[float]:
+        seconds = []
+        for _ in range(STEPS):
+            y, cost, details = plant.now()
+            started = time.perf_counter()
+            action = session.step(y, cost, **details)
+            seconds.append(time.perf_counter() - started)
+            plant.apply(action.u.tolist())
+        return seconds
+
+    return lambda: asyncio.to_thread(run)
+
+
+async def _asyncio(client: pronc.aio.Client, plant: Plant) -> Callable[[], Awaitable[list[float]]]:
+    session = await client.open(plant.name, plant.config)
+
+    async def run() -> list[float]:
+        seconds = []
+        for _ in range(STEPS):
+            y, cost, details = plant.now()
+            started = time.perf_counter()
+            action = await session.step(y, cost, **details)
+            seconds.append(time.perf_counter() - started)
+            plant.apply(action.u.tolist())
+        return seconds
+
+    return run

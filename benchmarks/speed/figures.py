@@ -1,0 +1,29 @@
+"""What a measure returns, and what it reads of a server's processes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.rig import Server
+
+Figures = dict[str, float]
+
+
+def spread(label: str, seconds: Sequence[float]) -> Figures:
+    p50, p99, worst = 1e3 * np.quantile(seconds, [0.5, 0.99, 1])
+    return {f"{label} p50 ms": p50, f"{label} p99 ms": p99, f"{label} worst ms": worst}
+
+
+def cpu_seconds(server: Server) -> float:
+    threads = [file for folder in _folders(server) for file in folder.glob("task/*/schedstat")]
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def resident_mb(server: Server) -> float:
+    pages = sum(int((folder / "statm").read_text().split()[1]) for folder in _folders(server))
+    return pages * 4096 / 1e6
+
+
+def _folders(server: Server) -> list[Path]:
+    return [Path(f"/proc/{process}") for process in (server.process.pid, *server.workers())]
