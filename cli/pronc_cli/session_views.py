@@ -6,6 +6,7 @@ import time
 from datetime import datetime
 from itertools import zip_longest
 
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 
@@ -15,16 +16,16 @@ from pronc_control.config import Signal
 from pronc_server.sessions.watch import DRIVERS
 from pronc_server.trials import words
 
+MOST_FOLDED_ROWS = 200
+
 
 def print_list(reply: wire.ListSessionsResponse) -> None:
     if not reply.sessions:
         print("There are no sessions yet. `pronc simulate lds` makes one.")
         return
-    table = _table(
-        "session", "controller", "mode", "driver", "steps", "mean cost", "last seen", "trouble"
-    )
-    for status in reply.sessions:
-        table.add_row(
+    headings = "session", "controller", "mode", "driver", "steps", "mean cost", "last seen"
+    rows = [
+        (
             status.name,
             status.controller,
             _mode(status),
@@ -34,7 +35,21 @@ def print_list(reply: wire.ListSessionsResponse) -> None:
             _last_seen(status),
             ", ".join(dict.fromkeys(condition.kind for condition in status.conditions)),
         )
-    _console().print(table)
+        for status in reply.sessions
+    ]
+    _print_columns([(*headings, "trouble"), *rows])
+
+
+def _print_columns(rows: list[tuple[str, ...]]) -> None:
+    """A table that folds its cells to fit takes a second for each 2,000 rows."""
+    if len(rows) <= MOST_FOLDED_ROWS:
+        table = _table(*rows[0])
+        for row in rows[1:]:
+            table.add_row(*row)
+        _console().print(table)
+        return
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    print("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
 
 
 def print_session(reply: wire.GetSessionResponse) -> None:

@@ -7,7 +7,7 @@ import pronc
 from benchmarks.rig import free_port, run_pronc, wait_until
 from pronc_api.convert import config_to_wire
 from pronc_api.v1 import sessions_pb2 as wire
-from pronc_cli.session_views import print_plan
+from pronc_cli.session_views import MOST_FOLDED_ROWS, print_list, print_plan
 from pronc_control.config import Config
 from tests.heater import Oven, drive, heater_config
 
@@ -154,3 +154,12 @@ def test_an_unknown_session_is_named(shared_server, command):
 def test_no_server_at_the_address_says_what_to_do():
     result = run_pronc("sessions", "list", "--server", f"127.0.0.1:{free_port()}")
     assert "pronc serve" in result.stderr
+
+
+def test_a_long_list_has_the_layout_of_a_short_one(capsys):
+    def printed(count):
+        sessions = [{"name": f"炉 {number:03}", "mode": 1, "steps": 7} for number in range(count)]
+        print_list(wire.ListSessionsResponse(sessions=sessions))
+        return [line.rstrip() for line in capsys.readouterr().out.splitlines()]
+
+    assert printed(MOST_FOLDED_ROWS + 1)[:4] == printed(3)

@@ -22,7 +22,7 @@ from tests.server.bench import connected
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the rig reads /proc")
 
 WORKERS = 3
-NAMES = [f"oven-{number}" for number in range(8)]
+NAMES = [f"kiln-{number}" for number in range(8)]
 VISITS = 8
 """Each new connection reaches a worker by chance."""
 

@@ -102,13 +102,9 @@ def _append_alone(database: Database, lease: Lease, entry: Entry) -> bool:
 
 def _standing(database: Database, leases: set[Lease]) -> set[Lease]:
     """Return those of the leases that stand, and hold them until the transaction ends."""
-    keys, epochs = zip(*leases, strict=True)
+    keys = [lease.key for lease in leases]
     marks, lock = ",".join("?" * len(keys)), database.DIALECT["lock"]
     query = f"SELECT id, lease_epoch FROM sessions WHERE id IN ({marks}) ORDER BY id {lock}"
-    # Epochs only grow, so one row tells whether any has changed.
-    totals = database.execute(f"SELECT count(*), sum(lease_epoch) FROM ({query}) AS leased", *keys)
-    if totals == [(len(keys), sum(epochs))]:
-        return leases
     return leases & set(map(Lease._make, database.execute(query, *keys)))
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 import socket
-import zlib
 from collections.abc import Awaitable, Callable, Coroutine
+from hashlib import blake2s
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pronc_server.fleet.fleet import Fleet
@@ -23,7 +23,9 @@ class Crew:
         self._peers: dict[int, Peer] = {}
 
     def owner(self, name: str) -> int:
-        return zlib.crc32(name.encode(errors="replace")) % self.size
+        """A checksum would not do: it gives names that end in 0 to 3 to the same one of two."""
+        digest = blake2s(name.encode(errors="replace"), digest_size=4).digest()
+        return int.from_bytes(digest) % self.size
 
     def ask(
         self,
