@@ -46,7 +46,10 @@ def serve(
         int, typer.Option(min=1, help="Refuse more open streams from plants than this.")
     ] = ServerOptions.max_streams,
     workers: Annotated[
-        int, typer.Option(min=1, max=64, help="How many processes share the sessions: one a core.")
+        int,
+        typer.Option(
+            min=1, max=64, envvar="PRONC_WORKERS", help="How many processes share the sessions."
+        ),
     ] = ServerOptions.workers,
 ) -> None:
     """Run the service."""

@@ -1,12 +1,23 @@
-"""Takes the server's two addresses, before any worker starts."""
+"""Takes the server's two addresses, and room for its connections, before any worker starts."""
 
 import errno
 import os
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from pronc_server.options import Address, StartupError
+
+
+def allow_many_connections() -> None:
+    """Each is an open file, and the usual soft limit of those is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):  # macOS has a hard limit that it does not grant
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from pronc_api.limits import is_loopback
 from pronc_server import metrics
 from pronc_server.access.grants import Access
 from pronc_server.options import Address, ServerOptions, StartupError
-from pronc_server.ports import bound
+from pronc_server.ports import allow_many_connections, bound
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import is_url, prepared
 from pronc_server.workers import worker
@@ -36,6 +36,7 @@ def serve(options: ServerOptions, announce: Callable[[Endpoints], None]) -> None
     if options.workers > 1 and not hasattr(os, "fork"):
         raise StartupError("--workers: this system cannot fork, so it can run only one")
     access, tls = _load_credentials(options.credentials)
+    allow_many_connections()
     with ExitStack() as stack:
         try:
             turn = stack.enter_context(prepared(options.store, writers=options.workers))

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, ClassVar
@@ -130,7 +130,9 @@ class Turn:
         self._file = file.fileno()
 
     def __enter__(self) -> None:
-        os.lockf(self._file, os.F_LOCK, 0)
+        while True:
+            with suppress(InterruptedError):  # Python does not repeat this call after a signal
+                return os.lockf(self._file, os.F_LOCK, 0)
 
     def __exit__(self, *_: object) -> None:
         os.lockf(self._file, os.F_ULOCK, 0)

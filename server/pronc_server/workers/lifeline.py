@@ -16,7 +16,7 @@ NUMBER_BYTES = 2
 
 def introduce(line: socket.socket, worker: int, link: socket.socket) -> None:
     """Give whoever is on a line a link to another worker. One that has just died needs none."""
-    with link, suppress(OSError):
+    with link, suppress(ConnectionError):
         socket.send_fds(line, [worker.to_bytes(NUMBER_BYTES)], [link.fileno()])
 
 

@@ -77,7 +77,7 @@ def work(
     async def until_stopped() -> None:
         loop, stop = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+            signal.signal(number, lambda *_: stop.is_set() or loop.call_soon_threadsafe(stop.set))
         async with AsyncExitStack() as stack:
             await _start(stack, post, lifeline, idle_work)
             ready()
