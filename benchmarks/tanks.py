@@ -1,7 +1,8 @@
 """A cheap plant of any size, as load for the service: a ring of tanks that leak into each other."""
 
+import copy
 import random
-from typing import Any
+from typing import Any, Self
 
 
 def tanks_config(size: int = 2, **settings: object) -> dict[str, Any]:
@@ -26,6 +27,12 @@ class Tanks:
         self._inflow = [0.0] * size
         self.y = [50.0] * size
         self.cost: float | None = None
+
+    def branch(self, seed: str) -> Self:
+        """Return tanks in the same state, with other disturbances to come."""
+        other = copy.copy(self)
+        other._gauss = random.Random(seed).gauss
+        return other
 
     def apply(self, u: list[float]) -> None:
         y = self.y

@@ -24,6 +24,7 @@ from benchmarks.speed import (
 
 MEASURES: dict[str, Callable[[Path], Any]] = {
     "one_step": clients.one_step,
+    "paced_step": partial(clients.one_step, blocks=4, pause=0.005),
     "many_steps": clients.many_steps,
     "house": lambda _: planning.house(),
     "sites": lambda _: planning.sites(),

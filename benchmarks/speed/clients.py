@@ -5,20 +5,24 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 import pronc
 from benchmarks.rig import Server
 from benchmarks.speed.figures import Figures, spread
-from benchmarks.speed.load import WARM_STEPS, prepare, streams
+from benchmarks.speed.load import WARM_STEPS, Stream, prepare, streams
 from benchmarks.speed.plants import OfSite, Plant, Tracking
 from pronc_simulators.sites.house import House
 
-ROUNDS, STEPS = 10, 400
+STEPS = WARM_STEPS
+"""In a block. The first block of each client is not counted."""
+
+Block = Callable[[float], Awaitable[list[float]]]
 
 
-async def one_step(folder: Path) -> Figures:
-    """Steps one straight after another, in blocks that take turns, so all meet the same noise."""
+async def one_step(folder: Path, blocks: int = 10, pause: float = 0.0) -> Figures:
+    """Steps `pause` seconds apart, in blocks that take turns, so that all meet the same noise."""
     floor = Server(folder)
     floor.command = [sys.executable, "-m", "benchmarks.speed.echo", floor.address]
     with floor, Server(folder) as server, pronc.connect(server.address) as blocking:
@@ -30,18 +34,18 @@ async def one_step(folder: Path) -> Figures:
             await prepare(server.address, [plant := Tracking("generated")], 0)
             timed = Tracking("timed", period=1.0)
             runs = {
-                "echo": lambda: echo.flat_out([Tracking("echo")], STEPS),
-                "generated": lambda: generated.flat_out([plant], STEPS),
+                "echo": _generated(echo, Tracking("echo")),
+                "generated": _generated(generated, plant),
                 "asyncio": await _asyncio(client, Tracking("asyncio")),
                 "blocking": _blocking(blocking, Tracking("blocking")),
                 "blocking, period": _blocking(blocking, timed),
                 "blocking, house": _blocking(blocking, OfSite("house", House())),
             }
             found = defaultdict(list)
-            for turn in range(WARM_STEPS // STEPS + ROUNDS):
+            for turn in range(1 + blocks):
                 for label, run in runs.items():
-                    seconds = await run()
-                    found[label] += seconds if turn >= WARM_STEPS // STEPS else []
+                    seconds = await run(pause if turn else 0.0)
+                    found[label] += seconds if turn else []
     figures = {k: v for label, times in found.items() for k, v in spread(label, times).items()}
     for quantile in ("p50", "p99"):
         ratio = figures[f"blocking {quantile} ms"] / figures[f"echo {quantile} ms"]
@@ -70,10 +74,26 @@ def many_steps(folder: Path) -> Figures:
     return figures
 
 
-def _blocking(client: pronc.Client, plant: Plant) -> Callable[[], Awaitable[list[float]]]:
+def _rest(seconds: float) -> None:
+    if seconds:
+        time.sleep(seconds)
+
+
+def _generated(stream: Stream, plant: Plant) -> Block:
+    async def run(pause: float) -> list[float]:
+        seconds = []
+        for _ in range(STEPS):
+            seconds.append(await stream.step([plant]))
+            _rest(pause)
+        return seconds
+
+    return run
+
+
+def _blocking(client: pronc.Client, plant: Plant) -> Block:
     session = client.open(plant.name, plant.config)
 
-    def run() -> list[float]:
+    def run(pause: float) -> list[float]:
         seconds = []
         for _ in range(STEPS):
             y, cost, details = plant.now()
@@ -81,15 +101,16 @@ def _blocking(client: pronc.Client, plant: Plant) -> Callable[[], Awaitable[list
             action = session.step(y, cost, **details)
             seconds.append(time.perf_counter() - started)
             plant.apply(action.u.tolist())
+            _rest(pause)
         return seconds
 
-    return lambda: asyncio.to_thread(run)
+    return partial(asyncio.to_thread, run)
 
 
-async def _asyncio(client: pronc.aio.Client, plant: Plant) -> Callable[[], Awaitable[list[float]]]:
+async def _asyncio(client: pronc.aio.Client, plant: Plant) -> Block:
     session = await client.open(plant.name, plant.config)
 
-    async def run() -> list[float]:
+    async def run(pause: float) -> list[float]:
         seconds = []
         for _ in range(STEPS):
             y, cost, details = plant.now()
@@ -97,6 +118,7 @@ async def _asyncio(client: pronc.aio.Client, plant: Plant) -> Callable[[], Await
             action = await session.step(y, cost, **details)
             seconds.append(time.perf_counter() - started)
             plant.apply(action.u.tolist())
+            _rest(pause)
         return seconds
 
     return run

@@ -11,6 +11,7 @@ from pronc_simulators.sites.house import House
 
 with warnings.catch_warnings(action="ignore"):  # of optional parts that are not used here
     import do_mpc
+warnings.filterwarnings("ignore", category=FutureWarning, module="casadi")
 
 KNOWN = ("gains", "outdoor", "price", "low", "high")
 

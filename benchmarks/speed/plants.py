@@ -41,7 +41,7 @@ class Plant(ABC):
         self.number += 1
 
     def twin(self, name: str) -> Self:
-        twin = copy.deepcopy(self, {id(self.config): self.config})
+        twin = copy.copy(self)
         twin.name = name
         return twin
 
@@ -60,6 +60,12 @@ class Tracking(Plant):
         """Spare the generator the client's checks, as it shares the server's cores."""
         return Step(session=self.name, number=self.number, y=self._tanks.y, cost=self._tanks.cost)
 
+    def twin(self, name: str) -> Self:
+        """From here on, a twin has disturbances of its own."""
+        twin = super().twin(name)
+        twin._tanks = self._tanks.branch(name)
+        return twin
+
     def _move(self, u: list[float]) -> None:
         self._tanks.apply(u)
 
@@ -76,8 +82,8 @@ class OfSite(Plant):
 
     def twin(self, name: str) -> Self:
         """Twins share their scenario, which is large and never changes."""
-        twin = copy.copy(self)
-        twin.name, twin.site = name, copy.copy(self.site)
+        twin = super().twin(name)
+        twin.site = copy.copy(self.site)
         return twin
 
     def _move(self, u: list[float]) -> None:
