@@ -58,13 +58,21 @@ class RandomBatches(Batches):
         if not step.own:
             self.zeros = 0
             return None
+        if not self.ends(rng) or math.isnan(step.cost):
+            return None
+        return self.outcome(step.cost, step.curvature)
+
+    def ends(self, rng: np.random.Generator) -> bool:
+        """Draw one step's bit, and return whether it ends the batch."""
         if rng.random() * self.memory >= 1:
             self.zeros += 1
-            return None
+            return False
         zeros, self.zeros = self.zeros, 0
-        if zeros < self.memory - 1 or math.isnan(step.cost):
-            return None
-        cost = min(max(step.cost, -WILD * self.cost_bound), WILD * self.cost_bound)
+        return zeros >= self.memory - 1
+
+    def outcome(self, cost: float, curvature: float) -> Round:
+        """Return the outcome of a batch whose last step had this cost."""
+        cost = min(max(cost, -WILD * self.cost_bound), WILD * self.cost_bound)
         loss = min(max(cost / self.cost_bound, 0.0), 1.0)
-        curvature = min(step.curvature, WILD * self.cost_bound)
+        curvature = min(curvature, WILD * self.cost_bound)
         return Round(cost / self.cost_unit, loss, curvature / self.cost_unit)

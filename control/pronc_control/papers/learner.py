@@ -84,6 +84,11 @@ class PaperLearner(Learner):
         super().restore(state)
         self._adopt_model()
 
+    def end_batch(self, outcome: Round) -> None:
+        """Learn from a mini-batch, and choose the decision for the next."""
+        self._update(outcome)
+        self._decide()
+
     def gradient(self, outcome: Round) -> Array:
         """Return the gradient on which the search moves."""
         return self.search.estimate(outcome.value, self.direction)
@@ -100,6 +105,7 @@ class PaperLearner(Learner):
         self.batches = tuning.batches()
         self.frame = tuning.frame()
         self.search = tuning.search()
+        self.search.begin(self.rng)
         self.age = 0
         self._decide()
         self._adopt_model()
@@ -132,8 +138,7 @@ class PaperLearner(Learner):
         self.held += 1
         step = Step(own, cost, curvature, errors, applied, self.unperturbed)
         if outcome := self.batches.record(step, self.rng):
-            self._update(outcome)
-            self._decide()
+            self.end_batch(outcome)
 
     def _update(self, outcome: Round) -> None:
         if outcome.curvature:

@@ -80,13 +80,13 @@ class PracticalTuning(Tuning):
         def rates(updates: int) -> Rates:
             deltas, etas = self._falling(updates, pool)
             episodes = YOUTH * _age(updates) / EPISODE
-            meta_rate = self.options.meta_scale * math.sqrt(2 * math.log(arms) / (arms * episodes))
-            return Rates(deltas * widths, etas * widths, meta_rate, SWITCHING, 1 / episodes)
+            meta_rate, gamma = self.exp3_rates(arms, episodes)
+            return Rates(deltas * widths, etas * widths, meta_rate, SWITCHING, 1 / episodes, gamma)
 
         return lru_cache(1)(rates)
 
     def episodes(self) -> Episodes:
-        return Episodes(EPISODE, self.options.meta == "exp3-ix", random_restart=False)
+        return Episodes(EPISODE, random_restart=False)
 
     def regularisation(self) -> Regularisation:
         """The printed powers of S, scaled to start with the other kinds' delta and stride."""

@@ -42,6 +42,8 @@ class Rates(NamedTuple):
     """The weight of a base learner's movement in its surrogate loss."""
     forgetting: float = 0.0
     """The share of the meta learner's past losses that each of its updates drops."""
+    exploration: float = 0.0
+    """Exp3-IX's gamma, which is added to an arm's probability in (4.10). Zero gives Exp3."""
 
 
 Schedule = Callable[[int], Rates]
@@ -51,6 +53,9 @@ Schedule = Callable[[int], Rates]
 class Search(Stateful, ABC):
     point: Array
     """The decision before it is perturbed."""
+
+    def begin(self, rng: np.random.Generator) -> None:
+        """Make the random choices that come before the first decision."""
 
     @abstractmethod
     def offset(self, direction: Array) -> Array:

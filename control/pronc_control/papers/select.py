@@ -20,8 +20,6 @@ from pronc_control.state import stored
 class Episodes(NamedTuple):
     updates: int
     """The length of an episode, in mini-batches."""
-    implicit_exploration: bool
-    """Exp3-IX (Neu, NeurIPS 2015), which Section 5 uses, instead of Exp3."""
     random_restart: bool
     """Start each episode anywhere in the ball, as printed, instead of where the last one ended."""
 
@@ -41,6 +39,9 @@ class Select(Descent):
     def weights(self) -> Array:
         return exponential_weights(np.ones_like(self.losses), self.losses)
 
+    def begin(self, rng: np.random.Generator) -> None:
+        self._draw_arm(rng)
+
     def update(self, gradient: Array, outcome: Round, rng: np.random.Generator) -> None:
         switching = self.schedule(self.updates).switching
         before = self.point
@@ -50,15 +51,17 @@ class Select(Descent):
         surrogate = (outcome.loss + switching * movement) / (1 + switching * 2 * self.radius)
         self.episode_loss += surrogate / self.episodes.updates
         if self.updates % self.episodes.updates == 0:
-            self._choose_arm(rng)
+            self._charge_arm()
+            self._draw_arm(rng)
             self._restart(rng)
 
-    def _choose_arm(self, rng: np.random.Generator) -> None:
+    def _charge_arm(self) -> None:
         rates = self.schedule(self.updates)
-        gamma = rates.meta_rate / 2 if self.episodes.implicit_exploration else 0.0
-        estimate = self.episode_loss / (self.weights[self.arm] + gamma)  # (4.10)
+        estimate = self.episode_loss / (self.weights[self.arm] + rates.exploration)  # (4.10)
         self.losses = (1 - rates.forgetting) * self.losses
         self.losses[self.arm] += rates.meta_rate * estimate  # (4.11)
+
+    def _draw_arm(self, rng: np.random.Generator) -> None:
         self.arm = int(rng.choice(len(self.losses), p=self.weights))
 
     def _restart(self, rng: np.random.Generator) -> None:

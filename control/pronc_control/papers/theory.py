@@ -72,15 +72,15 @@ class TheoryTuning(Tuning):
         deltas = np.array([self._perturbation(np.cbrt(3 * (d * C) ** 2 * e / L)) for e in etas])
         if self.options.model is None:
             deltas, etas = (grid.ravel() for grid in np.meshgrid(np.unique(deltas), etas))
-        arms, episodes = len(etas), T ** (1 / 3)
-        meta_rate = self.options.meta_scale * math.sqrt(2 * math.log(arms) / (arms * episodes))
-        return _constant(Rates(deltas, etas, meta_rate, self.switching / (3 * H * C)))
+        meta_rate, gamma = self.exp3_rates(len(etas), episodes=T ** (1 / 3))
+        switching = self.switching / (3 * H * C)
+        return _constant(Rates(deltas, etas, meta_rate, switching, exploration=gamma))
 
     def episodes(self) -> Episodes:
         """T^(2/3) steps (4.12), at about e H steps to a mini-batch."""
         _, T, H, _, _ = self.symbols
         updates = math.ceil(T ** (2 / 3) / (math.e * H))
-        return Episodes(updates, self.options.meta == "exp3-ix", random_restart=True)
+        return Episodes(updates, random_restart=True)
 
     def regularisation(self) -> Regularisation:
         """The two schedules of Luo, Zhang and Zhao (COLT 2022), for nu = 1."""

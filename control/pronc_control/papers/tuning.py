@@ -1,5 +1,6 @@
 """A tuning makes the parts of a paper's learner, and gives each its constants."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -48,6 +49,15 @@ class Tuning(ABC):
                 return Select(*ball, self.select_schedule(), self.episodes())
             case "curvature":
                 return BarrierFTRL(*ball, self.regularisation())
+
+    def exp3_rates(self, arms: int, episodes: float) -> tuple[float, float]:
+        """Return Select's meta rate, and the gamma of Exp3-IX (Neu, NeurIPS 2015).
+
+        `meta_scale` leaves gamma alone. An arm is charged rate / (p + gamma) times its loss, so a
+        gamma that grew with the rate would cancel it.
+        """
+        rate = math.sqrt(2 * math.log(arms) / (arms * episodes))
+        return self.options.meta_scale * rate, rate / 2 if self.options.meta == "exp3-ix" else 0.0
 
     @abstractmethod
     def probes(self) -> ModelSource: ...

@@ -201,13 +201,33 @@ def test_the_switching_cost_moves_weight_to_the_learners_that_move_least():
     assert weights(2.0)[0] / weights(2.0)[1] == pytest.approx(3 * np.exp(2.0 * (0.1 - 0.01)))
 
 
-@pytest.mark.parametrize("implicit", [False, True], ids=["exp3", "exp3-ix"])
-def test_select_settles_on_the_arm_that_costs_least(implicit):
-    rng, rates = np.random.default_rng(0), schedule(0.1, [0.1, 0.2, 0.4], meta_rate=0.1)
-    search = Select(2, 1.0, rates, Episodes(2, implicit, random_restart=True))
+@pytest.mark.parametrize("gamma", [0.0, 0.05], ids=["exp3", "exp3-ix"])
+def test_select_settles_on_the_arm_that_costs_least(gamma):
+    rates = schedule(0.1, [0.1, 0.2, 0.4], meta_rate=0.1, exploration=gamma)
+    rng, search = np.random.default_rng(0), Select(2, 1.0, rates, Episodes(2, random_restart=True))
     for _ in range(600):
         search.update(np.zeros(2), Round(0.0, (0.7, 0.2, 0.6)[search.arm], 0.0), rng)
     assert search.weights[1] > 0.8
+
+
+@pytest.mark.parametrize("meta", ["exp3", "exp3-ix"])
+@pytest.mark.parametrize("tuning", ["practical", "theory"])
+def test_meta_scale_multiplies_what_select_charges_an_arm(tuning, meta):
+    def charge(scale):
+        config = configure(kind="select", tuning=tuning, meta=meta, meta_scale=scale)
+        search, rng = build_tuning(config).search(), np.random.default_rng(0)
+        for _ in range(search.episodes.updates):
+            search.update(np.zeros(12), Round(0.0, 0.5, 0.0), rng)
+        return search.losses.sum()
+
+    assert charge(300) == pytest.approx(300 * charge(1))
+    assert charge(1) > 0
+
+
+def test_select_draws_its_first_arm_like_any_other():
+    config = configure(kind="select")
+    learners = [build_paper_learner(config.model_copy(update={"seed": seed})) for seed in range(20)]
+    assert {learner.search.arm for learner in learners} == {0, 1, 2, 3}
 
 
 def test_the_with_history_loss_is_the_true_cost_and_its_gradient_is_its_slope():
