@@ -12,7 +12,8 @@ def experiments(
         list[str] | None,
         typer.Argument(
             metavar="[NAME]...",
-            help="costs, disturbances, nonlinear, time, curvature, tuning or regret. Default: all.",
+            help="costs, disturbances, nonlinear, time, meta, curvature, rates, tuning or regret. "
+            "Default: all.",
         ),
     ] = None,
     quick: Annotated[

@@ -52,7 +52,7 @@ class LDS(Plant):
         self.weights = patterns.cost_weights(cost, self.random(2), self.steps, outputs, inputs)
         self._state = np.zeros(states + outputs)
         """x, then y."""
-        self._transitions = self._draw_block(0)
+        self._block = self.transitions(0)
 
     def config(self) -> dict[str, Any]:
         limits = {"low": -LIMIT, "high": LIMIT, "safe": 0.0}
@@ -78,8 +78,8 @@ class LDS(Plant):
     def _move(self, u: Array) -> None:
         block, row = divmod(self.t % self.steps, BLOCK)
         if row == 0:
-            self._transitions = self._draw_block(block)
-        self._state = self._transitions[row].dot(np.concatenate((self._state, u, (1.0,))))
+            self._block = self.transitions(block)
+        self._state = self._block[row].dot(np.concatenate((self._state, u, (1.0,))))
 
     def natures_y(self) -> Array:
         """Return the outputs of the whole run under no action (PRONC, Definition 1)."""
@@ -104,7 +104,7 @@ class LDS(Plant):
         best = {"best_fixed": following(fixed), "best_per_stage": following(staged)}
         return super().comparators() | best
 
-    def _draw_block(self, block: int) -> Array:
+    def transitions(self, block: int) -> Array:
         """Return for each step the matrix that takes (x, y, u, 1) to the next (x, y)."""
         rng, (states, inputs), outputs = self.random(3, block), self.B.shape, len(self.C)
         xi = self.disturbances[block * BLOCK : (block + 1) * BLOCK, :, None]

@@ -1,24 +1,32 @@
 import re
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from benchmarks.papers.publish import fill
 from benchmarks.rig import PRONC
+from pronc_control.papers.build import build_tuning
 from pronc_control.settings import InvalidInputError
-from pronc_simulators.experiments import claims, findings
-from pronc_simulators.experiments.plan import EXPERIMENTS, FULL, QUICK
+from pronc_simulators import local
+from pronc_simulators.experiments import claims, findings, scalar
+from pronc_simulators.experiments.ablations import EqualPerturbation, SmallConstants, SmallestStep
+from pronc_simulators.experiments.estimates import mean_of_means
+from pronc_simulators.experiments.plan import EXPERIMENTS, FULL, PRONC_KINDS, QUICK
 from pronc_simulators.experiments.report import write_report
 from pronc_simulators.experiments.runs import COLUMNS, Campaign
-from pronc_simulators.experiments.trial import Contender, Scenario, Trial, run_trial
+from pronc_simulators.experiments.trial import Contender, Scenario, Trial, run_trial, run_trials
+from pronc_simulators.lds import LDS
+from pronc_simulators.plant import replay
 
 
 def rows(experiment, costs):
-    """Make runs from {(panel, step, seed): {contender: cumulative cost}}."""
+    """Make runs from {(panel, step, seed, repeat): {contender: cumulative cost}}."""
     table = [
-        ("full", experiment, panel, contender, seed, step, cost, 1.0, 0.0)
-        for (panel, step, seed), contenders in costs.items()
+        ("full", experiment, panel, contender, seed, repeat, step, cost, 1.0, 0.0)
+        for (panel, step, seed, repeat), contenders in costs.items()
         for contender, cost in contenders.items()
     ]
     return pd.DataFrame(table, columns=COLUMNS)
@@ -38,8 +46,8 @@ def test_the_quick_version_runs_every_experiment_into_a_report_that_needs_no_net
     assert set(summary[["experiment", "panel", "contender"]].itertuples(False, None)) == planned
     assert (summary.mean_cost > 0).all()
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<h2>") == len(EXPERIMENTS) + 1
-    assert all(claim.text in page for claim in claims.CLAIMS)
+    assert page.count("<h2>") == len(EXPERIMENTS) + 2
+    assert all(claim.text in page for claim in claims.CLAIMS + claims.POSTER_TESTS)
     assert not re.search(r"<(script|link)[^>]* (src|href)=", page)
 
 
@@ -96,7 +104,7 @@ def test_a_slope_is_the_exponent_of_the_regret():
     runs = rows(
         "regret",
         {
-            (str(t), t, 0): {
+            (str(t), t, 0, 0): {
                 "baseline": 9 * t,
                 "best_fixed": t + t**0.7 - t**0.5,
                 "best_per_stage": t,
@@ -110,12 +118,94 @@ def test_a_slope_is_the_exponent_of_the_regret():
 
 
 @pytest.mark.parametrize(
-    ("combine", "verdict"),
-    [((5, 6, 5), "held"), ((11, 12, 11), "reversed"), ((2, 9, 11), "not shown")],
+    ("combine", "tally"),
+    [((5, 6, 5), "1/0/0"), ((2, 9, 11), "0/1/0"), ((11, 12, 11), "0/0/1"), ((5,), "not repeated")],
 )
-def test_a_claim_holds_only_if_the_seeds_agree(combine, verdict):
+def test_a_claim_holds_on_a_plant_only_if_its_repeats_agree(combine, tally):
     costs = {
-        ("abrupt", 100, seed): {"baseline": 10, "bgd": 8, "combine": cost}
-        for seed, cost in enumerate(combine)
+        ("abrupt", 100, 0, repeat): {"baseline": 10, "bgd": 8, "combine": cost}
+        for repeat, cost in enumerate(combine)
     }
-    assert claims.verdicts(rows("costs", costs)).verdict.tolist() == [verdict]
+    assert [verdict.tally for verdict in claims.verdicts(rows("costs", costs))] == [tally]
+
+
+def test_the_spread_between_plants_does_not_hide_an_advantage_on_each():
+    costs = {
+        ("abrupt", 100, seed, repeat): {"baseline": 10, "bgd": bgd + repeat / 10, "combine": 8}
+        for seed, bgd in enumerate((9, 10, 60))
+        for repeat in range(3)
+    }
+    (verdict,) = claims.verdicts(rows("costs", costs))
+    assert (verdict.tally, verdict.across_plants.sign) == ("3/0/0", 0)
+
+
+def test_the_interval_over_two_panels_is_welchs():
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(1, 1, 4), rng.normal(0, 5, 9)
+    low, high = stats.ttest_ind(first, -second, equal_var=False).confidence_interval()
+    mean, margin = mean_of_means([first.tolist(), second.tolist()])
+    assert (mean - margin, mean + margin) == pytest.approx((low / 2, high / 2))
+
+
+@pytest.mark.parametrize("knows_plant", [True, False])
+def test_runs_in_lockstep_cost_what_each_would_alone(knows_plant):
+    contenders = [Contender(kind, "theory", knows_plant=knows_plant) for kind in PRONC_KINDS]
+    trials = [Trial(Scenario("lds", 1100), 4, each, r) for r, each in enumerate(contenders)]
+    assert len({trial.company for trial in trials}) == 1
+    for trial, together in zip(trials, run_trials(trials), strict=True):
+        assert together.cumulative_costs == pytest.approx(run_trial(trial).cumulative_costs, 1e-9)
+
+
+def test_a_repeat_changes_only_the_learners_draws():
+    def costs(contender):
+        trials = [Trial(Scenario("pendulum", 300), 0, contender, repeat) for repeat in (0, 0, 1)]
+        return {run_trial(trial).cumulative_costs[-1] for trial in trials}
+
+    assert len(costs(Contender("baseline"))) == 1
+    assert len(costs(Contender("bgd", "theory"))) == 2
+
+
+def test_the_meta_rates_are_tuned_on_plants_that_no_claim_uses():
+    seeds = {
+        name: {entry.trial.seed for entry in EXPERIMENTS[name].entries(FULL)}
+        for name in ("meta", *claims.LINEAR)
+    }
+    assert not seeds.pop("meta") & set.union(*seeds.values())
+
+
+def test_the_ablations_give_bgd_combines_perturbation_and_its_smallest_step():
+    plant = LDS(10)
+
+    def rates(kind, tuning, ablation=None):
+        config = local.configure(plant, {"kind": kind, "tuning": tuning, "model": plant.model()})
+        made = ablation(config, config.controller) if ablation else build_tuning(config)
+        return made.search().schedule(0)
+
+    delta = rates("combine", "theory").perturbations[0]
+    assert rates("bgd", "theory", EqualPerturbation).perturbations[0] == delta
+    assert rates("bgd", "theory").perturbations[0] > delta
+    smallest = rates("combine", "practical").step_sizes.min()
+    assert rates("bgd", "practical", SmallestStep).step_sizes.tolist() == [smallest]
+
+
+@pytest.mark.parametrize("regime", ["quadratic", "corrupted", "decaying"])
+def test_the_scalar_plant_keeps_within_the_constants_that_its_learner_is_given(regime):
+    plant, given = scalar.ScalarPlant(300, cost=regime), dict(scalar.CONSTANTS + scalar.CURVATURES)
+    low, middle, high = (
+        replay(plant, lambda t, y, M=M: M * plant.nature[t : t + 1])[1:] for M in (-1, 0, 1)
+    )
+    curvature, rounding = low - 2 * middle + high, 1 + 1e-12
+    assert max(low.max(), high.max()) <= given["cost_bound"] * rounding
+    assert (abs(high - low) / 2 + curvature <= given["lipschitz"] * rounding).all()
+    assert (curvature <= given["smoothness"] * rounding).all()
+    assert (curvature * rounding >= given["excitation"] * plant.weights.curvature[1:]).all()
+
+
+def test_on_the_scalar_plant_a_learner_that_is_told_the_curvature_has_less_regret():
+    def cost(contender):
+        return run_trial(Trial(Scenario("scalar", 8000), 0, contender)).cumulative_costs[-1]
+
+    options = scalar.CONSTANTS + scalar.CURVATURES
+    told = Contender("curvature", "theory", options, knows_plant=True, ablation=SmallConstants)
+    best = cost(Contender("best_fixed"))
+    assert 0 < cost(told) - best < 0.9 * (cost(told._replace(knows_curvature=False)) - best)

@@ -1,12 +1,14 @@
-"""What the papers say of their experiments, each as a paired comparison on the same plants."""
+"""What PRONC says of its experiments, and what the poster's theorems suggest, as paired tests."""
 
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
-from scipy import stats
 
-from pronc_simulators.experiments.findings import by_plant
-from pronc_simulators.experiments.plan import TUNINGS, label
+from pronc_simulators.experiments.estimates import Estimate, mean_of, mean_of_means
+from pronc_simulators.experiments.findings import by_run
+from pronc_simulators.experiments.plan import TUNINGS, VARIANTS, label
 
 LINEAR = ("costs", "disturbances")
 
@@ -18,39 +20,71 @@ class Claim(NamedTuple):
     experiments: tuple[str, ...]
     panels: str = ""
     """The claim is about the panels whose names start with this."""
+    plant: str = "seed"
+    """The column that tells its plants apart."""
+
+
+class Verdict(NamedTuple):
+    """A claim's advantage under one tuning: the dearer's cost less the cheaper's."""
+
+    claim: Claim
+    tuning: str
+    on_each_plant: dict[str, Estimate]
+    """By Section 5's protocol, in which only the learner's draws vary."""
+
+    @property
+    def across_plants(self) -> Estimate:
+        return mean_of([estimate.mean for estimate in self.on_each_plant.values()])
+
+    @property
+    def tally(self) -> str:
+        """Count the plants on which the claim held, was not shown, and was reversed."""
+        if any(math.isnan(estimate.margin) for estimate in self.on_each_plant.values()):
+            return "not repeated"
+        signs = [estimate.sign for estimate in self.on_each_plant.values()]
+        return "/".join(str(signs.count(sign)) for sign in (1, 0, -1))
 
 
 CLAIMS = (
-    Claim("Ensembles beat BGD on the LDS", "combine", "bgd", LINEAR),
-    Claim("Ensembles beat BGD on the LDS", "select", "bgd", LINEAR),
-    Claim("Ensembles beat BGD on nonlinear plants", "combine", "bgd", ("nonlinear",)),
-    Claim("Ensembles beat BGD on nonlinear plants", "select", "bgd", ("nonlinear",)),
+    *(
+        Claim("Ensembles beat BGD on the LDS", ensemble, bgd, LINEAR)
+        for ensemble, bgd in (
+            ("combine", "bgd"),
+            ("combine", "bgd, equal delta"),
+            ("combine", "bgd, smallest step"),
+            ("select", "bgd"),
+            ("select", "bgd, smallest step"),
+        )
+    ),
     Claim("The switching-cost term helps", "combine", "pbgd", LINEAR),
     Claim("Select wins under gradual change", "select", "combine", ("costs",), "gradual"),
     Claim("Combine wins under abrupt change", "combine", "select", ("costs",), "abrupt"),
+    Claim(
+        "Combine wins under abrupt change", "combine", "select, equal delta", ("costs",), "abrupt"
+    ),
     Claim("True gradients beat estimates", "grad.combine", "combine", ("costs",)),
     Claim("True gradients beat estimates", "grad.select", "select", ("costs",)),
     *(
-        Claim(text, variant, dearer.format(variant), ("curvature",), regime)
-        for text, dearer, regime in (
-            ("`curvature` gains from curvature", "{}, not told", "quadratic"),
-            ("It still gains with corrupted rounds", "{}, not told", "corrupted"),
-            ("It survives corrupted rounds", "baseline", "corrupted"),
-        )
-        for variant in ("smooth", "lipschitz")
+        Claim("Ensembles beat BGD on nonlinear plants", *pair, ("nonlinear",), plant="panel")
+        for pair in (("combine", "bgd"), ("combine", "bgd, equal delta"), ("select", "bgd"))
     ),
 )
+POSTER_TESTS = tuple(
+    Claim(text, variant, dearer.format(variant), ("curvature",), regime)
+    for text, dearer, regime in (
+        ("Curvature helps", "{}, not told", "quadratic"),
+        ("It still helps with corrupted rounds", "{}, not told", "corrupted"),
+        ("The learner survives corrupted rounds", "baseline", "corrupted"),
+    )
+    for variant in VARIANTS
+)
+"""Ours: the poster has no experiments."""
 
 
-def verdicts(runs: pd.DataFrame) -> pd.DataFrame:
-    """Judge each claim that these runs bear on, under each tuning.
-
-    The advantage is the dearer's cost less the cheaper's, as a share of the baseline's. Runs that
-    share a seed share a plant, so they are averaged first; the interval is Student's 95% one.
-    """
-    tables = {name: by_plant(runs, name) for name in runs.experiment.unique()}
-    rows = []
-    for claim in CLAIMS:
+def verdicts(runs: pd.DataFrame, claims: tuple[Claim, ...] = CLAIMS) -> Iterator[Verdict]:
+    """Judge each claim that these runs bear on, under each tuning, in shares of the baseline's."""
+    tables = {name: by_run(runs, name) for name in runs.experiment.unique()}
+    for claim in claims:
         for tuning in TUNINGS:
             cheaper = label(claim.cheaper, tuning)
             dearer = claim.dearer if claim.dearer == "baseline" else label(claim.dearer, tuning)
@@ -62,19 +96,29 @@ def verdicts(runs: pd.DataFrame) -> pd.DataFrame:
             if not gaps:
                 continue
             pairs = pd.concat(gaps).dropna()
-            advantages = pairs[pairs.panel.str.startswith(claim.panels)].groupby("seed").gap.mean()
-            if len(advantages) > 1:
-                names = {"claim": claim.text, "comparison": f"{cheaper} < {dearer}"}
-                rows.append(names | _judge(advantages))
-    return pd.DataFrame(rows)
+            plants = {
+                str(plant): mean_of_means([gap.tolist() for _, gap in rows.groupby("panel").gap])
+                for plant, rows in pairs[pairs.panel.str.startswith(claim.panels)].groupby(
+                    claim.plant, sort=False
+                )
+            }
+            if plants:
+                yield Verdict(claim, tuning, plants)
 
 
-def _judge(advantages: "pd.Series[float]") -> dict[str, str]:
-    mean, count = advantages.mean(), len(advantages)
-    margin = float(stats.t.ppf(0.975, count - 1) * advantages.std() / count**0.5)
-    verdict = "held" if mean > margin else "reversed" if mean < -margin else "not shown"
-    return {
-        "advantage": f"{100 * mean:+.2f}% ± {100 * margin:.2f}",
-        "seeds in favour": f"{(advantages > 0).sum()} of {count}",
-        "verdict": verdict,
-    }
+def in_full(runs: pd.DataFrame, claims: tuple[Claim, ...] = CLAIMS) -> pd.DataFrame:
+    """Return a row for each verdict, with every plant's advantage."""
+    return pd.DataFrame(
+        {
+            "claim": verdict.claim.text,
+            "comparison": f"{verdict.claim.cheaper} < {verdict.claim.dearer}",
+            "tuning": verdict.tuning,
+            "on each plant, %": "; ".join(
+                f"{plant}: {estimate.percent()}"
+                for plant, estimate in verdict.on_each_plant.items()
+            ),
+            "held/not shown/reversed": verdict.tally,
+            "across plants, %": verdict.across_plants.percent(),
+        }
+        for verdict in verdicts(runs, claims)
+    )

@@ -11,9 +11,9 @@ import pandas as pd
 
 from pronc_control.settings import InvalidInputError
 from pronc_simulators.experiments.plan import EXPERIMENTS, Entry, Scale
-from pronc_simulators.experiments.trial import Outcome, Trial, run_trial
+from pronc_simulators.experiments.trial import Outcome, Trial, run_trials
 
-KEY = ["experiment", "panel", "contender", "seed"]
+KEY = ["experiment", "panel", "contender", "seed", "repeat"]
 COLUMNS = ["scale", *KEY, "step", "cumulative_cost", "seconds", "path_length"]
 
 
@@ -37,7 +37,9 @@ class Campaign:
         self.path = folder / "runs.csv"
         self._earlier = [pd.read_csv(self.path)] if self.path.exists() else []
         if any(list(rows) != COLUMNS or set(rows.scale) != {scale.name} for rows in self._earlier):
-            raise InvalidInputError(f"out: {self.path} is not from a {scale.name} run; move it")
+            raise InvalidInputError(
+                f"out: {self.path} is not from a {scale.name} run of this version; move it"
+            )
         entries = [(name, entry) for name in names for entry in EXPERIMENTS[name].entries(scale)]
         if not any(wanted.search(entry.contender) for _, entry in entries):
             raise InvalidInputError(f"only: {only!r} matches no contender")
@@ -45,7 +47,7 @@ class Campaign:
 
         def is_due(name: str, entry: Entry) -> bool:
             asked = bool(wanted.search(entry.contender))
-            if (name, entry.panel, entry.contender, entry.trial.seed) in kept:
+            if _key(name, entry) in kept:
                 return asked and not resume
             return asked or entry.trial.contender.is_comparator
 
@@ -68,9 +70,9 @@ class Campaign:
     def save(self) -> pd.DataFrame:
         """Write what has been run so far, and return all of the folder's rows."""
         rows = [
-            (self.scale.name, name, panel, contender, trial.seed, step, cost, *outcome[2:])
-            for name, (panel, contender, trial) in self._entries
-            if (outcome := self._outcomes.get(trial))
+            (self.scale.name, *_key(name, entry), step, cost, *outcome[2:])
+            for name, entry in self._entries
+            if (outcome := self._outcomes.get(entry.trial))
             for step, cost in zip(outcome.steps, outcome.cumulative_costs, strict=True)
         ]
         parts = [*self._earlier, *([pd.DataFrame(rows, columns=COLUMNS)] if rows else [])]
@@ -81,14 +83,16 @@ class Campaign:
         return runs.reset_index(drop=True)
 
 
+def _key(experiment: str, entry: Entry) -> tuple[str, str, str, int, int]:
+    return experiment, entry.panel, entry.contender, entry.trial.seed, entry.trial.repeat
+
+
 def _tasks(trials: Sequence[Trial]) -> list[list[Trial]]:
-    """Keep together the trials that need one plant's comparators, so that these are found once."""
     tasks: dict[object, list[Trial]] = {}
     for trial in trials:
-        key = (trial.scenario, trial.seed) if trial.contender.uses_hindsight else trial
-        tasks.setdefault(key, []).append(trial)
+        tasks.setdefault(trial.company, []).append(trial)
     return list(tasks.values())
 
 
 def _run(task: list[Trial]) -> dict[Trial, Outcome]:
-    return {trial: run_trial(trial) for trial in task}
+    return dict(zip(task, run_trials(task), strict=True))
