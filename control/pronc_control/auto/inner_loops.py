@@ -9,6 +9,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.auto.algebra import ROUNDING, TINY
+from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.state import Stateful, stored
 
@@ -16,6 +17,8 @@ KNOTS = 24
 """A band's ends are sought among so many quantiles of the gap, and as many even steps."""
 CLEARLY = 0.6
 """A band is real if it leaves less than this share of the error that a line leaves."""
+OPEN = 0.25
+"""An end that has not been reached is taken to lie this share of the input's range away."""
 WILD = 0.01
 """This share of the output's changes, at each end, may be upsets that no input explains."""
 OVERDRIVE = 0.1
@@ -23,18 +26,24 @@ OVERDRIVE = 0.1
 shuts, and so that the end goes on being tested."""
 
 
+def candidates(config: Config) -> list[tuple[int, int]]:
+    """Return each pair of an input and an output in one unit, but none across a baseline's loop."""
+    paired = Baseline(config).gain != 0
+    return [
+        (i, j)
+        for i, dial in enumerate(config.inputs)
+        for j, sensor in enumerate(config.outputs)
+        if dial.unit and dial.unit == sensor.unit and not dial.levels
+        if paired[i, j] or not paired[i].any()
+    ]
+
+
 class InnerLoops(Stateful):
     STATE = stored("outputs", "bands")
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self.candidates = [
-            (i, j)
-            for i, dial in enumerate(config.inputs)
-            for j, sensor in enumerate(config.outputs)
-            if dial.unit and dial.unit == sensor.unit and not dial.levels
-        ]
-        """The pairs of an input and an output that are in the same unit."""
+        self.candidates = candidates(config)
         self.outputs = [-1] * len(config.inputs)
         """The output that each input is a setpoint for, or -1."""
         self.bands = np.tile([[-np.inf], [np.inf]], len(config.inputs))
@@ -56,13 +65,12 @@ class InnerLoops(Stateful):
     def gaps(self, u: Array, y: Array) -> Array:
         return np.asarray((u - self.held(y)).clip(*self.bands))
 
-    def command(self, gaps: Array, y: Array, baseline: Array) -> Array:
-        """Return the action that makes these gaps. The baseline's stands where it does as well."""
+    def command(self, gaps: Array, y: Array) -> Array:
+        """Return the action that makes these gaps."""
         low, high = self.bands
         beyond = np.where(np.isfinite(low), OVERDRIVE * (high - low), 0.0)
         side = (gaps >= high - beyond / 2) * 1 - (gaps <= low + beyond / 2)
-        u = self.held(y) + gaps + side * beyond
-        return np.where(side * (baseline - u) > 0, baseline, u)
+        return np.asarray(self.held(y) + gaps + side * beyond)
 
     def fit(self, y: Array, u: Array, context: Array) -> bool:
         """Take consecutive outputs, and the action that followed each. Return if a loop is new."""
@@ -74,11 +82,13 @@ class InnerLoops(Stateful):
             share, band = _band(u[1:-1, i] - y[1:-1, j], change[1:], others)
             if before[i] == j or (before[i] < 0 and share < min(CLEARLY, best.get(i, 1.0))):
                 best[i], self.outputs[i] = share, j
-                self.bands[:, i] = self.bands[:, i] if band is None else band
+                if band is not None:
+                    reach = OPEN * self._config.inputs[i].span
+                    self.bands[:, i] = np.where(np.isfinite(band), band, [-reach, reach])
         return self.outputs != before
 
 
-def _band(gap: Array, change: Array, others: Array) -> tuple[float, tuple[float, float] | None]:
+def _band(gap: Array, change: Array, others: Array) -> tuple[float, Array | None]:
     """Return the share of a line's error that the best band leaves, and that band."""
     known = np.isfinite(gap + change + others.sum(axis=1))
     gap, change, others = gap[known], change[known], others[known]
@@ -99,4 +109,7 @@ def _band(gap: Array, change: Array, others: Array) -> tuple[float, tuple[float,
     width = knots[high] - knots[low]
     if not knots[low] - width < 0 < knots[high] + width:  # a loop holds its output near its dial
         return 1.0, None
-    return float(left[low, high] / (left[0, -1] + TINY)), (float(knots[low]), float(knots[high]))
+    # An end that does not fit clearly better than none has not been reached yet.
+    reached = CLEARLY * np.array([left[0, high], left[low, -1]]) > left[low, high]
+    band = np.where(reached, knots[[low, high]], [-np.inf, np.inf])
+    return float(left[low, high] / (left[0, -1] + TINY)), band

@@ -7,6 +7,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.auto.inner_loops import InnerLoops
+from pronc_control.auto.optimum_start import OptimumStart
 from pronc_control.auto.predictive import LONGEST_WAIT, Predictive
 from pronc_control.config import Config
 from pronc_control.learner import Learner, Plan, Proposal, Report, Sample
@@ -20,13 +21,13 @@ class AutoLearner(Learner):
     """A plant with no input in the unit of an output has no inner loops, and keeps no steps."""
 
     VERSION = 4
-    STATE = stored("loops", "predictive", "kept", "count", "due", "y", "baseline")
+    STATE = stored("loops", "start", "predictive", "kept", "count", "due", "y", "baseline")
 
     def __init__(self, config: Config) -> None:
         self._ranges = np.array([(signal.low, signal.high) for signal in config.inputs]).T
         outputs, inputs = len(config.outputs), len(config.inputs)
         self._edges = np.cumsum([outputs, outputs, outputs, outputs, len(config.context), inputs])
-        self.loops = InnerLoops(config)
+        self.loops, self.start = InnerLoops(config), OptimumStart(config)
         self.predictive = Predictive(config)
         self.kept = np.zeros((KEPT * bool(self.loops.candidates), self._edges[-1] + 2))
         self.count, self.due = 0, False
@@ -51,6 +52,8 @@ class AutoLearner(Learner):
                 row[: len(sample.y)] = math.nan
             self.kept[self.count % KEPT], self.count = row, self.count + 1
             self.due = self.count % LONGEST_WAIT == 0
+        if self.start.sides.any():
+            self.start.adapt(sample)
         self._show(sample)
 
     def catch_up(self) -> None:
@@ -60,6 +63,7 @@ class AutoLearner(Learner):
         self.due = False
         rows = np.roll(self.kept[: self.count], -self.count, axis=0)
         y, setpoint, low, high, context, applied, rest = np.hsplit(rows, self._edges)
+        self.start.find(applied, y, rest[:, 0])
         found = self.loops.fit(y[:-1], applied[1:], np.nan_to_num(context[:-1]))
         if max(self.loops.outputs) < 0:
             return
@@ -74,23 +78,36 @@ class AutoLearner(Learner):
             self._show(Sample(*signals, cost, driver="other", **ranges))
 
     def propose(self, probing: float) -> Proposal:
-        proposal = self.predictive.propose(probing)
-        if max(self.loops.outputs) < 0:
-            return proposal
-        u = self.loops.command(proposal.u, self.y, self.baseline).clip(*self._ranges)
-        return proposal._replace(u=self.baseline if proposal.deferral else u)
+        if not len(self.kept):
+            return self.predictive.propose(probing)
+        u = self._dials()
+        if np.isnan(u).any():
+            proposal = self.predictive.propose(probing)
+            if proposal.deferral:
+                return proposal._replace(u=self.baseline)
+            u = np.where(np.isnan(u), self.loops.command(proposal.u, self.y), u)
+        return Proposal(u.clip(*self._ranges))
 
     def plan(self) -> Plan | None:
         if (plan := self.predictive.plan()) is None:
             return None
         held = self.loops.held(np.vstack([self.y, plan.y[:-1]]))
-        return plan._replace(u=(plan.u + held).clip(*self._ranges))
+        plan = plan._replace(u=(plan.u + held).clip(*self._ranges))
+        return self.start.amend(plan, self.predictive.outlook.coming.ahead())
 
     def report(self) -> Report:
+        if not np.isnan(self._dials()).any():
+            return Report("active", "the inner loops keep the cheap ends of their ranges", 1.0)
         return self.predictive.report()
 
     def step_response(self) -> Array | None:
         return self.predictive.step_response()
+
+    def _dials(self) -> Array:
+        """Return the inputs that stiff loops settle, and NaN for those that the plan does."""
+        if not self.start.sides.any():
+            return np.full(len(self.baseline), np.nan)
+        return np.asarray(self.start.dials(self.predictive.outlook.coming.ahead())[0])
 
     def _show(self, sample: Sample) -> None:
         """Pass a sample on, with gaps in place of setpoints."""

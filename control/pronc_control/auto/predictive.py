@@ -18,7 +18,7 @@ from pronc_control.auto.plan.margins import Bounds, Margins
 from pronc_control.auto.plan.planner import Planner, Situation, Trajectory
 from pronc_control.auto.plan.posing import Posing
 from pronc_control.auto.plan.problem import Problem
-from pronc_control.auto.probing import Probe
+from pronc_control.auto.probing import MOST, Probe
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config, Output
 from pronc_control.forecast import MAX_FORECAST
@@ -35,6 +35,9 @@ PRICED = 0.2
 """Setpoints bind a plan only while their errors make up this share of the excess cost."""
 SEASONED = 3000
 """On any evidence, that share is at least the model's age over this: a slow plant shows little."""
+UNHURRIED = 0.25
+"""With a bill and no feedback baseline, other loops hold the plant, and a plan only moves it on.
+It uses this share of each `max_rate`, so that they can follow."""
 
 
 class Predictive(Learner):
@@ -88,24 +91,25 @@ class Predictive(Learner):
         self.catch_up()
         if self.driver == "log" != sample.driver and np.any(self.plant.gains * self._signs < 0):
             self._start()  # the baseline runs this plant, so it is the log that is wrong
+        elif sample.refuted and sample.learn:
+            outlook = self.outlook
+            self._start()
+            self.outlook = outlook
         history, before = self.history, self.history.priced
         row = history.advance(sample, self.plant.coefficients)
         self.outlook.advance(history.context, sample)
         self.driver, self.baseline, self.trust = sample.driver, sample.baseline, sample.trust
         if not sample.learn:
             return
-        if sample.refuted:
-            self.plant.forget()
         self.probe.advance()
         if row is None:
             return
+        _, _, low, high = self.outlook.coming
         if self.problem and self.warrant and sample.driver == "learner":
-            self.margins.adapt(sample.y, sample.keep_low, sample.keep_high, self.problem.noise)
+            self.margins.adapt(sample.y, low[0], high[0], self.problem.noise)
         else:
             self.margins.watch(sample.y, sample.keep_low, sample.keep_high)
-        # Days of standing still under another driver would crowd out all that the plan has seen.
-        idle = self.warrant and sample.driver != "learner" and not row[self._bank.moves].any()
-        if math.isfinite(sample.cost) and not idle:
+        if math.isfinite(sample.cost) and not self._is_idle(sample, row):
             self.cost.add(before, row[self._bank.size :], history.priced, sample.cost)
         self.rows[self.filled] = row
         self.filled += 1
@@ -117,7 +121,10 @@ class Predictive(Learner):
         changed = self.plant.absorb(self.rows)
         if self.warrant and self.driver == "learner":
             self.posing.record(self.rows[:, self._bank.moves])
-        due = self.waited >= min(self.plant.age / REFITS, LONGEST_WAIT)
+        age = self.plant.age
+        if self.cost.ready and not self.warrant:  # after a log, it is costs that are wanting
+            age = min(age, self.cost.samples.costs.size)
+        due = self.waited >= min(age / REFITS, LONGEST_WAIT)
         if (self.cost.surprised() or due or changed) and self.plant.age > BLOCK:
             self._refit()
             self.waited = 0
@@ -146,6 +153,21 @@ class Predictive(Learner):
         if not self.warrant:
             return None
         return self._bank.step_response(self.plant.coefficients, MAX_FORECAST)
+
+    def _is_idle(self, sample: Sample, row: Array) -> bool:
+        """Whether a step's cost says nothing of what an action is worth.
+
+        Days of standing still under another driver would crowd out all that the plan has seen. The
+        errors of a plant that is flat out would make every other error, and any probe, seem free.
+        """
+        if self.problem is None:
+            return False
+        if self.warrant and sample.driver != "learner" and not row[self._bank.moves].any():
+            return True
+        tracking = self._aided and not self.problem.tail and not len(self._staged)
+        at_an_end = (sample.baseline <= self._low) | (sample.baseline >= self._high)
+        agreed = np.abs(sample.applied - sample.baseline) < MOST * (self._high - self._low)
+        return tracking and bool(np.all(at_an_end & agreed))
 
     def _refit(self) -> None:
         ranged = self.outlook.ranged
@@ -177,9 +199,11 @@ class Predictive(Learner):
         self.warrant = self._warranted(plant) if ready else 0.0
         excess = stage.usual_excess if sure else stage.excess
         self.probe.price(plant, self.problem.curvature, excess, sure=sure, billed=billed)
-        self.probe.price_nudge(
-            plant.age, None if billed else regulator.stiffness / excess, stage.effort / excess
-        )
+        stiffness = None if billed else regulator.stiffness / excess
+        self.probe.price_nudge(plant.age, stiffness, stage.effort / excess, self._pace(billed))
+
+    def _pace(self, billed: bool) -> float:
+        return UNHURRIED if billed and not self._aided else 1.0
 
     def _stage_cost(self, plant: Dynamics, tracked: Mask) -> quadratic.StageCost | None:
         if self.cost.excess:
@@ -199,7 +223,7 @@ class Predictive(Learner):
         growth = math.log(evidence / ENOUGH, AMPLE / ENOUGH) + (0 if self._aided else 1 / 2)
         earned = max(float(NARROWEST ** (1 - growth)), plant.age / SEASONED)
         # Only by going further does a plan learn the final gain, which an inverse response hides.
-        ramp = max(self.warrant, 2 * NARROWEST) * math.exp(self.waited / self._bank.size)
+        ramp = max(self.warrant, 2 * NARROWEST) * math.exp(self.waited / (LONGEST_WAIT / 2))
         return min(earned, ramp, 1.0)
 
     def _home(self, usual: Array) -> Array:
@@ -211,7 +235,8 @@ class Predictive(Learner):
         if self._planner is None:
             problem = self.problem
             assert problem is not None
-            planner = Planner(self._bank, problem, self._config.inputs, self.outlook.horizon)
+            pace = self._pace(problem.tail)
+            planner = Planner(self._bank, problem, self._config.inputs, self.outlook.horizon, pace)
             self._planner = planner, self.margins.fence(problem.home, problem.noise)
         return self._planner
 

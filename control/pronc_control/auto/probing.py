@@ -33,8 +33,8 @@ Z = np.exp(1j * LOBE / HALVES[:, None]).ravel()
 FAINTEST = 1e-4
 """A share of an input's range. With less, a noiseless plant would leave only rounding to fit."""
 FREE = 0.015
-"""The share that an input's own price cannot refuse while there is no model."""
-MOST = 0.1
+"""What an input's own price cannot refuse while there is no model, and the most for a nudge."""
+MOST = 0.08
 """The largest share for a doublet. An input with levels may move by half a level."""
 PRICED = 8.0
 """The evidence of an input's effect at which the model sets the price of probing it."""
@@ -44,6 +44,8 @@ LEAST_SHARE = 0.04
 """The share of the budget that age leaves."""
 NUDGE = 0.04
 """With a bill, the share of its range by which the whole budget would move a planned input."""
+RATE_SHARE = 0.2
+"""A nudge adds up until the plan works it off, so it is at most this share of the plan's rate."""
 
 
 class Probe(Stateful):
@@ -59,6 +61,7 @@ class Probe(Stateful):
         self._most = self._span * [
             1 / (len(s.levels) - 1) / 2 if s.levels else MOST for s in inputs
         ]
+        self._rate = np.array([signal.max_rate or math.inf for signal in inputs])
         self._continuous = np.array([not signal.levels for signal in inputs])
         self._baseline = Baseline(config)
         self.rng = np.random.default_rng(config.seed)
@@ -103,17 +106,19 @@ class Probe(Stateful):
         most = self._most / np.where(self._continuous & billed, KINDS, 1)
         self.size = np.clip(np.sqrt(budget / (prices + TINY)), self._least, most)
 
-    def price_nudge(self, age: float, stiffness: Array | None, effort: Array) -> None:
+    def price_nudge(self, age: float, stiffness: Array | None, effort: Array, pace: float) -> None:
         """Size the probe around a plan whose `stiffness` and `effort` are in excess costs.
 
-        A bill has next to none: what a nudge costs there is a wider margin.
+        A bill has next to none: what a nudge costs there is a wider margin. The plan moves at
+        `pace` times `max_rate` at the most.
         """
         if stiffness is None:
             nudge = NUDGE * math.sqrt(self._share * self._youth(age)) * self._span
         else:
             affordable = np.sqrt(self._budget(age) / stiffness.diagonal())
-            nudge = np.minimum(affordable, self.size.max(axis=0)) / math.sqrt(KINDS)
+            nudge = np.minimum(affordable / math.sqrt(KINDS), FREE * self._span)
         nudge = np.minimum(nudge, self._budget(age) / (effort + TINY))
+        nudge = np.minimum(nudge, RATE_SHARE * pace * self._rate)
         self.nudge = np.maximum(nudge, self._least) * self._continuous
 
     def pause(self) -> None:

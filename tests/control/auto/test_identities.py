@@ -118,7 +118,7 @@ class Posed:
             tail=False,
         )
         actuator = Input(**{"name": "u", "low": -50.0, "high": 50.0, "safe": 0.0} | limits)
-        self.planner = Planner(self.bank, self.problem, [actuator], HORIZON)
+        self.planner = Planner(self.bank, self.problem, [actuator], HORIZON, 1.0)
         self.changes = np.zeros((HORIZON + 1, 2))
         self.changes[4], self.changes[9] = (1.5, 0.0), (0.0, -1.0)
         bounds = Bounds(np.array([[-np.inf]]), np.array([[high]]), np.array([1e6]))

@@ -39,6 +39,7 @@ def share(name, trace):
         ("house", "declared", 0.6),
         ("house", "unforecast", 0.5),
         ("hall", "declared", 0.8),
+        ("house", "priced", 0.2),
         ("battery", "declared", 0.8),
         ("battery", "priced", 0.3),
         ("thermostat_1", "declared", 0.4),
@@ -47,7 +48,8 @@ def share(name, trace):
 def test_it_makes_much_of_the_possible_saving_and_keeps_the_range(name, way, least):
     trace, _, controller = run(name, way)
     assert share(name, trace) > least
-    assert trace.figures().outside < comparators(name)[0].figures().outside + 0.03
+    ours, usual = (np.mean(each.outside[LATE] > 0) for each in (trace, comparators(name)[0]))
+    assert ours < usual + 0.03
     assert (trace.figures().alarms, controller.failsafe.failures) == (0, 0)
 
 

@@ -95,17 +95,8 @@ def assumed(centre: Array, charges: Array, inputs: int, staged: int) -> StageCos
     """With no cost to go by, charge for the squares of the errors' distances from a centre."""
     own = np.zeros(len(centre))
     own[: len(charges)] = 2 * charges
-    return StageCost(
-        centre,
-        0 * own,
-        np.diag(own),
-        0 * own,
-        *np.zeros((2, inputs)),
-        np.zeros(staged),
-        1.0,
-        1.0,
-        False,
-    )
+    none, free = np.zeros_like(own), np.zeros(inputs)
+    return StageCost(centre, none, np.diag(own), none, free, free, free[:staged], 1.0, 1.0, False)
 
 
 def _regress(values: Array, slopes: Array, weight: Array) -> tuple[Array, Array, Array, Array]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from pronc_control.arrays import Array, Mask
 from pronc_control.auto.model.patterns import SLOTS, Patterns
+from pronc_control.auto.model.setback import Setback
 from pronc_control.clock import DAY
 from pronc_control.forecast import MAX_FORECAST, Forecast
 from pronc_control.learner import Sample
@@ -55,7 +56,7 @@ class Coming(NamedTuple):
 class Outlook(Stateful):
     """Signals are in the order of `Forecast`: context, setpoints, low ends and high ends."""
 
-    STATE = stored("table", "change", "slope", "patterns", "bets", "errors", "wait")
+    STATE = stored("table", "change", "slope", "patterns", "setback", "bets", "errors", "wait")
 
     def __init__(self, context: int, outputs: int, period: float | None) -> None:
         day = round(DAY / period) if period else 0
@@ -65,7 +66,9 @@ class Outlook(Stateful):
         self._ramp = np.cumsum(RAMP_PERSISTENCE ** np.arange(1, self.horizon + 1))[:, None]
         # A pattern is of use only if the horizon spans several of its slots.
         recurs = period is not None and day > 1 and self.horizon * SLOTS >= LEAD * day
-        self.patterns = Patterns(edges[-1], period or 0.0, self.horizon) if recurs else None
+        scheduled = np.arange(edges[-1]) >= context
+        self.patterns = Patterns(scheduled, period or 0.0, self.horizon) if recurs else None
+        self.setback = Setback(outputs, self.horizon)
         self.table = np.full((1, edges[-1]), np.nan)
         self.change, self.slope = np.zeros((2, outputs))
         """Each setpoint's last change, and how fast it is ramping."""
@@ -102,12 +105,21 @@ class Outlook(Stateful):
         doubted = self.errors[-1] > 2 * errors.min(axis=0) + errors[0] / LEAD
         table = np.where(np.isnan(sent) | doubted, own, sent)
         table = np.where(np.isnan(table), staying, table)
+        if patterns:
+            self._imply_ranges(table, sample)
         context, setpoint, low, high = (table[1:, part] for part in self._parts)
         if patterns:  # the days to come are like this one, and its tightest range is what they need
             after = np.concatenate((context.mean(0), setpoint.mean(0), low.max(0), high.min(0)))
         else:
             after = table[-1]
         self.table = np.vstack([table, after])
+
+    def _imply_ranges(self, table: Array, sample: Sample) -> None:
+        _, setpoint, low, high = (table[:, part] for part in self._parts)
+        if sample.learn and math.isfinite(sample.cost):
+            self.setback.see(sample.y, self.coming.setpoint[0], sample.cost)
+        if self.setback.sides.any():
+            low[:], high[:] = self.setback.ranges(setpoint, low, high)
 
     def _follow_ramps(self, setpoint: Array) -> None:
         change = setpoint - self.table[0, self._parts[1]]

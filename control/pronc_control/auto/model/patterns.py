@@ -20,7 +20,9 @@ class Patterns(Stateful):
 
     STATE = stored("slot", "usual", "departure", "persistence")
 
-    def __init__(self, signals: int, period: float, horizon: int) -> None:
+    def __init__(self, scheduled: Mask, period: float, horizon: int) -> None:
+        """A `scheduled` signal takes few values, so it is neither averaged nor left to fade."""
+        self._scheduled, signals = scheduled, len(scheduled)
         self._slots = min(round(DAY / period), SLOTS)
         # Half a period more, so that a step that comes a little early is still in its own slot.
         self._lead = np.arange(horizon + 1)[:, None] * period * self._slots / DAY
@@ -43,6 +45,7 @@ class Patterns(Stateful):
         departure, _ = _departure(now, courses[:, 0])
         if departure.any():
             kept = (self.persistence[0] / (self.persistence[1] + TINY)).clip(ROUNDING, 1.0)
+            kept[:, self._scheduled] = 1.0
             courses += np.exp(np.log(kept)[:, None] * self._lead) * departure[:, None]
         courses[:, 0] = now
         return courses
@@ -50,7 +53,8 @@ class Patterns(Stateful):
     def _record(self, now: Array, rows: NDArray[np.intp]) -> None:
         self.slot, known = int(rows[1]), self.usual[rows]
         departure, comparable = _departure(now, known)
-        self.usual[rows] = np.where(comparable, known + FORGETTING * departure, now)
+        averaged = comparable & ~self._scheduled
+        self.usual[rows] = np.where(averaged, known + FORGETTING * departure, now)
         products = np.array([departure * self.departure, self.departure**2])
         self.persistence += products - self.persistence / (WEEK * self._slots)
         self.departure = departure

@@ -95,11 +95,8 @@ class PlantModel(Stateful):
         activity = float(np.mean(block.diagonal()[moves] / sizes[moves] ** 2)) / len(rows)
         self.moments.add(block, len(rows), min(1.0, activity / QUIET + (self.age < MEMORY / 2)))
         if changed:
-            self.forget()
+            self.moments.forget()
         return changed
-
-    def forget(self) -> None:
-        self.moments.forget()
 
     def fit(self, may_settle: Mask) -> Dynamics:
         """Refit every output. Those that `may_settle` try the levels too."""

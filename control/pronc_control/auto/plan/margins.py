@@ -10,17 +10,19 @@ from pronc_control.auto.model.moments import MEMORY
 from pronc_control.config import Output
 from pronc_control.state import Stateful, stored
 
-ALLOWED = 0.02
+ALLOWED = 0.015
 """The share of steps that may lie outside a range. Margins move until that is what is measured."""
-FIRST, MOST = 2.5, 5.0
-"""Margins are in one-step errors of the plant model."""
+USUAL, MOST = 2.5, 5.0
+"""A usual margin and the widest, in one-step errors of the plant model. They start in between."""
 PACE = 0.12
 """A step outside widens its margin by this share."""
 WIDEST = 0.35
 """The most of a range that one margin takes, so that the two ends never cross. It is also how much
 of the way from an alarm limit to the output's setpoint, or usual value, is kept clear."""
+NARROWEST = 0.05
+"""The share of the band between two alarm limits that is always kept clear of each."""
 FIRMNESS = 3.0
-"""A step that uses up a first margin is charged this many stakes."""
+"""A step that uses up a usual margin is charged this many stakes."""
 LAPSE = 25.0
 """A range that is not kept without the plan may be one that cannot be. Its price is spread over
 this many times the mean distance outside, or inputs would swing from end to end to keep it."""
@@ -40,7 +42,7 @@ class Margins(Stateful):
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._alarms = np.array([signal.limits for signal in outputs]).T
-        self.widths = np.full((2, len(outputs)), FIRST)
+        self.widths = np.full((2, len(outputs)), (USUAL + MOST) / 2)
         self.lapse, self.steps = np.zeros(len(outputs)), 0
         """How far outside its range each output is in a mean step that the plan does not drive."""
 
@@ -60,11 +62,12 @@ class Margins(Stateful):
 
     def fence(self, home: Array, noise: Array) -> Bounds:
         """Return the bounds that keep outputs clear of their alarm limits."""
-        room, least = SIDES * (self._alarms - home), FIRST * noise
-        clear = np.where(np.isfinite(room), np.maximum(WIDEST * room, least), 0.0)
-        clear = np.minimum(clear, WIDEST * (self._alarms[1] - self._alarms[0]))
-        low, high = (self._alarms - SIDES * clear)[:, None]
-        return Bounds(low, high, FIRMNESS / np.maximum(clear.max(axis=0) / 2, least) ** 2)
+        room, band = SIDES * (self._alarms - home), self._alarms[1] - self._alarms[0]
+        least = USUAL * noise + NARROWEST * np.where(np.isfinite(band), band, 0.0)
+        clear = np.minimum(np.maximum(WIDEST * room, least), WIDEST * band)
+        low, high = (self._alarms - SIDES * np.where(np.isfinite(room), clear, 0.0))[:, None]
+        scale = np.where(np.isfinite(room).any(axis=0), clear.min(axis=0) / 2, least)
+        return Bounds(low, high, FIRMNESS / scale**2)
 
     def within(self, fence: Bounds, y: Array, low: Array, high: Array, noise: Array) -> Bounds:
         """Return the bounds for these ranges. Where an end has none, the `fence` stands."""
@@ -74,7 +77,7 @@ class Margins(Stateful):
         high = np.where(has_high, high - above, fence.high)
         # The price of a range that is not being kept must stay finite, or it would swamp all else.
         outside = np.maximum(low[0] - y, y - high[0]).clip(min=0)
-        scale = FIRST * noise + LAPSE * self.lapse
+        scale = USUAL * noise + LAPSE * self.lapse
         firmness = FIRMNESS / (scale * (scale + outside))
         return Bounds(
             low, high, np.where((has_low | has_high).any(axis=0), firmness, fence.firmness)

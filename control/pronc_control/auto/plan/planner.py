@@ -43,8 +43,9 @@ class Planner:
     """Its rows are each block's errors and inputs, then moves that have a rate, then efforts."""
 
     def __init__(
-        self, bank: FilterBank, problem: Problem, inputs: Sequence[Input], horizon: int
+        self, bank: FilterBank, problem: Problem, inputs: Sequence[Input], horizon: int, pace: float
     ) -> None:
+        """`pace` is the share of each `max_rate` that a plan may use."""
         self.problem, self._inputs, self._outputs = problem, inputs, bank.outputs
         self.regulator = Regulator(bank, problem)
         self.prediction = Prediction(self.regulator, problem, horizon)
@@ -52,7 +53,7 @@ class Planner:
         blocks, signals, choices = by_choice.shape
         self._centre = problem.centre[:signals]
         self._ranges = np.array([(signal.low, signal.high) for signal in inputs]).T
-        self._rate = np.array([signal.max_rate or math.inf for signal in inputs])
+        self._rate = pace * np.array([signal.max_rate or math.inf for signal in inputs])
         span = self._ranges[1] - self._ranges[0]
         self._bounds = np.zeros((2, blocks, signals))
         self._bounds[..., bank.outputs :] = self._ranges[:, None]

@@ -79,9 +79,9 @@ class Posing(Stateful):
             prices = np.maximum(prices, prices.mean() / 2 + LEAST_RESTRAINT * cost.excess)
             wear = BILL_WEAR * self._wear * prices
         else:
-            # The plan then minimises log(excess) + wear log(mean square move), which has no units.
+            # The plan then minimises log(excess) + 2 wear log(mean square move): it has no units.
             share = self._wear * min(1.0, plant.age / YOUNG) / (self.square + self._least)
-            wear = np.full(bank.inputs, share * math.sqrt(cost.excess * cost.usual_excess))
+            wear = np.full(bank.inputs, share * 2 * math.sqrt(cost.excess * cost.usual_excess))
 
         stake = max(cost.excess, STAKE * float(prices.sum()))
         curvature = cost.curvature.copy()
