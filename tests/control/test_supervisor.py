@@ -81,6 +81,37 @@ def test_a_good_learner_earns_the_whole_range_and_keeps_it():
     assert baseline_share(decisions[500:]) < 0.05
 
 
+def test_a_start_up_is_not_taken_for_the_baselines_usual_cost():
+    controller = supervised(too_hot)
+    for step in range(OPENING + 20):
+        controller.step(Reading([45], 1 + 1000 * 0.85**step))
+    assert controller.report().authority == 0
+
+
+def test_with_no_feedback_a_slow_input_is_taken_back_gently():
+    heater = {"max_rate": 8, "nominal": 20}
+    controller = supervised(too_hot, heater=heater, baseline={"kind": "constant"})
+    power = [20.0]
+    for step in range(1200):
+        cost = 2 - power[-1] / 100 if step < 800 else power[-1]
+        power += controller.step(Reading([power[-1] + step % 2], cost)).u
+    assert power[800] > 60
+    assert min(power[800:]) < 21
+    assert np.diff(power).min() > -2
+
+
+def test_what_a_learner_stored_is_not_credited_to_the_baseline():
+    controller, stored = supervised(lambda sample: sample.baseline + 1, period=900), 0
+    for step in range(8 * 96):
+        if step == 5 * 96:
+            controller.supervisor.turn.begin("measuring", "it is time", None)
+        stored = 96 if controller.supervisor.trust else stored - 1
+        controller.step(Reading([45], 0.99 if stored > 0 else 1.0, time=900 * step))
+    yardstick = controller.supervisor.judge.yardstick
+    assert yardstick.blocks > 15
+    assert yardstick.expected(yardstick.mean)[0] == pytest.approx(1.0, abs=1e-3)
+
+
 def test_trust_that_was_never_tried_is_not_given():
     controller = supervised(lambda sample: sample.baseline + 0.5, baseline=SLUGGISH)
     for _ in range(1500):

@@ -43,7 +43,9 @@ class Account(Stateful):
         "worst_upset",
     )
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, *, daily: bool) -> None:
+        # A day's cost may be mostly in one start-up, which is no upset, and is what a plan avoids.
+        self._wildest = WILDEST**2 if daily else WILDEST
         self.scale = 0.0
         """The usual size of a step's cost."""
         self.costed = 0
@@ -84,7 +86,7 @@ class Account(Stateful):
         excess = float(np.nan_to_num(outcome[COST] - expected[COST])) / usual if usual else 0.0
         if excess > 0:
             excess *= 1 - float(np.clip(LEEWAY * (expected[OUTSIDE] - outcome[OUTSIDE]), 0, 1))
-        outcome[COST] = expected[COST] + usual * min(max(excess, -WILDEST), WILDEST)
+        outcome[COST] = expected[COST] + usual * min(max(excess, -self._wildest), self._wildest)
         self.roughness, self.rival = yardstick.severity, 0 * self.rival
         self.upset, self.worst_upset = 0.0, self.worst_upset * (1 - 1 / UPSET_MEMORY)
         floor = -CREDIT * self._limits()
@@ -115,6 +117,15 @@ class Account(Stateful):
             return True
         own, theirs = self.means(yardstick)
         return bool(own[COST] - theirs[COST] > self.scale)
+
+    def error(self, yardstick: Yardstick) -> float:
+        """Return the standard error of what the baseline would have paid in a recent step."""
+        leverage = yardstick.leverage(self.circumstances / self.steps) + BLOCK / self.steps
+        return float(yardstick.noise[COST] * np.sqrt(leverage))
+
+    def rescale(self) -> None:
+        """Take the usual cost anew from the next block on."""
+        self.costed = 0
 
     def forfeit(self) -> None:
         self.settled[COST] = max(self.settled[COST], 0.0)

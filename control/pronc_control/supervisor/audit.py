@@ -9,6 +9,8 @@ from pronc_control.supervisor.yardstick import Yardstick
 
 OFTEN, RARELY = 512, 5000
 """The steps between turns while the saving is first in doubt, and while it is clear."""
+DAYS = 10
+"""The first is at least so many days, where a turn takes a day and its washout."""
 TURN_BLOCKS = 4
 UNJUDGED = 16
 """So many blocks in unfamiliar circumstances call for a turn."""
@@ -21,10 +23,11 @@ class Audit(Stateful):
 
     STATE = stored("unchecked", "unjudged", "interval")
 
-    def __init__(self) -> None:
+    def __init__(self, day: int) -> None:
+        self._often = max(OFTEN, DAYS * day)
         self.unchecked = self.unjudged = 0
         """The learner's steps since the baseline was measured, and its unfamiliar blocks."""
-        self.interval = OFTEN
+        self.interval = self._often
         """It doubles at each turn that comes due with the learner ahead."""
 
     def measured(self) -> None:
@@ -32,7 +35,7 @@ class Audit(Stateful):
         self.unchecked, self.unjudged = max(self.unchecked - OFTEN // TURN_BLOCKS, 0), 0
 
     def lost(self) -> None:
-        self.interval = OFTEN
+        self.interval = self._often
 
     def unfamiliar(self, yardstick: Yardstick) -> str:
         self.unchecked, self.unjudged = self.unchecked + BLOCK, self.unjudged + 1

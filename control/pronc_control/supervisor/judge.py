@@ -21,6 +21,8 @@ THIN = 24
 """Fewer blocks of the baseline's, if not a whole day's, may all have been in a lull."""
 HEARING = 12
 """For so many blocks after a rest, a high cost narrows the region but brings no new rest."""
+SETTLING = 0.4
+"""In the opening, a block that costs less than this share of those before it starts it again."""
 RETRY = 0.25
 """After a few strikes, a learner may lose only this share of what it first could."""
 
@@ -30,8 +32,9 @@ class Judge(Stateful):
 
     def __init__(self, logbook: Logbook, region: Region, turn: Turn, *, aided: bool) -> None:
         self._region, self._turn, self._aided, self._daily = region, turn, aided, logbook.day > 0
-        self.yardstick, self.account = Yardstick(logbook.size), Account(logbook.size)
-        self.tug, self.audit = Tug(logbook.day, len(logbook.baseline)), Audit()
+        self.yardstick = Yardstick(logbook.size)
+        self.account = Account(logbook.size, daily=self._daily)
+        self.tug, self.audit = Tug(logbook.day, len(logbook.baseline)), Audit(logbook.day)
         self.excess = 0.0
         """That of the learner's last block."""
         self.hearing = 0
@@ -39,6 +42,10 @@ class Judge(Stateful):
     def measure(self, block: Block) -> None:
         """Take a block of the baseline's."""
         self._see(block)
+        if self._is_settling(block):
+            self.yardstick.outdate(SETTLING**2)
+            self.account.rescale()
+            self._turn.prolong()
         if not math.isnan(block.cost):
             self.yardstick.measure(block)
             self.account.witness(block, self.yardstick)
@@ -50,20 +57,34 @@ class Judge(Stateful):
         """Take a block of the learner's, which is `calm` if no step of it narrowed the region."""
         region, account = self._region, self.account
         familiar = self._see(block)
+        if self._daily and not math.isnan(block.cost):
+            self.yardstick.compare(block)
         if self._turn.left:
             return
         region.departure = block.departure
         if account.banked:
             self._turn.pardon()
-        if self.tug.helping or account.banked or not region.tested:
+        solvent = self._daily and account.used(self.yardstick).max() < 1 / 2
+        if self.tug.helping or account.banked or solvent or not region.tested:
             region.relent()
-        if not familiar and not math.isnan(block.cost):
-            region.widen(judged=False, saving=account.in_credit)
-            self._hand_over("measuring", self.audit.unfamiliar(self.yardstick))
-        elif block.departure >= SLIGHT * np.abs(block.correction).max():
+        strange = not familiar and not math.isnan(block.cost)
+        telling = not strange and block.departure >= SLIGHT * np.abs(block.correction).max()
+        # What is paid at one hour is earned back at another, so no block of a day may be left out.
+        judged = telling or (self._daily and self.yardstick.blocks > 0)
+        if judged:
             self._resize(block, calm=calm)
-            if not self._turn.left:
-                self._review(block)
+        elif strange:
+            region.widen(judged=False, saving=account.in_credit)
+        if strange and not self._turn.left:
+            self._hand_over("measuring", self.audit.unfamiliar(self.yardstick))
+        elif judged and not self._turn.left:
+            self._review(block)
+
+    def settle(self, block: Block) -> None:
+        """Take a block of the baseline's in the learner's aftermath, which goes on its account."""
+        self._see(block)
+        if self.yardstick.blocks:
+            self.account.enter(block, self.yardstick)
 
     def rein_in(self, reason: str) -> None:
         """Take away the room that the learner was not using or, if it had none, rest it."""
@@ -80,13 +101,14 @@ class Judge(Stateful):
         used = account.used(yardstick)
         confirmed = bool(used.max() > 1 - RETRY)
         if changed := confirmed and account.matched(yardstick):
-            yardstick.outdate()
+            yardstick.outdate(1 / 2)
         thin = not self._daily and yardstick.blocks < THIN
         gross = self._region.departure > 2 * FIRST and account.gross(yardstick)
-        if changed or (confirmed and thin and not gross):
+        explained = self._is_explained()
+        if changed or explained or (confirmed and thin and not gross):
             confirmed = False
             account.reopen(np.minimum(used, RETRY))
-        turn.strike(1 if confirmed else 0 if changed else RETRY)
+        turn.strike(1 if confirmed else 0 if changed or explained else RETRY)
         self.hearing = HEARING
         if confirmed:
             self._region.narrow("", blame=True)
@@ -94,10 +116,25 @@ class Judge(Stateful):
             account.reopen(np.minimum(used, (1 - RETRY) * min(turn.strikes / 2, 1.0)))
         return confirmed
 
+    def _is_explained(self) -> bool:
+        """Whether, after a whole day more of the baseline, a loss in cost is within its error."""
+        account, yardstick = self.account, self.yardstick
+        if not (self._daily and account.steps) or account.used(yardstick).argmax() != COST:
+            return False
+        own, theirs = account.means(yardstick)
+        return bool(own[COST] - theirs[COST] < account.error(yardstick)) and self._turn.strikes < 1
+
     def describe(self) -> str:
         """Compare the two sides in figures, if there are any."""
         account = self.account
         return account.describe(self.yardstick) if account.steps and account.scale else ""
+
+    def _is_settling(self, block: Block) -> bool:
+        """Whether the opening has so far measured a start-up, beside which any harm looks cheap."""
+        if self._daily or not (self._aided and self._turn.left and self._turn.purpose == "opening"):
+            return False
+        usual = self.yardstick.expected(block.circumstances)[COST]
+        return 0 <= block.cost < SETTLING * usual and self.yardstick.seen < THIN
 
     def _see(self, block: Block) -> bool:
         """Take any block. Return whether its cost can be set against the baseline's."""
@@ -116,6 +153,8 @@ class Judge(Stateful):
         astray = block.outcome[SEVERITY] - yardstick.expected(block.circumstances)[SEVERITY]
         # With no feedback to fall back on, a cost that wanders up is seldom the learner's doing.
         cheap = self.excess < (NOTICED if self._aided else RUNAWAY) and not tug.costly
+        if self._daily:  # one block says little, as a plan pays now to save later
+            self.excess, cheap = min(self.excess, NOTICED), self.account.used(yardstick)[COST] < 1
         if tug.proven and self.excess > -NOTICED:
             self.rein_in(tug.conclude())
         elif region.tested and self.excess > max(RUNAWAY, before):
@@ -136,5 +175,7 @@ class Judge(Stateful):
             self._hand_over("measuring", self.audit.judged(account, yardstick))
 
     def _hand_over(self, purpose: Purpose, reason: str) -> None:
-        if reason:
+        # Holding still is not measured again if that is known to leave the plant out of range.
+        needless = purpose == "measuring" and not self._aided and self.yardstick.outside > 1 / 2
+        if reason and not needless:
             self._turn.begin(purpose, reason, self.tug.denied)

@@ -4,6 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pronc_control.arrays import Array
 from pronc_control.baseline import Baseline
@@ -12,7 +13,8 @@ from pronc_control.config import Config
 from pronc_control.learner import Sample
 from pronc_control.state import Stateful, stored
 
-Side = Literal["learner", "baseline"]
+Side = Literal["learner", "baseline", "aftermath"]
+"""The last is the baseline's driving, while the learner still answers for the outcome."""
 
 BLOCK = 8
 """The steps in a block. One side drove them all."""
@@ -22,6 +24,8 @@ MEMORY = 500
 """The steps over which an output's usual move is taken."""
 SETTLING = 0.97
 """What is left, a step later, of the trouble that a change of setpoint makes."""
+START_UP = 0.85
+"""The same for the effort of reaching a new setpoint."""
 LEAST_SEVERITY, MOST_SEVERITY = 0.5, 10.0
 """A step out of range counts for its depth in pairs of usual moves, within these limits."""
 WILD = 1000.0
@@ -48,6 +52,11 @@ class Block(NamedTuple):
         return float(self.outcome[COST])
 
 
+def owed(y: Array, setpoint: ArrayLike, low: Array, high: Array) -> Array:
+    """Return where each output should be: at its setpoint or, if it has a range, anywhere in it."""
+    return np.where(np.isfinite(low) | np.isfinite(high), y.clip(low, high), setpoint)
+
+
 class Logbook(Stateful):
     STATE = stored(
         "rows",
@@ -61,6 +70,7 @@ class Logbook(Stateful):
         "move",
         "steps",
         "surge",
+        "rise",
     )
 
     def __init__(self, config: Config) -> None:
@@ -71,11 +81,13 @@ class Logbook(Stateful):
         self._span = np.array([signal.span for signal in config.inputs])
         self._alarms = np.array([signal.limits for signal in config.outputs]).T
         self._gain = Baseline(config).gain.T / self._span
-        self._pairs = np.triu_indices(context)
+        self._pairs = np.triu_indices(context + (self.day > 0))
         self._edges = np.cumsum([*[outputs] * 5, inputs, inputs, context])
-        self.size = 1 + context + len(self._pairs[0]) + 2 + (4 if self.day else 0)
+        self.size = 1 + context + len(self._pairs[0]) + 2 + (5 if self.day else 0)
         """How many circumstances there are."""
-        self.rows = np.zeros((BLOCK, self._edges[-1] + 3))
+        self.rise = 0.0
+        """The latest changes of setpoint, with their signs."""
+        self.rows = np.zeros((BLOCK, self._edges[-1] + 4))
         self.filled = self.steps = 0
         self.side: Side | None = None
         self.y, self.move = np.full(outputs, np.nan), np.zeros(outputs)
@@ -89,17 +101,18 @@ class Logbook(Stateful):
 
     def add(self, sample: Sample, side: Side | None) -> Block | None:
         """Take the step that `side` has just driven. Return the block that it completes."""
-        self.surge *= SETTLING
+        self.surge, self.rise = SETTLING * self.surge, START_UP * self.rise
         setpoint = sample.setpoint.tolist()
         for old, new, move in zip(self.setpoint, setpoint, self.move.tolist(), strict=True):
             if move and abs(new - old) > 0:
                 self.surge += min(abs(new - old) / move, MEMORY)
+                self.rise += new - old
         if side != self.side:
             self.side, self.filled = side, 0
         if side:
             signals = sample.y, self.y, sample.keep_low, sample.keep_high, self.setpoint
             others = self.commanded, self.baseline, self.context
-            scalars = sample.cost, sample.time, self.surge
+            scalars = sample.cost, sample.time, self.surge, self.rise
             np.concatenate((*signals, *others, scalars), out=self.rows[self.filled])
             self.filled = (self.filled + 1) % BLOCK
         self.y, self.setpoint, self.baseline = sample.y, setpoint, sample.baseline
@@ -114,10 +127,11 @@ class Logbook(Stateful):
     def _close(self) -> Block:
         columns = np.hsplit(self.rows, self._edges)
         y, before, low, high, setpoint, commanded, baseline, context, rest = columns
-        cost, time, surge = rest.T
+        cost, time, surge, rise = rest.T
         self.steps = min(self.steps + BLOCK, MEMORY)
         moves = np.abs(y - before)
         self.move = self.move + np.nansum(moves - self.move, axis=0) / self.steps
+        setpoint = owed(before, setpoint, low, high)
         low, high = np.maximum(low, self._alarms[0]), np.minimum(high, self._alarms[1])
         depth = np.fmax(np.fmax(low - y, y - high), 0.0)
         outside = depth.any(axis=1)
@@ -130,6 +144,8 @@ class Logbook(Stateful):
 
         self.origin = np.where(np.isnan(self.origin), context[-1], self.origin)
         context = np.nan_to_num(context - self.origin).clip(-FARTHEST, FARTHEST)
+        if self.day:  # a schedule's morning start costs much, and its evening setback nothing
+            context = np.column_stack([context, rise])
         columns = [np.ones(BLOCK), context, context[:, self._pairs[0]] * context[:, self._pairs[1]]]
         columns += [surge, surge**2]
         if self.day:

@@ -4,7 +4,7 @@ import numpy as np
 
 from pronc_control.learner import Sample
 from pronc_control.state import Stateful, stored
-from pronc_control.supervisor.logbook import Logbook
+from pronc_control.supervisor.logbook import Logbook, owed
 
 SUDDEN = 3.0
 """So many times the usual cost, or the learner's usual departure, is out of the ordinary."""
@@ -28,7 +28,8 @@ class Outburst(Stateful):
         if not sample.cost > SUDDEN * cost > 0:
             return ""
         offset = logbook.offset()
-        correction = logbook.correction(sample.y, np.array(logbook.setpoint))
+        aim = owed(sample.y, logbook.setpoint, sample.keep_low, sample.keep_high)
+        correction = logbook.correction(sample.y, aim)
         if offset @ correction >= 0:
             return ""
         if (offset + correction) @ correction < 0:

@@ -1,5 +1,6 @@
 """The trust region: how far the learner's action may be from the baseline's."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -14,6 +15,9 @@ HEADROOM = 5.0
 """Until a saving is measured, it grows to at most so many times what the learner has used."""
 SETBACK = 4.0
 """Danger, oscillation and a confirmed loss each narrow it by so much."""
+GENTLY = 8.0
+"""With no feedback to return to, a rush back is itself an upset. So inputs that have a `max_rate`
+are taken back so many times slower than that, and a block widens the region by one such step."""
 MOST_CAUTION, RELIEF = 20.0, 0.95
 """Caution doubles with each harm up to the first, and fades by the second in a good block."""
 
@@ -21,12 +25,16 @@ MOST_CAUTION, RELIEF = 20.0, 0.95
 class Region(Stateful):
     """Widens as results come in, and more slowly for each time that the learner did harm."""
 
-    STATE = stored("radius", "departure", "caution", "reason", "slack", "barred")
+    STATE = stored("radius", "departure", "caution", "reason", "slack", "barred", "retreat")
 
     def __init__(self, inputs: Sequence[Input], *, aided: bool) -> None:
         self._aided = aided
         self._spans = [signal.span for signal in inputs]
         self._coarsest = max(_least_move(signal) for signal in inputs)
+        slowest = min((s.max_rate or math.inf) / s.span for s in inputs)
+        self._pace = math.inf if aided else slowest / GENTLY
+        self.retreat = 0.0
+        """The least room that the learner has on its way back to the baseline's action."""
         self.radius = FIRST
         self.departure = 0.0
         """How much of it the learner used in its last block."""
@@ -52,13 +60,17 @@ class Region(Stateful):
         pairs = zip(proposal, baseline, self._spans, strict=True)
         return [min(max(u, b - radius * span), b + radius * span) for u, b, span in pairs]
 
+    def give_way(self, departure: float) -> None:
+        """Take how far the last action was from the baseline's."""
+        self.retreat = max(departure - self._pace, 0.0)
+
     def note(self, departure: float) -> None:
         """Take a departure from the block under way."""
         self.departure = max(self.departure, departure)
 
     def widen(self, *, judged: bool, saving: bool) -> None:
         rate = TESTED if self.tested and judged else UNTESTED
-        wider = self.radius * rate ** (1 / (1 + self.caution))
+        wider = min(self.radius * rate ** (1 / (1 + self.caution)), self.radius + self._pace)
         enough = max(HEADROOM * self.departure, self._coarsest, self.radius)
         capped = self._aided and not saving
         self.radius, self.reason = min(wider, enough if capped else 1.0, 1.0), ""

@@ -35,7 +35,7 @@ class Supervisor(Stateful):
         self.turn = Turn(self.logbook.day, len(config.inputs))
         self.judge = Judge(self.logbook, self.region, self.turn, aided=aided)
         self.lookout = Lookout(config, aided=aided)
-        self.outburst, self.swings = Outburst(), Swings(config.inputs)
+        self.outburst, self.swings = Outburst(), Swings(config.inputs, daily=self.logbook.day > 0)
         self.calm = 0
         """The steps since danger or an outburst last narrowed the region."""
         self.refuted = False
@@ -49,13 +49,15 @@ class Supervisor(Stateful):
     @property
     def trust(self) -> float:
         """How far the learner's action may be from the baseline's, as a share of each range."""
-        return 0.0 if self.turn.left or self.urgent else self.region.radius
+        return max(
+            0.0 if self.turn.left or self.urgent else self.region.radius, self.region.retreat
+        )
 
     @property
     def objection(self) -> str:
         """Why the baseline is to act. In the opening the learner has the say, and no room."""
         turn = self.turn
-        return turn.reason if turn.left and turn.purpose != "opening" else ""
+        return turn.reason if turn.left and turn.purpose != "opening" and not self.trust else ""
 
     def confine(self, proposal: list[float], baseline: list[float]) -> list[float]:
         return self.region.confine(proposal, baseline, self.trust)
@@ -81,7 +83,7 @@ class Supervisor(Stateful):
     def inherit(self, old: "Supervisor") -> None:
         """Go on from another config. What was measured holds only for the same baseline."""
         was, now = old._config, self._config
-        if (was.baseline, was.context, was.period) != (now.baseline, now.context, now.period):
+        if _comparator(was) != _comparator(now):
             return
         state = old.state()
         if [signal.name for signal in was.outputs] != [signal.name for signal in now.outputs]:
@@ -97,20 +99,29 @@ class Supervisor(Stateful):
         turn, self.refuted = self.turn, False
         self.logbook.commanded = commanded
         if side == "learner" and turn.left:
-            side = "baseline"
+            side = None if self.region.retreat else "baseline"
+        self.region.give_way(self._departure() if sample.driver == "learner" else 0.0)
         danger = self._look_out(sample, side)
         self.calm += 1
         if side == "learner":
             turn.interrupt()
             self._react(sample, danger)
             self._damp(sample)
-        if block := self.logbook.add(sample, None if side == "baseline" and turn.washout else side):
-            if side == "baseline":
-                self.judge.measure(block)
-            else:
-                self.judge.weigh(block, calm=self.calm >= BLOCK)
+        self._book(sample, side)
         if side == "baseline":
             self._count_down(sample)
+
+    def _book(self, sample: Sample, side: Side | None) -> None:
+        if side == "baseline" and self.turn.washout:
+            side = "aftermath" if self.turn.aftermath else None
+        if (block := self.logbook.add(sample, side)) is None:
+            return
+        if side == "learner":
+            self.judge.weigh(block, calm=self.calm >= BLOCK)
+        elif side == "baseline":
+            self.judge.measure(block)
+        else:
+            self.judge.settle(block)
 
     def _look_out(self, sample: Sample, side: Side | None) -> str:
         held = timid = False
@@ -155,3 +166,10 @@ class Supervisor(Stateful):
 
     def _departure(self) -> float:
         return float(np.abs(self.logbook.offset()).max())
+
+
+def _comparator(config: Config) -> tuple[object, ...]:
+    """Return all that decides what the baseline does, and how that is measured."""
+    loops = Baseline(config).integrating
+    fixed = [s.operating_point for i, s in enumerate(config.inputs) if i not in loops]
+    return config.baseline, config.context, config.period, fixed

@@ -16,7 +16,8 @@ OFTEN, MEMORY = 3.5, 64
 class Swings(Stateful):
     STATE = stored("size", "extreme", "direction", "count", "miss")
 
-    def __init__(self, inputs: Sequence[Input]) -> None:
+    def __init__(self, inputs: Sequence[Input], *, daily: bool) -> None:
+        self._often = 2 * OFTEN if daily else OFTEN  # a tariff calls for a few swings a day
         # An input with levels can only move in swings, and has its minimum times to spare it.
         self._watched = [(i, s.name, s.span) for i, s in enumerate(inputs) if not s.levels]
         self.size = WIDEST
@@ -45,7 +46,7 @@ class Swings(Stateful):
             elif back > size:
                 self.extreme[i], self.direction[i] = u, -direction
                 self.count[i] += direction * (baseline[i] - u) / span > size / 4
-                if self.count[i] > OFTEN:
+                if self.count[i] > self._often:
                     self.count = [0.0] * len(self.count)
                     return f"{name} keeps swinging to and fro by over {size:.0%} of its range"
         return ""

@@ -11,6 +11,8 @@ from pronc_control.state import Stateful, stored
 from pronc_control.supervisor.logbook import BLOCK
 
 SHORTEST = 40
+STORED = 96
+"""Heat or charge that a plan stored is taken to last for a day, or at most so many steps."""
 BACKOFF, MOST_STRIKES = 3.0, 4
 """Each confirmed loss makes the next rest so many times as long, up to so many times."""
 FORGIVING = 1000
@@ -25,7 +27,8 @@ class Turn(Stateful):
     STATE = stored("left", "washout", "purpose", "reason", "strikes", "lost", "denied", "recovery")
 
     def __init__(self, day: int, inputs: int) -> None:
-        self.left = min(day, MAX_FORECAST) or SHORTEST - BLOCK
+        self._day = min(day, MAX_FORECAST)
+        self.left = self._day or SHORTEST - BLOCK
         self.washout = BLOCK
         """The baseline's first steps still show what came before, and are not measured."""
         self.purpose: Purpose = "opening"
@@ -36,10 +39,18 @@ class Turn(Stateful):
         self.denied, self.recovery = np.zeros(inputs), 0
         """The correction that the learner was cancelling, and the most steps left to make it."""
 
+    @property
+    def aftermath(self) -> bool:
+        """Whether the baseline is spending what the learner stored, or making up what it spent."""
+        return bool(self._day and self.left and self.washout) and self.purpose != "opening"
+
     def begin(self, purpose: Purpose, reason: str, denied: Array | None) -> None:
         resting = purpose == "resting"
         self.left = round(SHORTEST * math.pow(BACKOFF, self.strikes)) if resting else SHORTEST
         self.washout = min(self.left // (2 * BLOCK) * BLOCK, MAX_FORECAST) if resting else BLOCK
+        # A verdict on part of a day would be one on that time of day.
+        self.washout = max(self.washout, min(self._day, STORED))
+        self.left = max(self.left, self.washout + self._day)
         self.purpose, self.reason = purpose, f"{reason}; the baseline has {self.left} steps"
         if denied is not None:
             self.denied, self.recovery = denied, MAX_FORECAST
@@ -59,6 +70,9 @@ class Turn(Stateful):
         """Take a step of the learner's, which the baseline's next will still show."""
         self.washout = max(self.washout, BLOCK)
 
+    def prolong(self) -> None:
+        self.left = max(self.left, 2 * BLOCK + 1)
+
     def cut_short(self) -> None:
         if self.left > SHORTEST:
             self.left -= self.left // 2
@@ -67,9 +81,12 @@ class Turn(Stateful):
         self.strikes = min(self.strikes + weight, MOST_STRIKES)
 
     def convict(self) -> bool:
-        """Take a confirmed loss. Return whether it is the second of a pair."""
+        """Take a confirmed loss. Return whether it is the second of a pair, and so conclusive.
+
+        Where there is a time of day it never is: weeks of learning are too dear to stake on that.
+        """
         self.lost = not self.lost
-        return not self.lost
+        return not (self.lost or self._day)
 
     def pardon(self) -> None:
         self.lost = False

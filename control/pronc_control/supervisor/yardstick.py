@@ -4,14 +4,15 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.state import Stateful, stored
-from pronc_control.supervisor.logbook import OUTSIDE, SEVERITY, Block
+from pronc_control.supervisor.logbook import COST, OUTSIDE, SEVERITY, Block
 
 MEMORY = 256
 """In blocks that the baseline drove."""
 AGEING = 1 / 600
 """What is lost of a measurement's weight in any block."""
-RIDGE = 0.7
-"""The blocks' worth of belief that a circumstance makes no difference."""
+RIDGE = 3.0
+"""The blocks' worth of belief that a circumstance makes the same difference to either side's cost
+or, if the learner's is not compared, none. A few days of the baseline say little of the seasons."""
 FAMILIAR = 4.0
 """Nothing is expected where the leverage is above this."""
 OUTCOMES = OUTSIDE + 1
@@ -20,10 +21,12 @@ OUTCOMES = OUTSIDE + 1
 class Yardstick(Stateful):
     """A ridge regression of each part of a block's outcome on its circumstances."""
 
-    STATE = stored("sums", "seen", "mean", "variance", "weights", "spread", "noise")
+    STATE = stored("sums", "others", "seen", "mean", "variance", "weights", "spread", "noise")
 
     def __init__(self, size: int) -> None:
         self.sums = np.zeros((size + OUTCOMES, size + OUTCOMES))
+        self.others = np.zeros((size, size + 1))
+        """The like sums of the learner's circumstances and cost."""
         self.seen = 0
         self.mean, self.variance = np.zeros((2, size))
         """Of the circumstances, whoever drove. They set the scale of the ridge."""
@@ -42,6 +45,11 @@ class Yardstick(Stateful):
         squares = self.sums.diagonal()[len(self.mean) + SEVERITY]
         return float(np.sqrt(squares / self.blocks)) if self.blocks else 0.0
 
+    @property
+    def outside(self) -> float:
+        """The share of the baseline's steps that were out of range."""
+        return float(self.sums[0, -1]) / self.blocks if self.blocks else 0.0
+
     def see(self, block: Block) -> None:
         """Take any block."""
         self.seen = min(self.seen + 1, MEMORY)
@@ -56,21 +64,33 @@ class Yardstick(Stateful):
         self.sums = self.sums * (1 - 1 / MEMORY) + np.outer(row, row)
         self.fit()
 
-    def outdate(self) -> None:
-        """Note that the plant has changed since most of the measurements."""
-        self.sums /= 2
+    def compare(self, block: Block) -> None:
+        """Take a block that the learner drove, with a cost."""
+        row = np.append(block.circumstances, block.cost)
+        self.others = self.others * (1 - 1 / MEMORY) + np.outer(block.circumstances, row)
+        if self.blocks:
+            self.fit()
+
+    def outdate(self, kept: float) -> None:
+        """Keep this share of the measurements' weight, as the plant has changed since."""
+        self.sums *= kept
 
     def fit(self) -> None:
         size = len(self.mean)
         gram, cross = self.sums[:size, :size], self.sums[:size, size:]
-        ridged = gram + np.diag(RIDGE * self.variance + 1e-9 * gram.diagonal() + 1e-200)
-        units = np.sqrt(ridged.diagonal())
-        scales = np.outer(units, units)
-        self.spread = np.linalg.inv(ridged / scales) / scales
+        self.spread = self._inverse(gram)
         self.weights = self.spread @ cross
+        likeness = self._inverse(self.others[:, :-1]) @ self.others[:, -1]
+        self.weights[:, COST] += self.spread @ (RIDGE * self.variance * likeness)
         explained = np.sum(self.weights * (2 * cross - gram @ self.weights), axis=0)
         freedom = max(self.blocks - float(np.vdot(self.spread, gram)), 1.0)
         self.noise = np.sqrt((self.sums.diagonal()[size:] - explained).clip(min=0) / freedom)
+
+    def _inverse(self, gram: Array) -> Array:
+        ridged = gram + np.diag(RIDGE * self.variance + 1e-9 * gram.diagonal() + 1e-200)
+        units = np.sqrt(ridged.diagonal())
+        scales = np.outer(units, units)
+        return np.asarray(np.linalg.inv(ridged / scales) / scales)
 
     def knows(self, circumstances: Array) -> bool:
         if not self.blocks:
