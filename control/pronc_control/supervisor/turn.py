@@ -28,6 +28,7 @@ class Turn(Stateful):
 
     def __init__(self, day: int, inputs: int) -> None:
         self._day = min(day, MAX_FORECAST)
+        self._stored = min(day, STORED)
         self.left = self._day or SHORTEST - BLOCK
         self.washout = BLOCK
         """The baseline's first steps still show what came before, and are not measured."""
@@ -49,7 +50,7 @@ class Turn(Stateful):
         self.left = round(SHORTEST * math.pow(BACKOFF, self.strikes)) if resting else SHORTEST
         self.washout = min(self.left // (2 * BLOCK) * BLOCK, MAX_FORECAST) if resting else BLOCK
         # A verdict on part of a day would be one on that time of day.
-        self.washout = max(self.washout, min(self._day, STORED))
+        self.washout = max(self.washout, self._stored)
         self.left = max(self.left, self.washout + self._day)
         self.purpose, self.reason = purpose, f"{reason}; the baseline has {self.left} steps"
         if denied is not None:
@@ -68,7 +69,7 @@ class Turn(Stateful):
 
     def interrupt(self) -> None:
         """Take a step of the learner's, which the baseline's next will still show."""
-        self.washout = max(self.washout, BLOCK)
+        self.washout = max(self.washout, BLOCK, self._stored)
 
     def prolong(self) -> None:
         self.left = max(self.left, 2 * BLOCK + 1)
