@@ -12,6 +12,6 @@ class AutoOptions(LearnerOptions):
 
     kind: Literal["auto"] = "auto"
     probing: float = Field(default=0.25, ge=0, le=1)
-    """What probing may add at first. It falls with age to about a twentieth of this."""
+    """What probing may add at first. It falls with age to a twenty-fifth of this."""
     wear: float = Field(default=0.05, gt=0, le=1)
     """What actuator movement is charged."""
