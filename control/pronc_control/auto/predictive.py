@@ -1,6 +1,7 @@
 """Learns the plant and the cost, and plans ahead on the two."""
 
 import math
+import zlib
 
 import numpy as np
 
@@ -27,6 +28,8 @@ from pronc_control.state import State, stored
 
 REFITS, LONGEST_WAIT = 6, 128
 """The models are refitted when they have a sixth more data, and at least this often."""
+BRISK = 60.0
+"""With a period of fewer seconds, a fleet's refits would not all fit between two of its steps."""
 ENOUGH, AMPLE = 12.0, 64.0
 """The mean evidence of the inputs' effects at which a plan may start, and needs no baseline."""
 NARROWEST = 0.02
@@ -46,6 +49,7 @@ class Predictive(Learner):
     STATE = stored(
         *("history", "outlook", "plant", "cost", "probe", "margins", "posing", "problem"),
         *("rows", "filled", "waited", "warrant", "driver", "baseline", "trust", "rescuing"),
+        "refit_at",
     )
 
     def __init__(self, config: Config) -> None:
@@ -73,6 +77,8 @@ class Predictive(Learner):
         self.problem: Problem | None = None
         self.rows = np.zeros((BLOCK, bank.size + bank.outputs))
         self.filled = self.waited = 0
+        self.refit_at: int | None = None
+        """How far into this block a refit is to be made, if one is."""
         self.warrant = 0.0
         """How far from the baseline's action the evidence lets a plan go. Zero while probing."""
         self.rescuing = False
@@ -115,19 +121,13 @@ class Predictive(Learner):
         self.filled += 1
 
     def catch_up(self) -> None:
-        if self.filled < BLOCK:
-            return
-        self.filled, self.waited = 0, self.waited + BLOCK
-        changed = self.plant.absorb(self.rows)
-        if self.warrant and self.driver == "learner":
-            self.posing.record(self.rows[:, self._bank.moves])
-        age = self.plant.age
-        if self.cost.ready and not self.warrant:  # after a log, it is costs that are wanting
-            age = min(age, self.cost.samples.costs.size)
-        due = self.waited >= min(age / REFITS, LONGEST_WAIT)
-        if (self.cost.surprised() or due or changed) and self.plant.age > BLOCK:
+        if self.filled == BLOCK:
+            self._absorb()
+        if self.filled == self.refit_at:
             self._refit()
-            self.waited = 0
+            self.waited, self.refit_at = 0, None
+            if self.warrant:
+                self._planning()[0].prediction.expect(self.outlook.coming.changes())
 
     def propose(self, probing: float) -> Proposal:
         if not self.warrant:
@@ -168,6 +168,28 @@ class Predictive(Learner):
         at_an_end = (sample.baseline <= self._low) | (sample.baseline >= self._high)
         agreed = np.abs(sample.applied - sample.baseline) < MOST * (self._high - self._low)
         return tracking and bool(np.all(at_an_end & agreed))
+
+    def _absorb(self) -> None:
+        self.filled, self.waited = 0, self.waited + BLOCK
+        changed = self.plant.absorb(self.rows)
+        if self.warrant and self.driver == "learner":
+            self.posing.record(self.rows[:, self._bank.moves])
+        age = self.plant.age
+        if self.cost.ready and not self.warrant:  # after a log, it is costs that are wanting
+            age = min(age, self.cost.samples.costs.size)
+        due = self.waited >= min(age / REFITS, LONGEST_WAIT)
+        pressing = self.cost.surprised() or changed
+        if (pressing or due) and self.plant.age > BLOCK:
+            self.refit_at = 0 if pressing else self._leeway()
+
+    def _leeway(self) -> int:
+        """Return the steps by which a routine refit waits, so that plants of one age take turns.
+
+        It comes from the signs of the outputs' changes, which differ even under one config.
+        """
+        if (self._config.period or math.inf) >= BRISK:
+            return 0
+        return zlib.crc32((self.rows[:, self._bank.size :] > 0).tobytes()) % BLOCK
 
     def _refit(self) -> None:
         ranged = self.outlook.ranged

@@ -71,8 +71,10 @@ class Margins(Stateful):
 
     def within(self, fence: Bounds, y: Array, low: Array, high: Array, noise: Array) -> Bounds:
         """Return the bounds for these ranges. Where an end has none, the `fence` stands."""
-        below, above = np.minimum((self.widths * noise)[:, None], WIDEST * (high - low))
         has_low, has_high = np.isfinite(low), np.isfinite(high)
+        if not np.count_nonzero(has_low) and not np.count_nonzero(has_high):
+            return fence
+        below, above = np.minimum((self.widths * noise)[:, None], WIDEST * (high - low))
         low = np.where(has_low, low + below, fence.low)
         high = np.where(has_high, high - above, fence.high)
         # The price of a range that is not being kept must stay finite, or it would swamp all else.

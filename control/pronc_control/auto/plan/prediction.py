@@ -75,6 +75,10 @@ class Prediction:
                 trajectory += effect.reshape(trajectory.shape)
         return trajectory
 
+    def expect(self, changes: Array | None) -> None:
+        """Work out now what the first plan for such changes would have to."""
+        self.best(np.zeros(self._by_state.shape[-1]), changes)
+
     def deviation(self, noise: Array) -> Array:
         """Return the standard deviation of each output at each step, under the feedback alone."""
         shocks = self._responses[: self.horizon, : len(noise)] @ (self._regulator.shock * noise)
