@@ -136,7 +136,7 @@ class Supervisor(Stateful):
         if outburst and not (account.in_credit and logbook.surge > UPHEAVAL):
             self.calm = 0
             region.start_over(outburst)
-        elif danger and self.calm >= BLOCK:
+        elif danger and (self.calm >= BLOCK or self._relapsed()):
             self.calm = 0
             region.note(self._departure())
             region.narrow(danger, blame=self.judge.tug.opposed and region.tested)
@@ -144,6 +144,10 @@ class Supervisor(Stateful):
             region.barred = []
         elif self.urgent and not self._aided and self._departure():
             region.barred = np.sign(logbook.offset()).tolist()
+
+    def _relapsed(self) -> bool:
+        """Whether the learner, given the plant back, has at once sent it towards a limit again."""
+        return self._aided and self.urgent and self._departure() > FIRST
 
     def _damp(self, sample: Sample) -> None:
         swings, region, logbook = self.swings, self.region, self.logbook

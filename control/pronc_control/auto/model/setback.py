@@ -8,6 +8,7 @@ No parabola can say that, but a range can.
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.auto.model.moments import MEMORY
 from pronc_control.state import Stateful, stored
 
 FAR = 0.25
@@ -19,7 +20,6 @@ ENOUGH = 4
 """The steps that it takes, with large errors and with small ones."""
 CHEAPER = 0.5
 """The former must be cheaper by so many standard deviations of the latter's cost."""
-MEMORY = 1000
 
 
 class Setback(Stateful):
@@ -27,7 +27,7 @@ class Setback(Stateful):
 
     def __init__(self, outputs: int, day: int) -> None:
         """Nothing is concluded from less than most of a `day` of steps."""
-        self._least = (1 - FAR) * min(day, MEMORY / 2)
+        self._least = (1 - FAR) * day
         self.sides = np.zeros(outputs)
         """For each output, 1 if it is free to be above its setpoint, -1 if below, or else 0."""
         self.setpoints, self.extremes = np.full((2, 2, outputs), np.nan)
