@@ -80,12 +80,6 @@ class Judge(Stateful):
         elif judged and not self._turn.left:
             self._review(block)
 
-    def settle(self, block: Block) -> None:
-        """Take a block of the baseline's in the learner's aftermath, which goes on its account."""
-        self._see(block)
-        if self.yardstick.blocks:
-            self.account.enter(block, self.yardstick)
-
     def rein_in(self, reason: str) -> None:
         """Take away the room that the learner was not using or, if it had none, rest it."""
         if self._region.tested:

@@ -13,8 +13,7 @@ from pronc_control.config import Config
 from pronc_control.learner import Sample
 from pronc_control.state import Stateful, stored
 
-Side = Literal["learner", "baseline", "aftermath"]
-"""The last is the baseline's driving, while the learner still answers for the outcome."""
+Side = Literal["learner", "baseline"]
 
 BLOCK = 8
 """The steps in a block. One side drove them all."""

@@ -107,21 +107,13 @@ class Supervisor(Stateful):
             turn.interrupt()
             self._react(sample, danger)
             self._damp(sample)
-        self._book(sample, side)
+        if block := self.logbook.add(sample, None if side == "baseline" and turn.washout else side):
+            if side == "baseline":
+                self.judge.measure(block)
+            else:
+                self.judge.weigh(block, calm=self.calm >= BLOCK)
         if side == "baseline":
             self._count_down(sample)
-
-    def _book(self, sample: Sample, side: Side | None) -> None:
-        if side == "baseline" and self.turn.washout:
-            side = "aftermath" if self.turn.aftermath else None
-        if (block := self.logbook.add(sample, side)) is None:
-            return
-        if side == "learner":
-            self.judge.weigh(block, calm=self.calm >= BLOCK)
-        elif side == "baseline":
-            self.judge.measure(block)
-        else:
-            self.judge.settle(block)
 
     def _look_out(self, sample: Sample, side: Side | None) -> str:
         held = timid = False

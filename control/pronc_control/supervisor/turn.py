@@ -40,11 +40,6 @@ class Turn(Stateful):
         self.denied, self.recovery = np.zeros(inputs), 0
         """The correction that the learner was cancelling, and the most steps left to make it."""
 
-    @property
-    def aftermath(self) -> bool:
-        """Whether the baseline is spending what the learner stored, or making up what it spent."""
-        return bool(self._day and self.left and self.washout) and self.purpose != "opening"
-
     def begin(self, purpose: Purpose, reason: str, denied: Array | None) -> None:
         resting = purpose == "resting"
         self.left = round(SHORTEST * math.pow(BACKOFF, self.strikes)) if resting else SHORTEST
