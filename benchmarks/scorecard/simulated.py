@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.scorecard.results import Results, table
 from pronc_control.arrays import Array
-from pronc_simulators.datacenter import BAND, DAY, TARGET, YEAR, DataCenter
+from pronc_simulators.datacenter import BAND, DAY, TARGET, DataCenter
 from pronc_simulators.lds import LDS
 from pronc_simulators.local import run
 from pronc_simulators.plant import replay
@@ -44,8 +44,8 @@ def foresight(plant: DataCenter) -> float:
 
 
 def datacenter(variant: str) -> float:
-    """Return a year's mean cost: "thermostat", "foresight", or auto "plain" or with "context"."""
-    plant = DataCenter(YEAR, seed=1, context=variant == "context")
+    """Return a month's mean cost: "thermostat", "foresight", or auto "plain" or with "context"."""
+    plant = DataCenter(30 * DAY, seed=1, context=variant == "context")
     if variant == "thermostat":
         return float(replay(plant, plant.comparators()["best_fixed"].policy).mean())
     return foresight(plant) if variant == "foresight" else float(run(plant).cost.mean())
