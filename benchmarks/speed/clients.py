@@ -39,6 +39,7 @@ async def one_step(folder: Path, blocks: int = 10, pause: float = 0.0) -> Figure
                 "asyncio": await _asyncio(client, Tracking("asyncio")),
                 "blocking": _blocking(blocking, Tracking("blocking")),
                 "blocking, period": _blocking(blocking, timed),
+                "blocking, mode off": _blocking(blocking, Tracking("off", mode="off")),
                 "blocking, house": _blocking(blocking, OfSite("house", House())),
             }
             found = defaultdict(list)
