@@ -29,7 +29,10 @@ def timed_steps(plant: Plant) -> Iterator[tuple[float, bool]]:
         controller.failsafe.catch_up()
         spent = time.thread_time() - started
         plant.apply(decision.u)
-        yield spent, decision.source == "learner" and controller.report().phase == "active"
+        yield (
+            spent,
+            decision.source == "learner" and controller.failsafe.learner.report().phase == "active",
+        )
 
 
 def house() -> Figures:

@@ -56,8 +56,10 @@ class Setback(Stateful):
 
     def ranges(self, setpoint: Array, low: Array, high: Array) -> tuple[Array, Array]:
         """Give a range to each output that is set back and has none, in each row."""
-        reach = self.setpoints[1] - self.setpoints[0]
         sides = self.sides * (np.isinf(low) & np.isinf(high)).all(axis=0) * np.isfinite(setpoint)
+        if not sides.any():
+            return low, high
+        reach = self.setpoints[1] - self.setpoints[0]
         lowest = np.fmin(self.extremes[0], setpoint.min(axis=0)) - FAR * reach
         highest = np.fmax(self.extremes[1], setpoint.max(axis=0)) + FAR * reach
         bound = setpoint - sides * SLACK * reach
