@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.conditions.room import DAY, Room, room_config
+from benchmarks.sites.catalogue import SITES
 from benchmarks.sites.drive import drive, reading
 from benchmarks.sites.racks import Racks
 from benchmarks.sites.trace import record
@@ -90,6 +91,18 @@ def test_a_kiln_that_falls_behind_its_ramp_does_not_overshoot():
     table["baseline"]["loops"][0]["kp"] = 1.0
     peak, plain = both(trial, table)
     assert peak <= plain + 5
+
+
+def test_the_end_of_a_setback_on_a_cold_morning_does_not_switch_a_small_heater_off():
+    decisions = drive(SITES["small_pump_1"](), 1, build=None, steps=1700).decisions
+    assert {decision.source for decision in decisions} == {"baseline"}
+
+
+@pytest.mark.parametrize(("name", "steps"), [("battery_1", 1800), ("small_pump_1", 1500)])
+def test_a_baseline_that_is_out_of_range_does_not_teach_the_learner_to_be(name, steps):
+    site = SITES[name]()
+    ours, usual = drive(site, 1, steps=steps).trace, record(site, site.conventional, 1, steps)
+    assert ours.score.mean() < 1.02 * usual.score.mean()
 
 
 class FixedHall(Hall):

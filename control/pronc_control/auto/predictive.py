@@ -72,7 +72,7 @@ class Predictive(Learner):
         self.plant = PlantModel(bank, self._signs)
         self.cost = CostModel(bank.outputs, rest, bank.context, self._staged)
         self.probe = Probe(config, options.probing, bank)
-        self.margins = Margins(config.outputs)
+        self.margins = Margins(config.outputs, aided=self._aided)
         self.posing = Posing(bank, config.inputs, options.wear)
         self.problem: Problem | None = None
         self.rows = np.zeros((BLOCK, bank.size + bank.outputs))

@@ -49,7 +49,7 @@ class Response(Stateful):
     STATE = stored(
         *("wait", "trail", "pinned", "free", "arrival", "stirred", "usual_error"),
         *("fall", "steepest", "verdict", "mark", "depth", "excused"),
-        *("positions", "kept", "kept_target", "allowance"),
+        *("positions", "kept", "kept_target", "allowance", "target"),
     )
 
     def __init__(self, loop: Loop, actuator: Input, sensor: Output) -> None:
@@ -63,6 +63,8 @@ class Response(Stateful):
         self.trail: list[float] = []
         self.positions: list[float] = []
         """The readings, and the input, at the looks of the last window."""
+        self.target = math.nan
+        """That of the last look."""
         self.kept = self.kept_target = math.nan
         """The input and the target before a fall."""
         self.allowance: float | None = None
@@ -155,8 +157,10 @@ class Response(Stateful):
         self.usual_error += (abs(error) - self.usual_error) / min(self.free, 100)
 
     def _follow_fall(self, value: float, target: float, position: float) -> None:
-        self.trail = [*self.trail[-LOOKS:], value]
-        self.positions = [*self.positions[-LOOKS:], position]
+        # What the reading did under another target, as in a night's setback, is no fall from this.
+        looks = 1 if abs(target - self.target) > ANSWER * self._far(value, target) else LOOKS
+        self.trail, self.target = [*self.trail[-looks:], value], target
+        self.positions = [*self.positions[-looks:], position]
         moved, error = value - self.trail[0], value - target
         if self.fall and error / self.fall < 1 - ANSWER:
             self.fall = 0.0

@@ -154,8 +154,11 @@ class Supervisor(Stateful):
         swings.tighten(region.departure)
 
     def _count_down(self, sample: Sample) -> None:
-        turn = self.turn
-        if turn.recovery:
+        turn, y = self.turn, sample.y
+        unattended = not self._aided and turn.purpose == "measuring" and turn.washout
+        if unattended and np.any((y < sample.keep_low) | (y > sample.keep_high)):
+            turn.call_off()  # nothing would bring it back in range
+        elif turn.recovery:
             turn.recover(self.logbook.correction(sample.y, sample.setpoint))
         elif turn.count_down() and turn.purpose == "resting" and self.judge.give_verdict():
             self.refuted = turn.convict()

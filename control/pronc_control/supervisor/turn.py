@@ -69,6 +69,9 @@ class Turn(Stateful):
     def prolong(self) -> None:
         self.left = max(self.left, 2 * BLOCK + 1)
 
+    def call_off(self) -> None:
+        self.left = 0
+
     def cut_short(self) -> None:
         if self.left > SHORTEST:
             self.left -= self.left // 2

@@ -107,4 +107,5 @@ class Yardstick(Stateful):
 
     def leverage(self, circumstances: Array) -> float:
         """Return the variance of what is expected, over that of one block."""
-        return abs(float(circumstances @ self.spread @ circumstances))
+        with np.errstate(over="ignore"):  # infinite, for a circumstance that has never varied
+            return abs(float(circumstances @ self.spread @ circumstances))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.auto.cost.samples import BLOCK
 from pronc_control.auto.model.moments import MEMORY
 from pronc_control.config import Output
 from pronc_control.state import Stateful, stored
@@ -26,6 +27,8 @@ FIRMNESS = 3.0
 LAPSE = 25.0
 """A range that is not kept without the plan may be one that cannot be. Its price is spread over
 this many times the mean distance outside, or inputs would swing from end to end to keep it."""
+AIDED_LAPSE = 3.0
+"""The same where the baseline has feedback. It fights for the range, so a plan must do no less."""
 SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -38,21 +41,27 @@ class Bounds(NamedTuple):
 
 
 class Margins(Stateful):
-    STATE = stored("widths", "lapse", "steps")
+    STATE = stored("widths", "lapse", "steps", "inherited")
 
-    def __init__(self, outputs: Sequence[Output]) -> None:
+    def __init__(self, outputs: Sequence[Output], *, aided: bool) -> None:
+        self._spread = AIDED_LAPSE if aided else LAPSE
         self._alarms = np.array([signal.limits for signal in outputs]).T
         self.widths = np.full((2, len(outputs)), (USUAL + MOST) / 2)
         self.lapse, self.steps = np.zeros(len(outputs)), 0
         """How far outside its range each output is in a mean step that the plan does not drive."""
+        self.inherited = np.zeros(len(outputs), int)
+        """For how many more steps it must be inside before that is not the plan's doing."""
 
     def watch(self, y: Array, low: Array, high: Array) -> None:
         """Take a step that the plan did not drive."""
         self.steps = min(self.steps + 1, MEMORY)
-        self.lapse += (np.fmax(np.fmax(low - y, y - high), 0.0) - self.lapse) / self.steps
+        outside = np.fmax(np.fmax(low - y, y - high), 0.0)
+        self.inherited = np.maximum(self.inherited - (outside == 0), 0)
+        self.lapse += (self.inherited == 0) * (outside - self.lapse) / self.steps
 
     def adapt(self, y: Array, low: Array, high: Array, noise: Array) -> None:
         """Take a step that the plan drove. The ends that are in use share what is allowed."""
+        self.inherited[:] = BLOCK
         room = np.array((y - low, high - y)) / noise
         near = room < 2 * self.widths
         if count := np.count_nonzero(near):
@@ -79,7 +88,7 @@ class Margins(Stateful):
         high = np.where(has_high, high - above, fence.high)
         # The price of a range that is not being kept must stay finite, or it would swamp all else.
         outside = np.maximum(low[0] - y, y - high[0]).clip(min=0)
-        scale = USUAL * noise + LAPSE * self.lapse
+        scale = USUAL * noise + self._spread * self.lapse
         firmness = FIRMNESS / (scale * (scale + outside))
         return Bounds(
             low, high, np.where((has_low | has_high).any(axis=0), firmness, fence.firmness)
