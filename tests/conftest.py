@@ -16,6 +16,7 @@ Server.launch = Forked
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each child compiles the whole project again
 # A shell's background job ignores Ctrl-C, and so would the children that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # as under nohup
 
 
 def pytest_sessionfinish():
