@@ -33,7 +33,6 @@ MEASURES: dict[str, Callable[[Path], Any]] = {
     "workers": rates.on_sqlite,
     "postgresql": rates.on_postgresql,
     "fleet": fleets.every_second,
-    "mixed_fleet": partial(fleets.every_second, one_age=False),
     "slow_fleet": fleets.every_minute,
     "recovery": fleets.recovery,
     "bytes": storage.house_bytes,

@@ -16,10 +16,10 @@ PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 2.0, "/api/session?session=fleet
 """Seconds between polls: those of the page's two views, and a third of the shipped Prometheus's."""
 
 
-async def every_second(folder: Path, count: int = 1000, *, one_age: bool = True) -> Figures:
-    """Tracking plants for a minute. Sessions of one age all have their refits at the same step."""
+async def every_second(folder: Path, count: int = 1000) -> Figures:
+    """Tracking plants for a minute. All are of one age, so their refits fall due together."""
     originals = [Tracking("", seed, period=1.0) for seed in range(ORIGINALS)]
-    ages = [WARM_STEPS] * ORIGINALS if one_age else _ages(WARM_STEPS)
+    ages = [WARM_STEPS] * ORIGINALS
     server = Server(folder, "--workers", "2")
     return await _run(server, populate(server.store, originals, ages, count), 1.0, 60)
 
