@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 import pronc
 from benchmarks.rig import Server, wait_until
 from pronc_cli.main import app
+from pronc_control.trial import Schedule
+from pronc_server.trials.books import _went_back
 from tests.heater import Oven, heater_config
 
 START, HOUR = 1_704_067_200, 3600
@@ -147,6 +149,13 @@ def test_default_turns_follow_the_period_or_else_the_pace_of_the_steps(shared_se
     assert [event["by"] for event in events if event["kind"] == "trial"] == [
         "loopback (command)"
     ] * 2
+
+
+def test_books_that_were_read_on_a_clock_too_wild_for_any_turn_are_read_again():
+    schedule = Schedule(12 * HOUR, HOUR, start=START)
+    wild, sane = (schedule.ended(now, now - 100 * HOUR) for now in (1e99, START + 99 * HOUR))
+    assert not wild
+    assert _went_back(wild, sane)
 
 
 def test_a_wild_clock_stops_nothing_and_is_forgotten(shared_server, client, name):

@@ -94,5 +94,5 @@ class Books:
 
 
 def _went_back(old: range, new: range | None) -> bool:
-    """Whether the plant's clock has been set back since the old turns were read."""
-    return bool(old and new is not None and (new.start < old.start or new.stop < old.stop))
+    """Whether the plant's clock has been set back since the old turns, if any, were read."""
+    return new is not None and (new.start < old.start or new.stop < old.stop)
