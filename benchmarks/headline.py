@@ -15,18 +15,20 @@ PANELS = {
     "hall": ("A data hall", "server inlet, °C", (23.5, 27.5)),
     "house": ("A house with a heat pump and a tariff", "room, °C", (16.0, 24.8)),
 }
-SHOWN_DAYS = 2
+FIRST_DAY, LAST_DAY = 23, 24
 
 
 def draw_days(axes: Axes, ours: Trace, usual: Trace, limits: tuple[float, float]) -> None:
     site = ours.site
-    shown = np.arange(site.steps - round(SHOWN_DAYS * 86_400 / site.period), site.steps)
+    shown = np.arange(*(round(day * 86_400 / site.period) for day in (FIRST_DAY - 1, LAST_DAY)))
     hours = (shown - shown[0]) * site.period / 3600
     low, high = (end[shown + 1, 0].clip(*limits) for end in (site.keep_low, site.keep_high))
     axes.fill_between(hours, low, high, color=RANGE, linewidth=0, label="allowed range")
     axes.plot(hours, usual.y[shown, 0], color=USUAL, linewidth=1, label="conventional")
     axes.plot(hours, ours.y[shown, 0], color=OURS, linewidth=1.2, label="pronc")
-    axes.set(xlabel="hour of the last two days", ylim=limits, xticks=range(0, 49, 12))
+    axes.set(
+        xlabel=f"hour of days {FIRST_DAY} and {LAST_DAY}", ylim=limits, xticks=range(0, 49, 12)
+    )
 
 
 def draw_saving(axes: Axes, ours: Trace, usual: Trace) -> None:

@@ -100,6 +100,14 @@ def test_with_no_feedback_a_slow_input_is_taken_back_gently():
     assert np.diff(power).min() > -2
 
 
+def test_with_no_feedback_a_long_rest_ends_when_the_plant_drifts_away():
+    controller = supervised(too_hot, baseline={"kind": "constant"})
+    while controller.supervisor.turn.left < 100:
+        controller.step(Reading([45], 3.0 if controller.supervisor.trust else 1.0))
+    sources = [controller.step(Reading([45], 1.5**step)).source for step in range(12)]
+    assert (sources[0], sources[-1]) == ("baseline", "learner")
+
+
 def test_what_a_learner_stored_is_not_credited_to_the_baseline():
     controller, stored = supervised(lambda sample: sample.baseline + 1, period=900), 0
     for step in range(8 * 96):

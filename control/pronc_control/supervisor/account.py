@@ -65,6 +65,11 @@ class Account(Stateful):
         return float(self.circumstances[0])
 
     @property
+    def own_cost(self) -> float:
+        """That of the learner's mean recent step, or zero with none."""
+        return float(self.outcome[COST]) / self.steps if self.steps else 0.0
+
+    @property
     def in_credit(self) -> bool:
         return bool(self.settled[COST] < -self._limits()[COST] / 4)
 

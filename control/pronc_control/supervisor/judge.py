@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from pronc_control.state import Stateful, stored
-from pronc_control.supervisor.account import Account
+from pronc_control.supervisor.account import CREDIT, Account
 from pronc_control.supervisor.audit import Audit
 from pronc_control.supervisor.logbook import COST, OUTSIDE, SEVERITY, Block, Logbook
 from pronc_control.supervisor.region import FIRST, LEAST, Region
@@ -109,6 +109,13 @@ class Judge(Stateful):
             self.audit.lost()
             account.reopen(np.minimum(used, (1 - RETRY) * min(turn.strikes / 2, 1.0)))
         return confirmed
+
+    def acquit(self) -> None:
+        """Clear the learner, as the baseline has proved to be cheap only for a short while."""
+        self.account.reopen(-CREDIT)
+        self._turn.strike(-self._turn.strikes)
+        self._turn.pardon()
+        self.hearing = HEARING
 
     def _is_explained(self) -> bool:
         """Whether, after a whole day more of the baseline, a loss in cost is within its error."""

@@ -20,6 +20,8 @@ from pronc_control.supervisor.turn import Turn
 
 UPHEAVAL = 3.0
 """While a setpoint has lately moved by so many usual moves, a high cost is to be expected."""
+ADRIFT = 10.0
+"""With no feedback, a long rest ends when a step costs so many times what the learner's did."""
 
 
 class Supervisor(Stateful):
@@ -154,14 +156,23 @@ class Supervisor(Stateful):
         swings.tighten(region.departure)
 
     def _count_down(self, sample: Sample) -> None:
-        turn, y = self.turn, sample.y
-        unattended = not self._aided and turn.purpose == "measuring" and turn.washout
-        if unattended and np.any((y < sample.keep_low) | (y > sample.keep_high)):
-            turn.call_off()  # nothing would bring it back in range
+        turn = self.turn
+        if not self._aided and self._is_adrift(sample):
+            if turn.purpose == "resting":
+                self.judge.acquit()
+            turn.call_off()
         elif turn.recovery:
             turn.recover(self.logbook.correction(sample.y, sample.setpoint))
         elif turn.count_down() and turn.purpose == "resting" and self.judge.give_verdict():
             self.refuted = turn.convict()
+
+    def _is_adrift(self, sample: Sample) -> bool:
+        """Whether a turn of holding still has let the plant go where nothing will bring it back."""
+        turn, y = self.turn, sample.y
+        if turn.purpose == "measuring":
+            return bool(turn.washout and np.any((y < sample.keep_low) | (y > sample.keep_high)))
+        long_rest = turn.left and turn.strikes >= 1 and not self.logbook.day
+        return bool(long_rest and sample.cost > ADRIFT * self.judge.account.own_cost > 0)
 
     def _departure(self) -> float:
         return float(np.abs(self.logbook.offset()).max())
