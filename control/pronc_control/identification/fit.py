@@ -6,7 +6,8 @@ so that lags and couplings which the log does not show fade away.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
+from scipy.linalg import block_diag, cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.signal import lfilter, oaconvolve
 
 from pronc_control.arrays import Array
@@ -37,16 +38,17 @@ def fit(changes: Array, stages: list[int], usable: NDArray[np.bool_]) -> tuple[A
     """
     chains = [responses(count) for count in stages]
     regressors = [
-        oaconvolve(signal[:, None], chain, axes=0)[: len(changes) - 1]
+        oaconvolve(signal[None], chain.T, axes=1)[:, : len(changes) - 1]
         for signal, chain in zip(changes.T, chains, strict=True)
     ]
-    rows = np.column_stack([*regressors, changes[1:, 0]]) * usable[:, None]
-    weights = np.exp(np.linspace(-FORGETTING, 0, len(rows)))
+    series = np.vstack([*regressors, changes[1:, 0]]) * usable
+    weights = np.exp(np.linspace(-FORGETTING, 0, len(usable)))
     weights /= weights.mean()
     random, fits, draws = np.random.default_rng(0), [], []
     for steps in SMOOTHINGS:
-        smoothed = lfilter([1 / steps], [1, 1 / steps - 1], rows, axis=0)
-        moments = (smoothed.T * weights) @ smoothed / max(weights @ usable, 1.0)
+        smoothed = lfilter([1 / steps], [1, 1 / steps - 1], series)
+        smoothed *= np.sqrt(weights)
+        moments = smoothed @ smoothed.T / max(weights @ usable, 1.0)
         size = np.sqrt(moments.diagonal())
         size[size == 0] = 1.0
         # Smoothed rows repeat one another, so they count as fewer.
@@ -70,10 +72,12 @@ def _posterior(moments: Array, count: float, stages: list[int]) -> tuple[Array, 
     scepticism = np.where(np.arange(len(cross)) < KINDS * stages[0], 1.0, SCEPTICISM)
     noise = 1.0
     for _ in range(ROUNDS):
-        spread = np.linalg.inv(gram + np.diag((noise / count + 1e-9) / variances))
-        mean, freedom = spread @ cross, np.vecdot(spread, gram)
+        ridge = (noise / count + 1e-9) / variances
+        # The inverse is root @ root.T. Only its diagonal is needed, for a quarter of the work.
+        root, _ = dtrtri(cholesky((gram + np.diag(ridge)).T, overwrite_a=True), overwrite_c=True)
+        mean, freedom = root @ (cross @ root), 1 - ridge * np.einsum("ij,ij->i", root, root)
         support = (mean**2 / variances @ near + 1e-3) / (scepticism * (freedom @ near) + 1e-3)
         variances = (variances * support.clip(0.5, 4)).clip(LEAST_VARIANCE * noise / count, 10)
         left = moments[-1, -1] - mean @ (2 * cross - gram @ mean)
         noise = max(left / max(1 - freedom.sum() / count, 0.2), 1e-6)
-    return mean, (spread + spread.T) / 2 * noise / count
+    return mean, root @ root.T * noise / count

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 from scipy.signal import lfilter
@@ -42,11 +43,11 @@ class Model:
 
     def step_response(self, steps: int) -> Array:
         """Return the response to a unit step of each input, as (steps, inputs)."""
-        return self._respond(self._kernels, steps)
+        return self._respond(self._kernels, np.arange(steps)[:, None])
 
-    def plausible_responses(self, steps: int) -> Array:
-        """Return that response in each of many models drawn from the posterior."""
-        return np.array([self._respond(draw, steps) for draw in self._draws])
+    def plausible_responses(self, steps: list[int]) -> Array:
+        """Return that response at one step for each input, in many models from the posterior."""
+        return np.array([self._respond(draw, np.array(steps)) for draw in self._draws])
 
     def free_run(self, record: Record, start: int) -> Array:
         """Predict the output from row `start` on, from the inputs and its readings before that.
@@ -74,10 +75,13 @@ class Model:
     def _signals(self, record: Record) -> Array:
         return np.column_stack([record.y[:, self._output], record.u, record.context])
 
-    def _respond(self, kernels: Array, steps: int) -> Array:
-        pushes = np.pad(kernels[:, 1 : 1 + self._inputs], ((1, steps), (0, 0)))[:steps]
+    def _respond(self, kernels: Array, steps: NDArray[np.intp]) -> Array:
+        """The last axis of `steps` is for the inputs."""
+        own, pushes = np.append(1, -kernels[:, 0]), kernels[:, 1 : 1 + self._inputs].T
         with np.errstate(over="ignore", invalid="ignore"):  # a drawn model may well be unstable
-            response = lfilter([1.0], np.append(1, -kernels[:, 0]), pushes, axis=0).cumsum(axis=0)
+            echo = lfilter([1.0], own, np.ones(steps.max() + 1))
+            before = sliding_window_view(np.append(np.zeros(MEMORY), echo), MEMORY)[steps, ::-1]
+            response = np.vecdot(before, pushes)
         return np.asarray(np.nan_to_num(response, nan=HUGE).clip(-HUGE, HUGE))
 
 

@@ -1,8 +1,8 @@
 """Each output's model, at a period that suits how fast that output answers."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -29,17 +29,6 @@ class Effect:
     shape: Shape
     gain_range: tuple[float, float]
 
-    @classmethod
-    def of(cls, response: Array, plausible: Array) -> Self:
-        """Compare the plausible responses after two lags, when most of the gain has shown.
-
-        Later they fan out on slow modes that the model allows and that no log could rule out.
-        """
-        shape = describe(response)
-        step = min(math.ceil(shape.dead_time + 2 * shape.lag), len(response) - 1)
-        low, high = np.quantile(plausible[:, step] - response[step], [0.05, 0.95])
-        return cls(response, shape, (shape.gain + float(low), shape.gain + float(high)))
-
     @property
     def is_clear(self) -> bool:
         gain = self.shape.gain
@@ -54,12 +43,7 @@ class PacedModel:
         coarse, _ = training.coarsen(stride, through=len(training) - 1)
         coarse = coarse[coarse.busiest(MOST_STEPS)]
         self._model = Model(coarse, output)
-        steps = min(2 * len(coarse), LONGEST_RESPONSE)
-        responses = self._model.step_response(steps)
-        plausible = self._model.plausible_responses(steps)
-        self.effects = [
-            Effect.of(response, plausible[:, :, i]) for i, response in enumerate(responses.T)
-        ]
+        self.effects = [*_effects(self._model, min(2 * len(coarse), LONGEST_RESPONSE))]
 
     @property
     def is_brisk(self) -> bool:
@@ -86,3 +70,17 @@ def fit_at_its_pace(training: Record, output: int) -> PacedModel:
         models.append(PacedModel(training, output, stride))
     clear = [model for model in models if any(effect.is_clear for effect in model.effects)]
     return clear[-1] if clear else models[0]
+
+
+def _effects(model: Model, length: int) -> Iterator[Effect]:
+    """Compare the plausible responses after two lags, when most of the gain has shown.
+
+    Later they fan out on slow modes that the model allows and that no log could rule out.
+    """
+    responses = model.step_response(length).T
+    shapes = [*map(describe, responses)]
+    steps = [min(math.ceil(shape.dead_time + 2 * shape.lag), length - 1) for shape in shapes]
+    plausible = model.plausible_responses(steps).T
+    for response, shape, step, others in zip(responses, shapes, steps, plausible, strict=True):
+        low, high = np.quantile(others - response[step], [0.05, 0.95])
+        yield Effect(response, shape, (shape.gain + float(low), shape.gain + float(high)))
