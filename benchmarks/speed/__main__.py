@@ -15,10 +15,12 @@ from benchmarks.speed import (
     bridges,
     clients,
     fleets,
+    logs,
     neighbours,
     operators,
     planning,
     rates,
+    simulations,
     storage,
 )
 
@@ -39,6 +41,8 @@ MEASURES: dict[str, Callable[[Path], Any]] = {
     "bridges": bridges.each_protocol,
     "large_fleets": operators.on_fleets,
     "long_histories": operators.on_histories,
+    "logs": logs.identify,
+    "simulations": simulations.short_and_long,
 }
 
 

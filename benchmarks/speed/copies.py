@@ -21,7 +21,7 @@ def populate(
     """
     sessions = [_aged(plant, age) for plant, age in zip(originals, ages, strict=True)]
     checkpoints = [take_write(session) for session in sessions]
-    plants = [originals[i % len(originals)].twin(f"fleet-{i}") for i in range(count)]
+    plants = [originals[i % len(originals)].clone(f"fleet-{i}") for i in range(count)]
     with opened(store) as database:
         with database.transaction(long=True):
             keys = [writes.add_session(database, plant.name, 1, "", "") for plant in plants]

@@ -1,11 +1,12 @@
 """What a measure returns, and what it reads of a server's processes."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.rig import Server
+from benchmarks.rig import Server, run_pronc
 
 Figures = dict[str, float]
 
@@ -13,6 +14,14 @@ Figures = dict[str, float]
 def spread(label: str, seconds: Sequence[float]) -> Figures:
     p50, p99, worst = 1e3 * np.quantile(seconds, [0.5, 0.99, 1])
     return {f"{label} p50 ms": p50, f"{label} p99 ms": p99, f"{label} worst ms": worst}
+
+
+def command_seconds(*arguments: str | Path) -> float:
+    """Run a `pronc` command, which must succeed."""
+    started = time.perf_counter()
+    if (result := run_pronc(*arguments)).returncode:
+        raise RuntimeError(result.stderr)
+    return time.perf_counter() - started
 
 
 def cpu_seconds(server: Server) -> float:

@@ -40,10 +40,10 @@ class Plant(ABC):
         self._move(u)
         self.number += 1
 
-    def twin(self, name: str) -> Self:
-        twin = copy.copy(self)
-        twin.name = name
-        return twin
+    def clone(self, name: str) -> Self:
+        clone = copy.copy(self)
+        clone.name = name
+        return clone
 
 
 class Tracking(Plant):
@@ -60,11 +60,11 @@ class Tracking(Plant):
         """Spare the generator the client's checks, as it shares the server's cores."""
         return Step(session=self.name, number=self.number, y=self._tanks.y, cost=self._tanks.cost)
 
-    def twin(self, name: str) -> Self:
-        """From here on, a twin has disturbances of its own."""
-        twin = super().twin(name)
-        twin._tanks = self._tanks.branch(name)
-        return twin
+    def clone(self, name: str) -> Self:
+        """From here on, a clone has disturbances of its own."""
+        clone = super().clone(name)
+        clone._tanks = self._tanks.branch(name)
+        return clone
 
     def _move(self, u: list[float]) -> None:
         self._tanks.apply(u)
@@ -80,11 +80,11 @@ class OfSite(Plant):
     def now(self) -> tuple[list[float], float | None, Details]:
         return self._y.tolist(), self.site.cost(self._y), Details(**self.site.details())
 
-    def twin(self, name: str) -> Self:
-        """Twins share their scenario, which is large and never changes."""
-        twin = super().twin(name)
-        twin.site = copy.copy(self.site)
-        return twin
+    def clone(self, name: str) -> Self:
+        """Clones share their scenario, which is large and never changes."""
+        clone = super().clone(name)
+        clone.site = copy.copy(self.site)
+        return clone
 
     def _move(self, u: list[float]) -> None:
         self._y = self.site.step(np.array(u))
