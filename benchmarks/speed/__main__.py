@@ -32,6 +32,7 @@ MEASURES: dict[str, Callable[[Path], Any]] = {
     "sites": lambda _: planning.sites(),
     "sizes": lambda _: planning.sizes(),
     "neighbour": neighbours.beside_the_largest,
+    "inner_loops": neighbours.beside_inner_loops,
     "workers": rates.on_sqlite,
     "postgresql": rates.on_postgresql,
     "fleet": fleets.every_second,

@@ -1,30 +1,41 @@
-"""How long a small session waits for one at the size limit, on the same worker."""
+"""How long a small session waits for others that have long work, on the same worker."""
 
 import asyncio
 from pathlib import Path
 
 from benchmarks.rig import Server
 from benchmarks.speed.figures import Figures, spread
-from benchmarks.speed.load import prepare, streams
-from benchmarks.speed.plants import Largest, Tracking
+from benchmarks.speed.load import Stream, prepare, streams
+from benchmarks.speed.plants import Dials, Largest, Plant, Tracking
+from pronc_server.sessions.session import MOST_SMALL_SIGNALS
 
-STEPS = 2000
 PERIOD = 0.01
 
 
 async def beside_the_largest(folder: Path) -> Figures:
-    """The large one is opened and stepped flat out, through probing, refits and checkpoints."""
-    large, small, waits = Largest("large"), Tracking("small", mode="off"), []
+    return await _beside(folder, [Largest("large")], 2000)
+
+
+async def beside_inner_loops(folder: Path, count: int = 1) -> Figures:
+    """The largest of the small sessions finds inner loops, and learns its kept steps again."""
+    plants = [Dials(f"dials-{seed}", seed, MOST_SMALL_SIGNALS // 2) for seed in range(count)]
+    return await _beside(folder, plants, 2 * Dials.IDLE_STEPS)
+
+
+async def _beside(folder: Path, plants: list[Plant], steps: int) -> Figures:
+    """The plants are opened and stepped flat out, through probing, refits and checkpoints."""
+
+    async def run(stream: Stream, plant: Plant) -> list[float]:
+        await stream.open(plant)
+        return await stream.flat_out([plant], steps)
+
+    small, waits = Tracking("small", mode="off"), []
     with Server(folder) as server:
         await prepare(server.address, [small], 1)
-        async with streams(server.address, 2) as [one, other]:
-
-            async def run() -> list[float]:
-                await one.open(large)
-                return await one.flat_out([large], STEPS)
-
-            running = asyncio.create_task(run())
+        async with streams(server.address, 1 + len(plants)) as [own, *others]:
+            running = asyncio.gather(*map(run, others, plants))
             while not running.done():
-                waits.append(await other.step([small]))
+                waits.append(await own.step([small]))
                 await asyncio.sleep(PERIOD)
-    return spread("the large one", running.result()) | spread("its neighbour", waits)
+    theirs = [seconds for run in running.result() for seconds in run]
+    return spread("their steps", theirs) | spread("their neighbour", waits)

@@ -70,6 +70,21 @@ class Tracking(Plant):
         self._tanks.apply(u)
 
 
+class Dials(Tracking):
+    """Tanks whose inputs are the setpoints of stiff level loops, which come into service late."""
+
+    IDLE_STEPS = 600
+
+    def __init__(self, name: str, seed: int, size: int) -> None:
+        config = tanks_config(size)
+        signals = {k: [s | {"unit": "%"} for s in config[k]] for k in ("inputs", "outputs")}
+        super().__init__(name, seed, size, **signals)
+
+    def _move(self, u: list[float]) -> None:
+        gaps = np.subtract(u, self._tanks.y) * (self.number >= self.IDLE_STEPS)
+        self._tanks.apply((50 + 10 * gaps.clip(-0.5, 0.5)).tolist())
+
+
 class OfSite(Plant):
     """A site with its bare bill, its ranges and its forecasts."""
 

@@ -128,6 +128,11 @@ class Learner(Stateful, ABC):
         The next `observe` starts with this, so when it is called changes no action.
         """
 
+    @property
+    def has_long_work(self) -> bool:
+        """Whether the next `catch_up` may take much longer than one refit."""
+        return False
+
     def plan(self) -> Plan | None:
         """Return the plan behind the last proposal, if this kind makes one. Change nothing."""
         return None

@@ -1,4 +1,4 @@
-"""Takes a large session's work off the event loop, where one refit would hold up every step.
+"""Takes a session's heavy work off the event loop, where it would hold up every step.
 
 While a thread has a session, nothing else may touch it. So whoever changes one or uses its learner
 does that through `run`, or straight after `free`. Only its status can be asked for at any time.
@@ -13,7 +13,7 @@ from pronc_server.sessions.session import Session
 
 T = TypeVar("T")
 
-_threads = ThreadPoolExecutor(8, "large-session")
+_threads = ThreadPoolExecutor(8, "heavy-session")
 
 
 async def free(session: Session) -> None:
@@ -22,8 +22,8 @@ async def free(session: Session) -> None:
 
 
 async def run(session: Session, work: Callable[[], T]) -> T:
-    """Do a small session's work at once. Work that has started goes on if the caller gives up."""
-    if not session.large:
+    """Do light work at once. Work that has started goes on if the caller gives up."""
+    if not session.heavy:
         return work()
     await free(session)
     return await asyncio.shield(start(session, work))

@@ -23,7 +23,7 @@ class IdleWork(DefaultSelector):
 
     def add(self, session: Session) -> None:
         if session.failsafe.behind and not session.busy:
-            if session.large:
+            if session.heavy:
                 aside.start(session, session.failsafe.catch_up)
             else:
                 self._sessions[session] = None
@@ -37,6 +37,6 @@ class IdleWork(DefaultSelector):
         ready = super().select(0)
         if not ready:
             session, _ = self._sessions.popitem(last=False)
-            if not session.large:  # as it may have become since
+            if not session.heavy:  # as it may have become since
                 session.failsafe.catch_up()
         return ready

@@ -76,14 +76,14 @@ async def _steps(
             session = copies[name] = copies.get(name) or await _copy_of(fleet, name, writer)
             if isinstance(session, RefusedError):
                 raise session
-            if session.large:
+            if session.heavy:
                 await aside.free(session)
             _require_writer(session, writer)
             # Even a refusal waits for the commit: it may come from an outdated copy.
             sessions.append(session)
             outcomes.append(outcome)
             session.touched = started
-            if session.large:
+            if session.heavy:
                 await asyncio.shield(
                     aside.start(session, partial(_step, session, step, outcome, now))
                 )

@@ -66,7 +66,12 @@ class Session(Stateful):
         self.large = _is_large(config)
         self.busy: asyncio.Future[None] | None = None
         self.held_status: Status | None = None
-        """These three are for `aside`: its work under way, and the status from before that."""
+        """These two are for `aside`: its work under way, and the status from before that."""
+
+    @property
+    def heavy(self) -> bool:
+        """Whether its next work belongs in a thread, or must wait for one."""
+        return self.large or self.busy is not None or self.failsafe.learner.has_long_work
 
     @property
     def config(self) -> Config:
