@@ -3,7 +3,7 @@
 The server runs it with a learner. The client runs it without one, follows the server's actions
 with `follow`, and calls `step` only when it must act alone. So both obey the same rules.
 
-    reading -> clock, targets, health -> baseline, learner -> supervisor -> transfer -> guard
+    reading -> clock, targets, health -> baseline, supervisor, learner -> arbiter -> action
 """
 
 import math
@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from pronc_control.actuators import Actuators
+from pronc_control.arbiter import STUDYING, Arbiter
 from pronc_control.clock import Clock
 from pronc_control.conditions import Condition, Conditions
 from pronc_control.config import Config, Mode
@@ -29,10 +30,6 @@ from pronc_control.supervisor import Side, Supervisor
 from pronc_control.targets import Targets
 from pronc_control.transfer import Transfer
 from pronc_control.trial import Trial
-
-BLIND_PROBING = 0.5
-"""The probing left near a limit to a learner with no model and no baseline to hand over to."""
-STUDYING = "a new learner is learning from the history"
 
 
 class Controller(Stateful):
@@ -60,6 +57,16 @@ class Controller(Stateful):
         self.transfer = Transfer(config.inputs)
         self.failsafe = Failsafe(partial(build, config)) if build else None
         self.supervisor = Supervisor(config)
+        self._arbiter = Arbiter(
+            self.modes,
+            self.targets,
+            self.actuators,
+            self.health,
+            self.baseline,
+            self.ride_through,
+            self.transfer,
+            self.failsafe,
+        )
         self._conditions = Conditions()
         self._studying = False
 
@@ -118,9 +125,9 @@ class Controller(Stateful):
     def step(self, reading: Reading, skipped: int = 0) -> Decision:
         """Answer a reading that has passed `check`, after `skipped` unreported steps."""
         self._observe(reading, skipped)
-        decision, proposed = self._without_learner(), False
+        decision, proposed = self._arbiter.overrule(self.trial.turn, studying=self._studying), False
         if decision is None:
-            decision, proposed = self._choose()
+            decision, proposed = self._arbiter.choose(self.supervisor)
         self.commit(decision, proposed=proposed)
         return decision._replace(turn=self.turn) if self.trial.turn else decision
 
@@ -274,76 +281,3 @@ class Controller(Stateful):
             forecast=self.targets.forecast,
             time=reading.time,
         )
-
-    def _without_learner(self) -> Decision | None:
-        """Return the action if the mode, a fault, an alarm or a trial leaves the learner no say."""
-        guard, baseline, mode = self.actuators.guard, self.baseline, self.modes.mode
-        if mode == "off":
-            return Decision(self.safe_action(), "safe", "the mode is off")
-        if mode == "manual":
-            u = guard.limit(self.modes.manual or guard.applied)
-            return Decision(u, "manual", "the mode is manual")
-        if self.health.fault:
-            return self._run_baseline(self.health.fault)
-        if self.failsafe is None:
-            return self._run_baseline("running the baseline")
-        if self._studying:
-            return self._run_baseline(STUDYING)
-        if mode == "shadow":
-            return self._shadow(self.failsafe)
-        if alarm := self.health.alarms.tripped:
-            able = baseline.has_feedback and len(baseline.lost) < len(guard.applied)
-            return self._run_baseline(alarm) if able else None
-        if self.trial.turn == "baseline" and not baseline.lost:
-            return self._run_baseline("it is the baseline's turn in a trial")
-        return None
-
-    def _choose(self) -> tuple[Decision, bool]:
-        """Choose between the learner's proposal and the baseline's action.
-
-        Return the decision, and whether its action is the one that the learner proposed.
-        """
-        assert self.failsafe is not None
-        if objection := self.supervisor.objection:
-            if self.supervisor.urgent:
-                self.transfer.hurry()
-            return self._run_baseline(objection), False
-        proposal = self.failsafe.propose(self._probing(self.failsafe.learner))
-        if proposal is None:
-            return self._run_baseline("the learner is recovering from a numerical failure"), False
-        u, deferral = proposal
-        if deferral and self.baseline.lost:
-            return self._run_baseline(deferral), False
-        u = self.supervisor.confine(u, self.baseline.action())
-        return self._feed_back(u, "baseline" if deferral else "learner", deferral), True
-
-    def _probing(self, learner: Learner) -> float:
-        if self.modes.mode == "frozen" or self.health.meter.dead:
-            return 0.0
-        if not self.health.near_limit(self.setpoint):
-            return 1.0
-        blind = not self.baseline.has_feedback and learner.step_response() is None
-        return BLIND_PROBING if blind else 0.0
-
-    def _shadow(self, failsafe: Failsafe) -> Decision:
-        reason = "the mode is shadow"
-        if not self.actuators.known:
-            reason += "; this step is not learned from, because `applied` is missing"
-        proposal = failsafe.propose(0.0)
-        shown = None if proposal is None else self.actuators.guard.limit(proposal[0])
-        return self._run_baseline(reason)._replace(proposal=shown)
-
-    def _run_baseline(self, reason: str) -> Decision:
-        if not self.baseline.lost:
-            return self._feed_back(self.baseline.action(), "baseline", reason)
-        guard, learning = self.actuators.guard, bool(self.failsafe) and self.mode != "shadow"
-        return self.ride_through.decide(
-            self.baseline, self.health, guard, self.transfer, learning=learning
-        )
-
-    def _feed_back(self, wanted: list[float], source: Source, reason: str) -> Decision:
-        guard = self.actuators.guard
-        if self.ride_through.end():
-            self.transfer.request()
-        smoothed = self.transfer.smooth(wanted, guard.applied, self.commanded, source)
-        return Decision(guard.limit(smoothed), source, reason)

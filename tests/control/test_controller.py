@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.conditions.scripted import trusting
+from pronc_control.arbiter import BLIND_PROBING
 from pronc_control.config import Config
-from pronc_control.controller import BLIND_PROBING, Controller
+from pronc_control.controller import Controller
 from pronc_control.failsafe import MOST_RELAPSES, REST_STEPS
 from pronc_control.learner import Learner, Proposal, Report
 from pronc_control.settings import InvalidInputError
