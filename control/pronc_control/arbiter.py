@@ -56,7 +56,7 @@ class Arbiter:
             able = baseline.has_feedback and len(baseline.lost) < len(guard.applied)
             return self._run_baseline(alarm) if able else None
         if turn == "baseline" and not baseline.lost:
-            return self._run_baseline("it is the baseline's turn in a trial")
+            return self._hand_back("it is the baseline's turn in a trial")
         return None
 
     def choose(self, supervisor: Supervisor) -> tuple[Decision, bool]:
@@ -92,7 +92,18 @@ class Arbiter:
             reason += "; this step is not learned from, because `applied` is missing"
         proposal = failsafe.propose(0.0)
         shown = None if proposal is None else self.actuators.guard.limit(proposal[0])
-        return self._run_baseline(reason)._replace(proposal=shown)
+        return self._hand_back(reason)._replace(proposal=shown)
+
+    def _hand_back(self, reason: str) -> Decision:
+        """Give the baseline the plant for a long while.
+
+        With no feedback it never undoes what the fading action adds, and a battery or a tank would
+        stay out of range throughout. So the fade ends before that.
+        """
+        ranges = self.targets.keep_low, self.targets.keep_high
+        if not self.baseline.has_feedback and self.health.leaving(*ranges):
+            self.transfer.hurry()
+        return self._run_baseline(reason)
 
     def _run_baseline(self, reason: str) -> Decision:
         if not self.baseline.lost:

@@ -6,7 +6,9 @@ from itertools import pairwise
 
 import pytest
 
+from benchmarks.conditions.scripted import scripted, trusting
 from benchmarks.trials.study import Batch, outcomes
+from pronc_control.config import Config
 from pronc_control.settings import InvalidInputError
 from pronc_control.steps import Reading
 from pronc_control.trial import Schedule, Trial
@@ -61,11 +63,16 @@ def test_a_stopped_trial_gives_no_turns_and_is_remembered():
     assert trial.standing.turns == 3 + 2
 
 
+def long_turn(side, start):
+    """Return a schedule whose first turn, if it begins at this time, is this side's."""
+    seed = next(s for s in range(99) if Schedule(1e6, 0, seed=s, start=start).side(0) == side)
+    return Schedule(1e6, 0, seed=seed)
+
+
 def on_trial(side):
     """Return a controller whose next steps, from time 0, are in a long turn of this side."""
     controller = heater_controller()
-    seed = next(s for s in range(99) if Schedule(1e6, 0, seed=s, start=0.0).side(0) == side)
-    controller.trial.start(Schedule(1e6, 0, seed=seed))
+    controller.trial.start(long_turn(side, start=0.0))
     return controller
 
 
@@ -96,6 +103,29 @@ def test_hand_overs_are_bumpless_and_the_baseline_has_its_turns_to_itself():
     changes = [(a, b) for a, b in pairwise(decisions) if a.turn != b.turn and a.source != b.source]
     assert len(changes) > 3
     assert all(before.u == after.u for before, after in changes)
+
+
+@pytest.mark.parametrize("power", [-40.0, 40.0])
+@pytest.mark.parametrize("ranged", [True, False])
+@pytest.mark.parametrize("way", ["trial", "shadow"])
+def test_a_hand_over_never_parks_an_idle_battery_out_of_range(power, ranged, way):
+    """Its baseline has no feedback, so nothing would take back what a fading action added."""
+    ends = {"keep_low": 10, "keep_high": 90} if ranged else {"low": 10, "high": 90}
+    inputs = [{"name": "power", "low": -50, "high": 50, "safe": 0}]
+    config = Config.parse({"inputs": inputs, "outputs": [{"name": "charge", **ends}]})
+    for steps in (2, 5, 6, 7):  # for which the learner has charged it, or drained it
+        controller = trusting(scripted(config, lambda _: [power]))
+        charge, applied = 50.0, []
+        for time in range(40):
+            if time == steps and way == "trial":
+                controller.trial.start(long_turn("baseline", start=float(time)))
+            elif time == steps:
+                controller.set_mode("shadow")
+            applied.append(controller.step(Reading([charge], 0.0, applied[-1:], time=time)).u[0])
+            charge += applied[-1] / 8
+        assert 10 <= charge <= 90
+        assert applied[-1] == 0
+        assert steps > 5 or applied[steps] == power  # bumpless, where there is room for it
 
 
 def test_a_trial_with_default_turns_finds_what_paired_runs_of_the_battery_show(tmp_path):

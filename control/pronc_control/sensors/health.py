@@ -15,6 +15,8 @@ from pronc_control.sensors.stillness import Stillness
 from pronc_control.state import Stateful, stored
 from pronc_control.steps import Reading
 
+LOOKAHEAD = 2
+"""Steps: the next, and one more for the noise in a reading's last change."""
 _CAUSES = {"missing": "is missing", "jumped": "jumped, and awaits confirmation", "wild": "is wild"}
 
 
@@ -78,6 +80,18 @@ class Health(Stateful):
 
     def near_limit(self, setpoint: list[float]) -> bool:
         return self.alarms.near(self.y, setpoint, self.sensors.jumps)
+
+    def leaving(self, keep_low: list[float], keep_high: list[float]) -> bool:
+        """Whether an output, at its present pace, is about to pass its range or an alarm limit."""
+        for j, still in enumerate(self.stillness):
+            low, high = self._config.outputs[j].limits
+            pace = 0.0 if still.run else still.change
+            coming = self.y[j] + LOOKAHEAD * pace
+            if pace > 0 and coming > min(keep_high[j], high):
+                return True
+            if pace < 0 and coming < max(keep_low[j], low):
+                return True
+        return False
 
     def acquit(self) -> None:
         """Give every loop a fresh start, as when an operator has seen to the plant."""
