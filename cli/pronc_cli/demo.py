@@ -38,7 +38,7 @@ def demo(
         try:
             runs = _compare(client, steps)
             if sys.stdout.isatty():
-                print("\nA real plant has no twin to compare with. To measure as it would, run")
+                print("\nA real plant has no copy to compare with. To measure as it would, run")
                 print(f"  pronc trial start house --server {address}")
                 print(f"\nWatch them at {page} until Ctrl-C.")
                 _keep_running(runs)
@@ -78,7 +78,7 @@ def _compare(client: pronc.Client, steps: int | None) -> list[Iterator[int]]:
     from pronc_simulators.remote import Simulation
 
     print("pronc starts with no model, and its figures include the learning. Each other row is")
-    print("measured on a twin of the plant, with the same weather and loads.")
+    print("measured on a copy of the plant, with the same weather and loads.")
     console, runs = Console(), []
     for name, (length, introduction) in PLANTS.items():
         print(f"\n{introduction}", flush=True)

@@ -42,13 +42,13 @@ def experiments(
     scale = QUICK if quick else FULL
     folder = out or Path(f"experiments-{scale.name}")
     campaign = Campaign(names or list(EXPERIMENTS), scale, folder, only, resume)
-    console, total = Console(stderr=True), sum(trial.scenario.steps for trial in campaign.trials)
+    console, total = Console(stderr=True), sum(case.scenario.steps for case in campaign.cases)
     try:
         with Progress(console=console, disable=not console.is_terminal) as progress:
-            task = progress.add_task(f"{len(campaign.trials):,} runs", total=total)
+            task = progress.add_task(f"{len(campaign.cases):,} runs", total=total)
             done = 0
-            for trial in campaign.run(jobs):
-                before, done = done, done + trial.scenario.steps
+            for case in campaign.run(jobs):
+                before, done = done, done + case.scenario.steps
                 progress.update(task, completed=done)
                 if progress.disable and 20 * done // total > 20 * before // total:
                     console.print(f"{done / total:.0%} of {total:,} steps")

@@ -15,6 +15,7 @@ MAX_HISTORY = 5000
 
 Source = Literal["learner", "baseline", "manual", "safe", "fallback"]
 Turn = Literal["learner", "baseline", ""]
+"""Empty outside a trial."""
 
 
 class Reading(NamedTuple):

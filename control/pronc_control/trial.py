@@ -12,10 +12,9 @@ from typing import Any, Literal, NamedTuple, Self
 from pronc_control.sensors import LARGEST
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import Stateful, stored
+from pronc_control.steps import Turn
 
 Side = Literal["learner", "baseline"]
-Turn = Side | Literal[""]
-"""Empty outside a trial."""
 
 MAX_TRIALS = 100
 """How many of a session's trials are remembered. One more displaces the oldest."""

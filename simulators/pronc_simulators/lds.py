@@ -83,11 +83,11 @@ class LDS(Plant):
 
     def natures_y(self) -> Array:
         """Return the outputs of the whole run under no action (PRONC, Definition 1)."""
-        twin, rest = self.twin(), np.zeros(self.B.shape[1])
+        clone, rest = self.clone(), np.zeros(self.B.shape[1])
         outputs = np.empty((self.steps, len(self.C)))
         for t in range(self.steps):
-            outputs[t] = twin.measure()
-            twin.advance(rest)
+            outputs[t] = clone.measure()
+            clone.advance(rest)
         return outputs
 
     def comparators(self) -> dict[str, Comparator]:

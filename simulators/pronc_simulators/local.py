@@ -15,7 +15,7 @@ from pronc_control.steps import Reading
 from pronc_simulators.plant import Plant
 
 
-class Trace(NamedTuple):
+class Trajectory(NamedTuple):
     """A run, with a row for each step."""
 
     y: Array
@@ -28,10 +28,10 @@ def configure(plant: Plant, controller: Mapping[str, Any] | None = None, seed: i
     return Config.parse({**plant.config(), "controller": dict(controller or {}), "seed": seed})
 
 
-def run(plant: Plant, config: Config | None = None) -> Trace:
-    """Run a twin of the plant under what a session runs: a learner inside the guards."""
+def run(plant: Plant, config: Config | None = None) -> Trajectory:
+    """Run a clone of the plant under what a session runs: a learner inside the guards."""
     config = config or configure(plant)
-    controller, plant = Controller(config, build_learner), plant.twin()
+    controller, plant = Controller(config, build_learner), plant.clone()
     y, u = (np.empty((plant.steps, len(signals))) for signals in (config.outputs, config.inputs))
     costs, cost, curvature = np.empty(plant.steps), math.nan, 0.0
     for t in range(plant.steps):
@@ -41,15 +41,15 @@ def run(plant: Plant, config: Config | None = None) -> Trace:
         costs[t] = cost = plant.cost(u[t])
         curvature = plant.curvature()
         plant.advance(u[t])
-    return Trace(y, u, costs)
+    return Trajectory(y, u, costs)
 
 
 def run_bare(plant: Plant, config: Config, learner: Learner, *, curvature: bool = True) -> Array:
-    """Return a learner's cost at each step of a twin of the plant, with no guards or modes.
+    """Return a learner's cost at each step of a clone of the plant, with no guards or modes.
 
     This is the papers' setting. `curvature` says whether the learner is told each cost's.
     """
-    plant, costs = plant.twin(), np.empty(plant.steps)
+    plant, costs = plant.clone(), np.empty(plant.steps)
     nominal = np.array([signal.operating_point for signal in config.inputs])
     low, high = np.array([(signal.low, signal.high) for signal in config.inputs]).T
     setpoint, context = np.array(config.setpoint), np.array(plant.context())

@@ -61,7 +61,7 @@ class Plant(ABC):
 
     @abstractmethod
     def _move(self, u: Array) -> None:
-        """Replace the state with the next. Never change it in place: twins share it."""
+        """Replace the state with the next. Never change it in place: clones share it."""
 
     def context(self) -> tuple[float, ...]:
         """Return the measured disturbances now."""
@@ -86,7 +86,7 @@ class Plant(ABC):
     def resume(self, step: int) -> None:  # noqa: B027
         """Join a session at this step. A plant with a clock sets it, lest time go back."""
 
-    def twin(self) -> Self:
+    def clone(self) -> Self:
         """Return a plant in the same state that will meet the same disturbances."""
         return copy.copy(self)
 
@@ -120,10 +120,10 @@ def baseline_policy(config: Config, schedule: Array | None = None) -> Policy:
 
 
 class Run:
-    """A twin of a plant as it stands now, and the totals of what happens to it from here."""
+    """A clone of a plant as it stands now, and the totals of what happens to it from here."""
 
     def __init__(self, plant: Plant) -> None:
-        self.plant = plant.twin()
+        self.plant = plant.clone()
         self.steps, self.total_cost, self.steps_out_of_range = 0, 0.0, 0
 
     def take(self, u: Array) -> float:

@@ -13,11 +13,11 @@ from pronc_control.settings import InvalidInputError
 from pronc_simulators import local
 from pronc_simulators.experiments import claims, findings, scalar
 from pronc_simulators.experiments.ablations import EqualPerturbation, SmallConstants, SmallestStep
+from pronc_simulators.experiments.case import Case, Contender, Scenario, run_case, run_cases
 from pronc_simulators.experiments.estimates import mean_of_means
 from pronc_simulators.experiments.plan import EXPERIMENTS, FULL, PRONC_KINDS, QUICK
 from pronc_simulators.experiments.report import write_report
 from pronc_simulators.experiments.runs import COLUMNS, Campaign
-from pronc_simulators.experiments.trial import Contender, Scenario, Trial, run_trial, run_trials
 from pronc_simulators.lds import LDS
 from pronc_simulators.plant import replay
 
@@ -54,7 +54,7 @@ def test_the_quick_version_runs_every_experiment_into_a_report_that_needs_no_net
 def test_running_some_contenders_again_keeps_the_other_rows(tmp_path):
     def run(only):
         campaign = Campaign(["time"], QUICK, tmp_path, only)
-        kinds = {trial.contender.kind for trial in campaign.run(jobs=1)}
+        kinds = {case.contender.kind for case in campaign.run(jobs=1)}
         return kinds, campaign.save()
 
     assert run("^bgd$")[0] == {"baseline", "bgd"}
@@ -70,9 +70,9 @@ def test_a_resumed_campaign_makes_only_the_runs_that_are_missing(tmp_path):
     first = Campaign(["time"], QUICK, tmp_path, "^bgd$")
     list(first.run(jobs=1))
     first.save()
-    everything = Campaign(["time"], QUICK, tmp_path).trials
-    rest = Campaign(["time"], QUICK, tmp_path, resume=True).trials
-    assert set(rest) == set(everything) - set(first.trials)
+    everything = Campaign(["time"], QUICK, tmp_path).cases
+    rest = Campaign(["time"], QUICK, tmp_path, resume=True).cases
+    assert set(rest) == set(everything) - set(first.cases)
 
 
 def test_publishing_replaces_the_marked_tables_and_leaves_the_prose():
@@ -93,7 +93,7 @@ def test_a_bad_request_is_refused_before_anything_runs(tmp_path, names, only, ca
 
 def test_the_true_gradient_comes_close_to_the_best_fixed_policy():
     def cost(contender):
-        return run_trial(Trial(Scenario("lds", 3000), 1, contender)).cumulative_costs[-1]
+        return run_case(Case(Scenario("lds", 3000), 1, contender)).cumulative_costs[-1]
 
     skyline = cost(Contender("combine", "practical", knows_plant=True, knows_gradient=True))
     idle, best = cost(Contender("baseline")), cost(Contender("best_fixed"))
@@ -150,16 +150,16 @@ def test_the_interval_over_two_panels_is_welchs():
 @pytest.mark.parametrize("knows_plant", [True, False])
 def test_runs_in_lockstep_cost_what_each_would_alone(knows_plant):
     contenders = [Contender(kind, "theory", knows_plant=knows_plant) for kind in PRONC_KINDS]
-    trials = [Trial(Scenario("lds", 1100), 4, each, r) for r, each in enumerate(contenders)]
-    assert len({trial.company for trial in trials}) == 1
-    for trial, together in zip(trials, run_trials(trials), strict=True):
-        assert together.cumulative_costs == pytest.approx(run_trial(trial).cumulative_costs, 1e-9)
+    cases = [Case(Scenario("lds", 1100), 4, each, r) for r, each in enumerate(contenders)]
+    assert len({case.company for case in cases}) == 1
+    for case, together in zip(cases, run_cases(cases), strict=True):
+        assert together.cumulative_costs == pytest.approx(run_case(case).cumulative_costs, 1e-9)
 
 
 def test_a_repeat_changes_only_the_learners_draws():
     def costs(contender):
-        trials = [Trial(Scenario("pendulum", 300), 0, contender, repeat) for repeat in (0, 0, 1)]
-        return {run_trial(trial).cumulative_costs[-1] for trial in trials}
+        cases = [Case(Scenario("pendulum", 300), 0, contender, repeat) for repeat in (0, 0, 1)]
+        return {run_case(case).cumulative_costs[-1] for case in cases}
 
     assert len(costs(Contender("baseline"))) == 1
     assert len(costs(Contender("bgd", "theory"))) == 2
@@ -167,7 +167,7 @@ def test_a_repeat_changes_only_the_learners_draws():
 
 def test_the_meta_rates_are_tuned_on_plants_that_no_claim_uses():
     seeds = {
-        name: {entry.trial.seed for entry in EXPERIMENTS[name].entries(FULL)}
+        name: {entry.case.seed for entry in EXPERIMENTS[name].entries(FULL)}
         for name in ("meta", *claims.LINEAR)
     }
     assert not seeds.pop("meta") & set.union(*seeds.values())
@@ -203,7 +203,7 @@ def test_the_scalar_plant_keeps_within_the_constants_that_its_learner_is_given(r
 
 def test_on_the_scalar_plant_a_learner_that_is_told_the_curvature_has_less_regret():
     def cost(contender):
-        return run_trial(Trial(Scenario("scalar", 8000), 0, contender)).cumulative_costs[-1]
+        return run_case(Case(Scenario("scalar", 8000), 0, contender)).cumulative_costs[-1]
 
     options = scalar.CONSTANTS + scalar.CURVATURES
     told = Contender("curvature", "theory", options, knows_plant=True, ablation=SmallConstants)

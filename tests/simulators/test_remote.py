@@ -24,8 +24,8 @@ def simulate(server, *arguments):
 
 @pytest.mark.parametrize("plant", ["lds", "datacenter"])
 def test_the_defaults_beat_the_baseline(plant):
-    ours, twin = make_plant(plant), make_plant(plant)
-    assert local.run(ours).cost.mean() < replay(twin, twin.baseline().policy).mean()
+    ours, clone = make_plant(plant), make_plant(plant)
+    assert local.run(ours).cost.mean() < replay(clone, clone.baseline().policy).mean()
 
 
 @pytest.mark.parametrize("plant", ["lds", "datacenter"])

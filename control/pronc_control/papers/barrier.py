@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.papers.nature import History
+from pronc_control.papers.nature import DelayLine
 from pronc_control.papers.search import Round, Search
 from pronc_control.state import stored
 
@@ -40,8 +40,8 @@ class BarrierFTRL(Search):
         self.point = np.zeros(dimension)
         self.linear = np.zeros(dimension)
         self.strength = regularisation.initial
-        self.recent = History(regularisation.memory, dimension)
-        self.pending = History(regularisation.memory, dimension + 1)
+        self.recent = DelayLine(regularisation.memory, dimension)
+        self.pending = DelayLine(regularisation.memory, dimension + 1)
 
     def offset(self, direction: Array) -> Array:
         """Step 5: H^(-1/2) s, which lies in the barrier's Dikin ellipsoid and so in the ball."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.papers.model import Response
+from pronc_control.papers.model import ImpulseResponse
 from pronc_control.papers.search import Round
 from pronc_control.state import Stateful, stored
 
@@ -31,8 +31,8 @@ class Step:
     """What the action would have been with no perturbation and no guards."""
 
 
-class Batches(Stateful, ABC):
-    def adopt(self, response: Response) -> None:
+class MiniBatches(Stateful, ABC):
+    def adopt(self, response: ImpulseResponse) -> None:
         """Take the plant's model."""
 
     @abstractmethod
@@ -40,7 +40,7 @@ class Batches(Stateful, ABC):
         """Return the mini-batch's outcome if this step ends it."""
 
 
-class RandomBatches(Batches):
+class RandomBatches(MiniBatches):
     """Line 4 of PRONC's Algorithm 1: a batch ends at a 1 that follows H - 1 zeros.
 
     With a memory of 1, every step ends a batch.

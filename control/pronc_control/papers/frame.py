@@ -3,8 +3,8 @@
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.papers.model import Response
-from pronc_control.papers.nature import History, windows
+from pronc_control.papers.model import ImpulseResponse
+from pronc_control.papers.nature import DelayLine, windows
 from pronc_control.papers.robust import cut_off
 from pronc_control.state import Stateful, stored
 
@@ -46,13 +46,13 @@ class Frame(Stateful):
         """Turn a gradient with respect to M into one with respect to w."""
         return (self.left * gradient @ self.right.T).ravel()
 
-    def adopt(self, response: Response) -> None:
+    def adopt(self, response: ImpulseResponse) -> None:
         """Take the plant's model."""
 
-    def see(self, nature: History, steps: int) -> None:
+    def see(self, nature: DelayLine, steps: int) -> None:
         """Take the newest `steps` values of Nature's y."""
 
-    def blame(self, errors: Array, nature: History) -> float:
+    def blame(self, errors: Array, nature: DelayLine) -> float:
         """Return the share of the newest outputs' power that the learner added to Nature's."""
         return 0.0
 
@@ -83,11 +83,11 @@ class WhitenedFrame(Frame):
         self._gains = np.zeros((2, len(self.spectrum), len(spans), outputs))
         """Squared gains at each frequency: those that are believed, and the unfaded ones."""
 
-    def adopt(self, response: Response) -> None:
+    def adopt(self, response: ImpulseResponse) -> None:
         spectra = np.fft.rfft([response.y, response.unfaded], self._steps, axis=1)
         self._gains = np.abs(spectra).swapaxes(2, 3) ** 2
 
-    def see(self, nature: History, steps: int) -> None:
+    def see(self, nature: DelayLine, steps: int) -> None:
         self.unseen += steps
         stale = self.unused + self.unseen > STALE * self.weight
         if stale or self.unseen + steps > self._steps:  # the history may not hold another batch
@@ -95,13 +95,13 @@ class WhitenedFrame(Frame):
         if stale:
             self._rescale()
 
-    def blame(self, errors: Array, nature: History) -> float:
+    def blame(self, errors: Array, nature: DelayLine) -> float:
         inverse = self._inverse_sizes()
         natural = nature.flat[: errors.size].reshape(errors.shape)
         found, unaided = (float(((rows * inverse) ** 2).sum()) for rows in (errors, natural))
         return 1 - unaided / found if found > unaided else 0.0
 
-    def _measure(self, nature: History) -> None:
+    def _measure(self, nature: DelayLine) -> None:
         rows = windows(nature.flat, self.lags, nature.width)[: self.unseen]
         rows = cut_off(np.ascontiguousarray(rows), np.sqrt(self.power.diagonal()), WILD)
         self.weight = min(self.weight + len(rows), MEMORY)

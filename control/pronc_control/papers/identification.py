@@ -7,7 +7,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.papers.model import StateSpace
-from pronc_control.papers.options import PlantModel
+from pronc_control.papers.options import ModelSettings
 from pronc_control.papers.regression import LagRegression
 from pronc_control.state import Stateful, stored
 
@@ -43,7 +43,7 @@ class ModelSource(Stateful, ABC):
 
 
 class GivenModel(ModelSource):
-    def __init__(self, given: PlantModel) -> None:
+    def __init__(self, given: ModelSettings) -> None:
         self._model = StateSpace(np.array([given.A]), np.array([given.B]), np.array(given.C))
 
     def model(self) -> StateSpace:

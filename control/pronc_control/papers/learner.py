@@ -16,7 +16,7 @@ from pronc_control.learner import Learner, Proposal, Report, Sample
 from pronc_control.papers.batches import Step
 from pronc_control.papers.identification import Evidence
 from pronc_control.papers.loop import InnerLoop
-from pronc_control.papers.model import Response, respond_alone, step_response
+from pronc_control.papers.model import ImpulseResponse, respond_alone, step_response
 from pronc_control.papers.nature import Nature
 from pronc_control.papers.search import Round, unit_vector
 from pronc_control.papers.tuning import Tuning
@@ -113,7 +113,7 @@ class PaperLearner(Learner):
     def _adopt_model(self) -> None:
         """Work out what follows from the model and the config, which is therefore not state."""
         model, steps = self.source.model(), self.tuning.markov_steps
-        self.response: Response | None = None
+        self.response: ImpulseResponse | None = None
         if model is None:
             return
         if self.tuning.STABILISES:

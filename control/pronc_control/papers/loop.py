@@ -6,7 +6,7 @@ from pronc_control.arrays import Array
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config, Output
 from pronc_control.learner import Sample
-from pronc_control.papers.model import Response, StateSpace, respond, stabilising_gain
+from pronc_control.papers.model import ImpulseResponse, StateSpace, respond, stabilising_gain
 from pronc_control.papers.rescue import Rescue
 from pronc_control.state import State, Stateful, stored
 
@@ -69,7 +69,7 @@ class InnerLoop(Stateful):
             self.gain = stabilising_gain(model)
             self.rescue.adopt(self.respond(model, steps).y)
 
-    def respond(self, model: StateSpace, steps: int) -> Response:
+    def respond(self, model: StateSpace, steps: int) -> ImpulseResponse:
         """Return the plant's response to v with this loop closed."""
         baseline = self.baseline
         gain = baseline.gain if self.gain is None or baseline.has_feedback else self.gain

@@ -39,7 +39,7 @@ class StateSpace(NamedTuple):
         return cls(A, on_inputs.reshape(estimates, -1, inputs), np.eye(outputs, lags * outputs))
 
 
-class Response(NamedTuple):
+class ImpulseResponse(NamedTuple):
     """What a unit impulse in v does to y and to u. Row i is i steps later; row 0 of `y` is zero."""
 
     y: Array
@@ -49,13 +49,13 @@ class Response(NamedTuple):
     """The best estimate of G, with the stretches that are too doubtful to subtract from y."""
 
 
-def respond(model: StateSpace, steps: int, gain: Array, integral_gain: Array) -> Response:
+def respond(model: StateSpace, steps: int, gain: Array, integral_gain: Array) -> ImpulseResponse:
     """Return the response under u = v - gain y - integral_gain (sum of earlier y)."""
     y, u = _impulse(model, steps, gain, integral_gain)
-    return Response(_believed(y), _believed(u), y[:, 0])
+    return ImpulseResponse(_believed(y), _believed(u), y[:, 0])
 
 
-def respond_alone(model: StateSpace, steps: int) -> Response:
+def respond_alone(model: StateSpace, steps: int) -> ImpulseResponse:
     """Return the response with no feedback: G[i] = C A^(i-1) B."""
     return respond(model, steps, _no_gain(model), _no_gain(model))
 

@@ -6,7 +6,7 @@ from pronc_control.arrays import Array
 from pronc_control.state import State, Stateful, stored
 
 
-class History(Stateful):
+class DelayLine(Stateful):
     """A signal's last values in one flat array, newest first."""
 
     STATE = stored("flat")
@@ -35,7 +35,7 @@ def windows(flat: Array, steps: int, width: int) -> Array:
 
 
 def side_by_side(operator: Array) -> Array:
-    """Lay out (steps, rows, columns) so that its product with a `History` is a convolution."""
+    """Lay out (steps, rows, columns) so that its product with a `DelayLine` is a convolution."""
     return np.ascontiguousarray(operator.transpose(1, 0, 2)).reshape(operator.shape[1], -1)
 
 
@@ -45,8 +45,8 @@ class Nature(Stateful):
     STATE = stored("actions", "outputs")
 
     def __init__(self, inputs: int, outputs: int, memory: int, lags: int) -> None:
-        self.actions = History(memory, inputs)
-        self.outputs = History(memory + lags, outputs)
+        self.actions = DelayLine(memory, inputs)
+        self.outputs = DelayLine(memory + lags, outputs)
         self._markov = np.zeros((outputs, memory * inputs))
         self.recent = self.outputs.flat[: lags * outputs]
         """The last m values, which a disturbance-response policy multiplies (Definition 2)."""

@@ -39,7 +39,7 @@ _KINDS_THAT_READ = {
 }
 
 
-class PlantModel(Settings):
+class ModelSettings(Settings):
     """x' = A x + B (u - nominal) and y = C x, in engineering units and without the baseline."""
 
     A: Matrix
@@ -52,7 +52,7 @@ class PaperOptions(LearnerOptions):
 
     kind: Literal["combine", "select", "bgd", "pbgd", "curvature"]
     tuning: Literal["practical", "theory"] = "practical"
-    model: PlantModel | None = None
+    model: ModelSettings | None = None
     lags: int = Field(3, ge=1, le=12)
     memory: int | None = Field(None, ge=1, le=128)
     probe_steps: int | None = Field(None, ge=20, le=10**9)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.papers.model import StateSpace
-from pronc_control.papers.nature import History
+from pronc_control.papers.nature import DelayLine
 from pronc_control.state import Stateful, stored
 
 BLOCK = 20
@@ -33,8 +33,8 @@ class LagRegression(Stateful):
 
     def __init__(self, inputs: int, outputs: int, input_lags: int, output_lags: int) -> None:
         self.lags = input_lags
-        self.actions = History(input_lags, inputs)
-        self.outputs = History(output_lags + 1, outputs)
+        self.actions = DelayLine(input_lags, inputs)
+        self.outputs = DelayLine(output_lags + 1, outputs)
         self.known = 0
         """Steps in a row for which every signal is known."""
         width = self.actions.flat.size + self.outputs.flat.size

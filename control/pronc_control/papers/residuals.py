@@ -11,8 +11,8 @@ import math
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.papers.batches import Batches, Step
-from pronc_control.papers.model import Response
+from pronc_control.papers.batches import MiniBatches, Step
+from pronc_control.papers.model import ImpulseResponse
 from pronc_control.papers.nature import side_by_side, windows
 from pronc_control.papers.robust import CostPredictor, Spread, mean, median
 from pronc_control.papers.search import Burst, Round
@@ -21,14 +21,14 @@ from pronc_control.state import stored
 SHORTEST, LONGEST = 4, 48
 """Bounds on the memory H that is read off the model."""
 WARM_UP = 2
-"""Batches that only train the predictor."""
+"""Mini-batches that only train the predictor."""
 TRUST = 0.15
 """Steps shorten once the residual exceeds this share of the cost: noise would cost too much."""
 BURST = 2.0
 """A batch is a burst if its cost is this many spreads above the usual level."""
 
 
-class ResidualBatches(Batches):
+class ResidualBatches(MiniBatches):
     """A batch waits H steps for the last decision to fade, then measures for as long again."""
 
     STATE = stored(
@@ -54,7 +54,7 @@ class ResidualBatches(Batches):
         self.level = 0.0
         self._effect = np.zeros((outputs + inputs, (steps + 1) * inputs))
 
-    def adopt(self, response: Response) -> None:
+    def adopt(self, response: ImpulseResponse) -> None:
         self._effect = side_by_side(np.concatenate([response.y, response.u], axis=1))
         self.memory = self.given_memory or min(max(settling_steps(response.y), SHORTEST), LONGEST)
 

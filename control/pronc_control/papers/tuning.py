@@ -8,7 +8,7 @@ import numpy as np
 
 from pronc_control.config import Config
 from pronc_control.papers.barrier import BarrierFTRL, Regularisation
-from pronc_control.papers.batches import Batches
+from pronc_control.papers.batches import MiniBatches
 from pronc_control.papers.combine import Combine
 from pronc_control.papers.descent import Descent
 from pronc_control.papers.frame import Frame
@@ -63,7 +63,7 @@ class Tuning(ABC):
     def probes(self) -> ModelSource: ...
 
     @abstractmethod
-    def batches(self) -> Batches: ...
+    def batches(self) -> MiniBatches: ...
 
     @abstractmethod
     def frame(self) -> Frame: ...

@@ -12,7 +12,8 @@ from pronc_control.savings import spoilage
 from pronc_control.savings.conduct import Conduct, conduct
 from pronc_control.savings.estimate import MIN_ROUNDS, Turns, estimate
 from pronc_control.savings.tally import Sums, Tally, mean, stack
-from pronc_control.trial import Interval, Schedule, Side, Standing, Turn
+from pronc_control.steps import Turn
+from pronc_control.trial import Interval, Schedule, Side, Standing
 
 
 @dataclass(slots=True)

@@ -25,7 +25,7 @@ from pronc_simulators.devices.serving import HOST, Directory, PortInUseError
 UNITS = {"degC": "degrees-celsius", "%": "percent", "kW": "kilowatts", "s": "seconds"}
 
 
-class Clock(Object, LargeAnalogValueObject):  # type: ignore[misc]
+class ClockObject(Object, LargeAnalogValueObject):  # type: ignore[misc]
     """An analog object's 32 bits would hold Unix time only to the nearest two minutes."""
 
 
@@ -82,7 +82,7 @@ def _object(point: Point) -> Any:
     labels["units"] = UNITS.get(point.unit, "no-units")
     match point.role:
         case "clock":
-            return Clock(objectIdentifier=("large-analog-value", 0), **labels)
+            return ClockObject(objectIdentifier=("large-analog-value", 0), **labels)
         case "heartbeat":
             return AnalogValueObject(objectIdentifier=("analog-value", 0), **labels)
         case "command":

@@ -1,1 +1,1 @@
-"""The experiments of both papers, from trials to a report."""
+"""The experiments of both papers, from cases to a report."""

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from pronc_simulators.experiments.estimates import Estimate, mean_of, mean_of_means
+from pronc_simulators.experiments.estimates import Mean, mean_of, mean_of_means
 from pronc_simulators.experiments.findings import by_run
 from pronc_simulators.experiments.plan import TUNINGS, VARIANTS, label
 
 LINEAR = ("costs", "disturbances")
 
 
-class Claim(NamedTuple):
+class PaperClaim(NamedTuple):
     text: str
     cheaper: str
     dearer: str
@@ -27,13 +27,13 @@ class Claim(NamedTuple):
 class Verdict(NamedTuple):
     """A claim's advantage under one tuning: the dearer's cost less the cheaper's."""
 
-    claim: Claim
+    claim: PaperClaim
     tuning: str
-    on_each_plant: dict[str, Estimate]
+    on_each_plant: dict[str, Mean]
     """By Section 5's protocol, in which only the learner's draws vary."""
 
     @property
-    def across_plants(self) -> Estimate:
+    def across_plants(self) -> Mean:
         return mean_of([estimate.mean for estimate in self.on_each_plant.values()])
 
     @property
@@ -47,7 +47,7 @@ class Verdict(NamedTuple):
 
 CLAIMS = (
     *(
-        Claim("Ensembles beat BGD on the LDS", ensemble, bgd, LINEAR)
+        PaperClaim("Ensembles beat BGD on the LDS", ensemble, bgd, LINEAR)
         for ensemble, bgd in (
             ("combine", "bgd"),
             ("combine", "bgd, equal delta"),
@@ -56,21 +56,21 @@ CLAIMS = (
             ("select", "bgd, smallest step"),
         )
     ),
-    Claim("The switching-cost term helps", "combine", "pbgd", LINEAR),
-    Claim("Select wins under gradual change", "select", "combine", ("costs",), "gradual"),
-    Claim("Combine wins under abrupt change", "combine", "select", ("costs",), "abrupt"),
-    Claim(
+    PaperClaim("The switching-cost term helps", "combine", "pbgd", LINEAR),
+    PaperClaim("Select wins under gradual change", "select", "combine", ("costs",), "gradual"),
+    PaperClaim("Combine wins under abrupt change", "combine", "select", ("costs",), "abrupt"),
+    PaperClaim(
         "Combine wins under abrupt change", "combine", "select, equal delta", ("costs",), "abrupt"
     ),
-    Claim("True gradients beat estimates", "grad.combine", "combine", ("costs",)),
-    Claim("True gradients beat estimates", "grad.select", "select", ("costs",)),
+    PaperClaim("True gradients beat estimates", "grad.combine", "combine", ("costs",)),
+    PaperClaim("True gradients beat estimates", "grad.select", "select", ("costs",)),
     *(
-        Claim("Ensembles beat BGD on nonlinear plants", *pair, ("nonlinear",), plant="panel")
+        PaperClaim("Ensembles beat BGD on nonlinear plants", *pair, ("nonlinear",), plant="panel")
         for pair in (("combine", "bgd"), ("combine", "bgd, equal delta"), ("select", "bgd"))
     ),
 )
 POSTER_TESTS = tuple(
-    Claim(text, variant, dearer.format(variant), ("curvature",), regime)
+    PaperClaim(text, variant, dearer.format(variant), ("curvature",), regime)
     for text, dearer, regime in (
         ("Curvature helps", "{}, not told", "quadratic"),
         ("It still helps with corrupted rounds", "{}, not told", "corrupted"),
@@ -81,7 +81,7 @@ POSTER_TESTS = tuple(
 """Ours: the poster has no experiments."""
 
 
-def verdicts(runs: pd.DataFrame, claims: tuple[Claim, ...] = CLAIMS) -> Iterator[Verdict]:
+def verdicts(runs: pd.DataFrame, claims: tuple[PaperClaim, ...] = CLAIMS) -> Iterator[Verdict]:
     """Judge each claim that these runs bear on, under each tuning, in shares of the baseline's."""
     tables = {name: by_run(runs, name) for name in runs.experiment.unique()}
     for claim in claims:
@@ -106,7 +106,7 @@ def verdicts(runs: pd.DataFrame, claims: tuple[Claim, ...] = CLAIMS) -> Iterator
                 yield Verdict(claim, tuning, plants)
 
 
-def in_full(runs: pd.DataFrame, claims: tuple[Claim, ...] = CLAIMS) -> pd.DataFrame:
+def in_full(runs: pd.DataFrame, claims: tuple[PaperClaim, ...] = CLAIMS) -> pd.DataFrame:
     """Return a row for each verdict, with every plant's advantage."""
     return pd.DataFrame(
         {

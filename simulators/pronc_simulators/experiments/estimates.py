@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scipy import stats
 
 
-class Estimate(NamedTuple):
+class Mean(NamedTuple):
     mean: float
     margin: float
     """Half the interval; NaN if nothing was repeated."""
@@ -25,19 +25,19 @@ class Estimate(NamedTuple):
         return f"{mean:+.{decimals}f} ± {margin:.{decimals}f}".removesuffix(" ± nan")
 
 
-def mean_of(sample: Sequence[float]) -> Estimate:
+def mean_of(sample: Sequence[float]) -> Mean:
     """Student's interval."""
     return mean_of_means([sample])
 
 
-def mean_of_means(samples: Sequence[Sequence[float]]) -> Estimate:
+def mean_of_means(samples: Sequence[Sequence[float]]) -> Mean:
     """Weigh independent samples equally, with the Welch-Satterthwaite degrees of freedom."""
     mean = statistics.fmean(map(statistics.fmean, samples))
     if min(map(len, samples)) < 2:
-        return Estimate(mean, math.nan)
+        return Mean(mean, math.nan)
     parts = [(statistics.variance(sample) / len(sample), len(sample) - 1) for sample in samples]
     variance = sum(part for part, _ in parts)
     if not variance:
-        return Estimate(mean, 0.0)
+        return Mean(mean, 0.0)
     freedom = 1 / sum((part / variance) ** 2 / count for part, count in parts)
-    return Estimate(mean, float(stats.t.ppf(0.975, freedom)) * math.sqrt(variance) / len(samples))
+    return Mean(mean, float(stats.t.ppf(0.975, freedom)) * math.sqrt(variance) / len(samples))

@@ -1,4 +1,4 @@
-"""Running trials on several cores, and the table that keeps their results."""
+"""Running cases on several cores, and the table that keeps their results."""
 
 import multiprocessing
 import os
@@ -10,15 +10,15 @@ from pathlib import Path
 import pandas as pd
 
 from pronc_control.settings import InvalidInputError
-from pronc_simulators.experiments.plan import EXPERIMENTS, Entry, Scale
-from pronc_simulators.experiments.trial import Outcome, Trial, run_trials
+from pronc_simulators.experiments.case import Case, Outcome, run_cases
+from pronc_simulators.experiments.plan import EXPERIMENTS, Listing, Scale
 
 KEY = ["experiment", "panel", "contender", "seed", "repeat"]
 COLUMNS = ["scale", *KEY, "step", "cumulative_cost", "seconds", "path_length"]
 
 
 class Campaign:
-    """Some experiments' trials. Their rows replace those of the same runs in `folder`."""
+    """Some experiments' cases. Their rows replace those of the same runs in `folder`."""
 
     def __init__(
         self, names: Sequence[str], scale: Scale, folder: Path, only: str = "", resume: bool = False
@@ -45,25 +45,25 @@ class Campaign:
             raise InvalidInputError(f"only: {only!r} matches no contender")
         kept = {key for rows in self._earlier for key in rows[KEY].itertuples(False, None)}
 
-        def is_due(name: str, entry: Entry) -> bool:
+        def is_due(name: str, entry: Listing) -> bool:
             asked = bool(wanted.search(entry.contender))
             if _key(name, entry) in kept:
                 return asked and not resume
-            return asked or entry.trial.contender.is_comparator
+            return asked or entry.case.contender.is_comparator
 
         self._entries = [(name, entry) for name, entry in entries if is_due(name, entry)]
-        trials = dict.fromkeys(entry.trial for _, entry in self._entries)
+        cases = dict.fromkeys(entry.case for _, entry in self._entries)
         # The longest go first, so that no core idles at the end.
-        self.trials = sorted(trials, key=lambda t: (-t.scenario.steps, repr(t.scenario), t.seed))
-        self._outcomes: dict[Trial, Outcome] = {}
+        self.cases = sorted(cases, key=lambda t: (-t.scenario.steps, repr(t.scenario), t.seed))
+        self._outcomes: dict[Case, Outcome] = {}
         folder.mkdir(parents=True, exist_ok=True)
 
-    def run(self, jobs: int) -> Iterator[Trial]:
-        """Yield each trial as it ends."""
+    def run(self, jobs: int) -> Iterator[Case]:
+        """Yield each case as it ends."""
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers: each has one core
         ignore_ctrl_c = (signal.SIGINT, signal.SIG_IGN)
         with multiprocessing.get_context("spawn").Pool(jobs, signal.signal, ignore_ctrl_c) as pool:
-            for outcomes in pool.imap_unordered(_run, _tasks(self.trials)):
+            for outcomes in pool.imap_unordered(_run, _tasks(self.cases)):
                 self._outcomes |= outcomes
                 yield from outcomes
 
@@ -72,7 +72,7 @@ class Campaign:
         rows = [
             (self.scale.name, *_key(name, entry), step, cost, *outcome[2:])
             for name, entry in self._entries
-            if (outcome := self._outcomes.get(entry.trial))
+            if (outcome := self._outcomes.get(entry.case))
             for step, cost in zip(outcome.steps, outcome.cumulative_costs, strict=True)
         ]
         parts = [*self._earlier, *([pd.DataFrame(rows, columns=COLUMNS)] if rows else [])]
@@ -83,16 +83,16 @@ class Campaign:
         return runs.reset_index(drop=True)
 
 
-def _key(experiment: str, entry: Entry) -> tuple[str, str, str, int, int]:
-    return experiment, entry.panel, entry.contender, entry.trial.seed, entry.trial.repeat
+def _key(experiment: str, entry: Listing) -> tuple[str, str, str, int, int]:
+    return experiment, entry.panel, entry.contender, entry.case.seed, entry.case.repeat
 
 
-def _tasks(trials: Sequence[Trial]) -> list[list[Trial]]:
-    tasks: dict[object, list[Trial]] = {}
-    for trial in trials:
-        tasks.setdefault(trial.company, []).append(trial)
+def _tasks(cases: Sequence[Case]) -> list[list[Case]]:
+    tasks: dict[object, list[Case]] = {}
+    for case in cases:
+        tasks.setdefault(case.company, []).append(case)
     return list(tasks.values())
 
 
-def _run(task: list[Trial]) -> dict[Trial, Outcome]:
-    return dict(zip(task, run_trials(task), strict=True))
+def _run(task: list[Case]) -> dict[Case, Outcome]:
+    return dict(zip(task, run_cases(task), strict=True))

@@ -47,7 +47,7 @@ class SitePlant(Plant):
         self.t, self.site.t = step, step % self.site.steps
         self.site.time = START + step * self.site.period
 
-    def twin(self) -> Self:
+    def clone(self) -> Self:
         return copy.deepcopy(self)
 
     def baseline(self) -> Comparator:

@@ -57,13 +57,13 @@ class Contender(NamedTuple):
         return printed and scenario.plant == LDS.name and not self.timed
 
 
-class Trial(NamedTuple):
+class Case(NamedTuple):
     scenario: Scenario
     seed: int
     """It fixes the plant, its disturbances and its costs."""
     contender: Contender
     repeat: int = 0
-    """Trials that differ only in this differ only in the learner's random draws."""
+    """Cases that differ only in this differ only in the learner's random draws."""
 
     @property
     def learner_seed(self) -> int:
@@ -73,7 +73,7 @@ class Trial(NamedTuple):
 
     @property
     def company(self) -> Hashable:
-        """Equal for the trials that share their work, and so go to `run_trials` together."""
+        """Equal for the cases that share their work, and so go to `run_cases` together."""
         scenario, seed, contender, _ = self
         if contender.runs_in_lockstep(scenario):
             return scenario, seed, contender.knows_plant, dict(contender.options).get("memory")
@@ -88,29 +88,29 @@ class Outcome(NamedTuple):
     path_length: float
 
 
-def run_trials(trials: Sequence[Trial]) -> list[Outcome]:
-    """Run trials of one `company`."""
-    scenario, seed, contender, _ = trials[0]
+def run_cases(cases: Sequence[Case]) -> list[Outcome]:
+    """Run cases of one `company`."""
+    scenario, seed, contender, _ = cases[0]
     plant = _plant(scenario, seed)
     if not (contender.runs_in_lockstep(scenario) and isinstance(plant, LDS)):
-        return [run_trial(trial) for trial in trials]
+        return [run_case(case) for case in cases]
     started = time.process_time()
-    costs = run_in_lockstep(plant, [_learner(trial, _config(trial)) for trial in trials])
-    seconds = (time.process_time() - started) / len(trials)
+    costs = run_in_lockstep(plant, [_learner(case, _config(case)) for case in cases])
+    seconds = (time.process_time() - started) / len(cases)
     return [_outcome(run, seconds) for run in costs]
 
 
-def run_trial(trial: Trial) -> Outcome:
-    scenario, seed, contender, _ = trial
+def run_case(case: Case) -> Outcome:
+    scenario, seed, contender, _ = case
     plant, path_length = _plant(scenario, seed), 0.0
-    config = None if contender.is_comparator else _config(trial)
+    config = None if contender.is_comparator else _config(case)
     started = time.process_time()
     if config is None:
         costs, path_length = _comparator_costs(scenario, seed, contender.kind)
     elif contender.kind == "auto":
         costs = local.run(plant, config).cost
     else:
-        learner = _learner(trial, config)
+        learner = _learner(case, config)
         costs = local.run_bare(plant, config, learner, curvature=contender.knows_curvature)
     return _outcome(costs, time.process_time() - started, path_length)
 
@@ -120,8 +120,8 @@ def _outcome(costs: Array, seconds: float, path_length: float = 0.0) -> Outcome:
     return Outcome(steps.tolist(), costs.cumsum()[steps - 1].tolist(), seconds, path_length)
 
 
-def _learner(trial: Trial, config: Config) -> PaperLearner:
-    plant, contender = _plant(trial.scenario, trial.seed), trial.contender
+def _learner(case: Case, config: Config) -> PaperLearner:
+    plant, contender = _plant(case.scenario, case.seed), case.contender
     if contender.knows_gradient and isinstance(plant, LDS):
         return Skyline(config, plant)
     if contender.ablation and isinstance(config.controller, PaperOptions):
@@ -129,22 +129,22 @@ def _learner(trial: Trial, config: Config) -> PaperLearner:
     return build_paper_learner(config)
 
 
-def _config(trial: Trial) -> Config:
-    plant, contender = _plant(trial.scenario, trial.seed), trial.contender
+def _config(case: Case) -> Config:
+    plant, contender = _plant(case.scenario, case.seed), case.contender
     options: dict[str, Any] = {"kind": contender.kind}
     if contender.tuning:
         options["tuning"] = contender.tuning
     if contender.knows_plant and isinstance(plant, LDS | ScalarPlant):
         options["model"] = plant.model()
     if contender.tuning == "theory":
-        options |= _theory_options(trial)
-    return local.configure(plant, options | dict(contender.options), trial.learner_seed)
+        options |= _theory_options(case)
+    return local.configure(plant, options | dict(contender.options), case.learner_seed)
 
 
-def _theory_options(trial: Trial) -> dict[str, Any]:
+def _theory_options(case: Case) -> dict[str, Any]:
     """The theorems need bounds that nobody has. These are a quadratic's, on the ball, if its
     largest value is the baseline's largest cost."""
-    scenario, seed, contender, _ = trial
+    scenario, seed, contender, _ = case
     costs, _ = _comparator_costs(scenario, seed, "baseline")
     given = dict(contender.options)
     bound, radius = float(costs.max()), given.get("radius", 1.0)
@@ -159,7 +159,7 @@ def _theory_options(trial: Trial) -> dict[str, Any]:
     return options
 
 
-# Trials are dealt out in order of scenario and seed, so a worker keeps only the last plant.
+# Cases are dealt out in order of scenario and seed, so a worker keeps only the last plant.
 @lru_cache(1)
 def _plant(scenario: Scenario, seed: int) -> Plant:
     if scenario.plant == ScalarPlant.name:
