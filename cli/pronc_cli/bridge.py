@@ -10,6 +10,7 @@ import typer
 
 import pronc
 from pronc_api.limits import DEFAULT_ADDRESS
+from pronc_cli.columns import align
 from pronc_cli.options import Ca, Server, Token
 
 if TYPE_CHECKING:
@@ -67,10 +68,7 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _show(lines: list["Line"]) -> None:
-    rows = [("signal", "point", "raw", "value", ""), *lines]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print(align([("signal", "point", "raw", "value", ""), *lines]))
     if faulty := dict.fromkeys(line.signal for line in lines if line.problem):
         raise pronc.Error(f"nothing was written. Look into: {', '.join(faulty)}")
     print("Nothing was written.")

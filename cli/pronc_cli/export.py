@@ -14,8 +14,7 @@ from pronc.spreadsheet import as_text
 from pronc_api.convert import MODES, SOURCES
 from pronc_api.v1.sessions_pb2 import HistoryRow
 from pronc_control.config import Config, Signal
-
-LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+from pronc_server.trials.words import LAST_DATE
 
 
 @contextmanager
@@ -53,8 +52,7 @@ def write_csv(file: TextIO, config: Config, rows: Iterable[HistoryRow]) -> None:
 
 
 def _heading(signal: Signal, suffix: str = "") -> str:
-    unit = "".join(filter(str.isprintable, signal.unit))  # release 0.1.0 stored any
-    return as_text(signal.name + suffix + (f" ({unit})" if unit else ""))
+    return as_text(signal.name + suffix + (f" ({signal.unit})" if signal.unit else ""))
 
 
 def _date(seconds: float) -> str:

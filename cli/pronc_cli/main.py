@@ -15,6 +15,7 @@ from pronc_cli import (
     serve,
     sessions,
     simulate,
+    store,
     trial,
 )
 from pronc_control.settings import InvalidInputError
@@ -35,7 +36,7 @@ app.command()(savings.savings)
 app.add_typer(sessions.app, name="sessions")
 app.add_typer(trial.app, name="trial")
 app.add_typer(credentials.app, name="credentials")
-app.add_typer(serve.store_app, name="store")
+app.add_typer(store.app, name="store")
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from pronc import Error
 from pronc_api import convert
 from pronc_api.v1 import sessions_pb2 as wire
 from pronc_cli.connection import Service, connected
+from pronc_cli.options import Name
 from pronc_control.config import Mode
 
 VALID_SECONDS = 5.0
@@ -36,7 +37,7 @@ NoWait = Annotated[bool, typer.Option("--no-wait", help="Succeed once the mode i
 @connected
 def mode(
     service: Service,
-    name: Annotated[str, typer.Argument(metavar="SESSION")],
+    name: Name,
     mode: Mode,
     *,
     u: Values = None,

@@ -1,10 +1,17 @@
-"""Options that several commands share."""
+"""Arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+Name = Annotated[str, typer.Argument(metavar="SESSION")]
+Store = Annotated[
+    str,
+    typer.Option(
+        metavar="PATH_OR_URL", envvar="PRONC_STORE", help="A SQLite file or postgresql:// URL."
+    ),
+]
 Server = Annotated[
     str, typer.Option("--server", metavar="HOST:PORT", envvar="PRONC_SERVER", help="The server.")
 ]

@@ -10,9 +10,9 @@ from google.protobuf.json_format import MessageToDict
 from pronc_api.v1 import trials_pb2 as wire
 from pronc_api.v1.trials_pb2_grpc import TrialServiceStub
 from pronc_cli import dates
+from pronc_cli.columns import align
 from pronc_cli.connection import connected
-from pronc_cli.options import Json
-from pronc_cli.sessions import Name
+from pronc_cli.options import Json, Name
 from pronc_server.trials import report, words
 
 
@@ -49,15 +49,11 @@ def _as_json(reply: wire.GetSavingsResponse) -> str:
 def _paragraphs(reply: wire.GetSavingsResponse, out: Path | None) -> list[str]:
     title = reply.session + (f", {words.dates(reply.start, reply.end)}" if reply.turns else "")
     left_out = "".join(f"\n  {line}" for line in words.left_out(reply))
+    sides = [("", "learner", "baseline"), *words.comparison(reply)]
     return [
         title,
         "\n".join([f"{words.verdict(reply)}.", *words.findings(reply), *words.cautions(reply)]),
-        _table([("", "learner", "baseline"), *words.comparison(reply)]) if reply.rounds else "",
+        align(sides, figures=True) if reply.rounds else "",
         left_out and f"Turns left out:{left_out}",
         f"The report is in {out}." if out else "",
     ]
-
-
-def _table(rows: list[tuple[str, str, str]]) -> str:
-    label, *sides = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(f"{a:<{label}}  {b:>{sides[0]}}  {c:>{sides[1]}}" for a, b, c in rows)

@@ -1,4 +1,4 @@
-"""`pronc serve` and `pronc store`."""
+"""`pronc serve`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,16 +6,8 @@ from typing import Annotated
 import typer
 
 from pronc import Error
+from pronc_cli.options import Store
 from pronc_server.options import ServerOptions, StartupError
-
-store_app = typer.Typer(help="Back a store up, or copy it into another.", no_args_is_help=True)
-
-StoreOption = Annotated[
-    str,
-    typer.Option(
-        metavar="PATH_OR_URL", envvar="PRONC_STORE", help="A SQLite file or postgresql:// URL."
-    ),
-]
 
 
 def serve(
@@ -25,7 +17,7 @@ def serve(
     http: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="The live page, /metrics and /healthz.")
     ] = ServerOptions.http,
-    store: StoreOption = ServerOptions.store,
+    store: Store = ServerOptions.store,
     credentials: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="TLS and tokens. Required off loopback."),
@@ -78,39 +70,3 @@ def serve(
         server.serve(options, announce)
     except StartupError as error:
         raise Error(str(error)) from None
-
-
-@store_app.command()
-def copy(
-    source: Annotated[Path, typer.Argument(help="A SQLite store that no server is using.")],
-    target: Annotated[str, typer.Argument(help="A postgresql:// URL, or another file.")],
-) -> None:
-    """Copy every session, with its history, into another store."""
-    from pronc_server.store.copy import copy_store
-    from pronc_server.store.records import StoreError
-
-    try:
-        count = copy_store(source, target)
-    except StoreError as error:
-        raise Error(f"cannot copy {source}: {error}") from None
-    print(f"Copied {_sessions(count)}.")
-
-
-@store_app.command()
-def backup(
-    file: Annotated[Path, typer.Argument(help="A new SQLite file.")],
-    store: StoreOption = ServerOptions.store,
-) -> None:
-    """Write a consistent copy of a store, even while servers use it."""
-    from pronc_server.store.copy import back_up
-    from pronc_server.store.records import StoreError
-
-    try:
-        count = back_up(store, file)
-    except StoreError as error:
-        raise Error(f"cannot back up the store: {error}") from None
-    print(f"Backed up {_sessions(count)} to {file}.")
-
-
-def _sessions(count: int) -> str:
-    return f"{count} {'session' if count == 1 else 'sessions'}"

@@ -21,7 +21,7 @@ MOST_FOLDED_ROWS = 200
 
 def print_list(reply: wire.ListSessionsResponse) -> None:
     if not reply.sessions:
-        print("There are no sessions yet. `pronc simulate lds` makes one.")
+        print("There are no sessions yet. `pronc simulate house` makes one.")
         return
     headings = "session", "controller", "mode", "driver", "steps", "mean cost", "last seen"
     rows = [

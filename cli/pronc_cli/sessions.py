@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
 
 from pronc_api import convert
 from pronc_api.v1 import sessions_pb2 as wire
@@ -14,11 +15,10 @@ from pronc_cli import dates, session_views
 from pronc_cli.connection import Service, connected
 from pronc_cli.export import destination, write_csv
 from pronc_cli.mode import mode
-from pronc_cli.options import Json
+from pronc_cli.options import Json, Name
 
 app = typer.Typer(help="List, inspect and manage a server's sessions.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="SESSION")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="On a terminal, do not ask first.")]
 
 
@@ -27,13 +27,17 @@ def _confirm(question: str, yes: bool) -> None:
         typer.confirm(question, abort=True)
 
 
+def _print_json(reply: Message) -> None:
+    print(MessageToJson(reply, always_print_fields_with_no_presence=True))
+
+
 @app.command("list")
 @connected
 def list_sessions(service: Service, as_json: Json = False) -> None:
     """List the sessions."""
     reply = service.ListSessions(wire.ListSessionsRequest())
     if as_json:
-        print(MessageToJson(reply, always_print_fields_with_no_presence=True))
+        _print_json(reply)
     else:
         session_views.print_list(reply)
 
@@ -44,7 +48,7 @@ def show(service: Service, name: Name, as_json: Json = False) -> None:
     """Show a session's standing, signals, snapshots and latest events."""
     reply = service.GetSession(wire.GetSessionRequest(session=name))
     if as_json:
-        print(MessageToJson(reply, always_print_fields_with_no_presence=True))
+        _print_json(reply)
     else:
         session_views.print_session(reply)
 
@@ -55,7 +59,7 @@ def plan(service: Service, name: Name, as_json: Json = False) -> None:
     """Show what the learner means to do next, what it expects, and what limits it."""
     reply = service.GetPlan(wire.GetPlanRequest(session=name))
     if as_json:
-        print(MessageToJson(reply, always_print_fields_with_no_presence=True))
+        _print_json(reply)
     else:
         session_views.print_plan(reply, service.GetSession(wire.GetSessionRequest(session=name)))
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pronc_cli.columns import align
+
 Figures = dict[str, Any]
 
 SITE_LABELS = {"baseline": "conventional controller", "reference": "reference, told the plant"}
@@ -16,11 +18,7 @@ def describe(summary: Figures, title: str) -> str:
     ours = f"pronc ({summary['controller']})"
     rows = _bills(summary, ours) if "out_of_range" in summary else _regrets(summary, ours)
     rows[0][0] = title
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "   ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-        for label, *cells in rows
-    ]
+    lines = [align(rows, figures=True, gap=3)]
     if alone := summary["fallback_steps"]:
         lines.append(f"The server did not answer {alone:,} of these steps: the fallback took them.")
     return "\n".join(lines)

@@ -8,7 +8,7 @@ from pronc_api.v1 import trials_pb2 as wire
 from pronc_api.v1.trials_pb2_grpc import TrialServiceStub
 from pronc_cli import dates
 from pronc_cli.connection import connected
-from pronc_cli.sessions import Name
+from pronc_cli.options import Name
 from pronc_server.trials import words
 
 app = typer.Typer(
