@@ -9,6 +9,7 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.controller import Controller
+from pronc_control.forecast import Forecast
 from pronc_control.kinds import build_learner
 from pronc_control.learner import Learner, Sample
 from pronc_control.steps import Reading
@@ -36,7 +37,10 @@ def run(plant: Plant, config: Config | None = None) -> Trajectory:
     costs, cost, curvature = np.empty(plant.steps), math.nan, 0.0
     for t in range(plant.steps):
         y[t] = plant.measure()
-        reading = Reading(y[t].tolist(), cost=cost, context=plant.context(), curvature=curvature)
+        details = plant.details()
+        if "forecast" in details:
+            details["forecast"] = Forecast(**details["forecast"])
+        reading = Reading(y[t].tolist(), cost=cost, curvature=curvature, **details)
         u[t] = controller.step(reading).u
         costs[t] = cost = plant.cost(u[t])
         curvature = plant.curvature()
