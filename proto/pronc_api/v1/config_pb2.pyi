@@ -82,7 +82,7 @@ class Config(google.protobuf.message.Message):
     deadline: builtins.float
     """Seconds after which the client acts alone. The server only stores it."""
     ride_through: builtins.int
-    """For how many steps the last action is held when a reading is missing, before going safe."""
+    """For how many steps an input that nothing can control holds still, before it goes safe."""
     seed: builtins.int
     mode: Global___Mode.ValueType
     """The mode of a new session. On a resume it is a request if it differs from the last open's."""

@@ -186,7 +186,7 @@ class Regret(google.protobuf.message.Message):
     basis: builtins.str
     """Always "measured", from the comparator's reported costs."""
     low: builtins.float
-    """Never set."""
+    """Never set: a measured regret has no interval."""
     high: builtins.float
     def __init__(
         self,
