@@ -5,8 +5,11 @@ import threading
 from contextlib import asynccontextmanager
 
 import pronc
+from benchmarks.sites.catalogue import SITES
+from benchmarks.speed.plants import OfSite
 from benchmarks.tanks import Tanks, tanks_config
 from pronc_api.v1.control_pb2 import ControlRequest
+from pronc_control.auto.predictive import LONGEST_WAIT
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
@@ -14,7 +17,7 @@ from pronc_control.steps import Reading
 from pronc_server.access.grants import EVERYTHING
 from pronc_server.loop import aside
 from pronc_server.rpc.answers import answer
-from pronc_server.sessions.session import MOST_SMALL_SIGNALS
+from pronc_server.sessions.session import MOST_SMALL_SIGNALS, Session
 from tests.server.bench import attach, rows, serving
 
 SIZE = MOST_SMALL_SIGNALS // 2 + 1
@@ -85,6 +88,25 @@ def test_a_step_that_fails_in_its_thread_after_its_caller_has_gone_is_not_kept(t
             assert (await step(fleet, "large", number=0)).HasField("action")
             assert len(await rows(fleet, fleet.resident["large"])) == 1
             assert fleet.resident["large"] is not session
+
+    asyncio.run(run())
+
+
+def test_a_small_session_has_a_thread_only_to_find_its_inner_loop_and_acts_the_same(tmp_path):
+    async def run():
+        plant, in_thread = OfSite("dial", SITES["thermostat_1"]()), []
+        alone = Session("dial", plant.config)
+        async with serving(tmp_path / "sessions.db") as fleet:
+            session = await attach(fleet, "dial", plant.site.config())
+            for number in range(2 * LONGEST_WAIT + 1):
+                request = ControlRequest(steps={"steps": [plant.message()]})
+                request.steps.steps[0].time = number * plant.site.period
+                [outcome] = (await answer(fleet, request, "writer", EVERYTHING)).outcomes.outcomes
+                assert outcome.action.u == alone.step(request.steps.steps[0], 0.0)[1].u
+                plant.apply(outcome.action.u[:])
+                in_thread += [number] * bool(session.busy)
+        assert in_thread == [LONGEST_WAIT - 1]
+        assert session.failsafe.learner.loops.outputs == [0]
 
     asyncio.run(run())
 

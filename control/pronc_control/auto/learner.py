@@ -56,6 +56,10 @@ class AutoLearner(Learner):
             self.start.adapt(sample)
         self._show(sample)
 
+    @property
+    def has_long_work(self) -> bool:
+        return self.due and any(self.loops.outputs[i] < 0 for i, _ in self.loops.candidates)
+
     def catch_up(self) -> None:
         self.predictive.catch_up()
         if not self.due:
