@@ -16,7 +16,7 @@ from pronc_control.steps import Reading
 from pronc_simulators.plant import Plant
 
 
-class Trajectory(NamedTuple):
+class LocalRun(NamedTuple):
     """A run, with a row for each step."""
 
     y: Array
@@ -29,7 +29,7 @@ def configure(plant: Plant, controller: Mapping[str, Any] | None = None, seed: i
     return Config.parse({**plant.config(), "controller": dict(controller or {}), "seed": seed})
 
 
-def run(plant: Plant, config: Config | None = None) -> Trajectory:
+def run(plant: Plant, config: Config | None = None) -> LocalRun:
     """Run a clone of the plant under what a session runs: a learner inside the guards."""
     config = config or configure(plant)
     controller, plant = Controller(config, build_learner), plant.clone()
@@ -45,7 +45,7 @@ def run(plant: Plant, config: Config | None = None) -> Trajectory:
         costs[t] = cost = plant.cost(u[t])
         curvature = plant.curvature()
         plant.advance(u[t])
-    return Trajectory(y, u, costs)
+    return LocalRun(y, u, costs)
 
 
 def run_bare(plant: Plant, config: Config, learner: Learner, *, curvature: bool = True) -> Array:

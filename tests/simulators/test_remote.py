@@ -62,8 +62,8 @@ def test_the_same_run_twice_uses_two_sessions_and_matches_a_run_in_process(clien
 
 
 def test_a_site_in_process_is_told_its_ranges_setpoints_and_forecasts():
-    trajectory = local.run(make_plant("house", 200))
-    assert trajectory.u.tolist() == drive(House(), seed=0, steps=200).trace.u.tolist()
+    run = local.run(make_plant("house", 200))
+    assert run.u.tolist() == drive(House(), seed=0, steps=200).trace.u.tolist()
 
 
 def test_a_site_through_a_server_pays_what_the_benchmark_measures(shared_server):

@@ -50,7 +50,7 @@ FULL = Scale(
 QUICK = Scale("quick", 2, 1, 2, 1, 500, 1_300, (200, 600), (200, 600))
 
 
-class Listing(NamedTuple):
+class NamedCase(NamedTuple):
     """A case under the names that it has in one experiment."""
 
     panel: str
@@ -60,10 +60,10 @@ class Listing(NamedTuple):
 
 class Experiment(NamedTuple):
     title: str
-    entries: Callable[[Scale], Iterator[Listing]]
+    entries: Callable[[Scale], Iterator[NamedCase]]
 
 
-def _changing_costs(scale: Scale) -> Iterator[Listing]:
+def _changing_costs(scale: Scale) -> Iterator[NamedCase]:
     beside = _untuned("baseline", "best_fixed", "auto")
     skylines = _named(ENSEMBLES, "grad.", knows_plant=True, knows_gradient=True)
     known = beside | _rivals(knows_plant=True) | skylines
@@ -74,7 +74,7 @@ def _changing_costs(scale: Scale) -> Iterator[Listing]:
         yield from _panel(f"{cost}, unknown plant", scenario, unknown, scale)
 
 
-def _disturbances(scale: Scale) -> Iterator[Listing]:
+def _disturbances(scale: Scale) -> Iterator[NamedCase]:
     contenders = _untuned("baseline", "best_fixed", "auto") | _rivals(knows_plant=True)
     fewer = scale._replace(repeats=scale.dear_repeats)  # a claim sums the eight panels
     for disturbance in patterns.DISTURBANCES[1:]:
@@ -82,7 +82,7 @@ def _disturbances(scale: Scale) -> Iterator[Listing]:
         yield from _panel(disturbance, scenario, contenders, fewer)
 
 
-def _nonlinear(scale: Scale) -> Iterator[Listing]:
+def _nonlinear(scale: Scale) -> Iterator[NamedCase]:
     """Each plant is one, so a seed draws only its disturbances.
 
     The paper gives no R. At 1, its algorithms topple the cartpole and overheat the data center.
@@ -104,14 +104,14 @@ def _nonlinear(scale: Scale) -> Iterator[Listing]:
         )
 
 
-def _running_time(scale: Scale) -> Iterator[Listing]:
+def _running_time(scale: Scale) -> Iterator[NamedCase]:
     kinds = _named(PRONC_KINDS, knows_plant=True)
     contenders = _untuned("baseline", "auto")
     contenders |= {name: kind._replace(timed=True) for name, kind in kinds.items()}
     yield from _panel("lds", _lds(scale.steps, "gaussian", "abrupt"), contenders, scale, [0])
 
 
-def _meta_rates(scale: Scale) -> Iterator[Listing]:
+def _meta_rates(scale: Scale) -> Iterator[NamedCase]:
     contenders = _untuned("baseline")
     for tuning, kinds, powers in (
         ("theory", tuple(META_SCALES), range(-3, 6)),
@@ -129,7 +129,7 @@ def _meta_rates(scale: Scale) -> Iterator[Listing]:
     yield from _panel("mixture", _lds(scale.steps, "gaussian", "mixture"), contenders, fewer, seeds)
 
 
-def _curvatures(scale: Scale) -> Iterator[Listing]:
+def _curvatures(scale: Scale) -> Iterator[NamedCase]:
     contenders = _untuned("baseline", "best_fixed", "auto")
     contenders["bgd"] = Contender("bgd", "practical", knows_plant=True)
     for variant in VARIANTS:
@@ -141,7 +141,7 @@ def _curvatures(scale: Scale) -> Iterator[Listing]:
         yield from _panel(regime, _lds(scale.steps, "gaussian", regime), contenders, _once(scale))
 
 
-def _curvature_rates(scale: Scale) -> Iterator[Listing]:
+def _curvature_rates(scale: Scale) -> Iterator[NamedCase]:
     for regime in ("quadratic", "corrupted", "decaying"):
         contenders = _untuned("baseline", "best_fixed")
         for variant in VARIANTS:
@@ -156,7 +156,7 @@ def _curvature_rates(scale: Scale) -> Iterator[Listing]:
             yield from _panel(f"{regime}, T = {steps:,}", scenario, contenders, scale, [0])
 
 
-def _tuning(scale: Scale) -> Iterator[Listing]:
+def _tuning(scale: Scale) -> Iterator[NamedCase]:
     contenders = _untuned("baseline", "best_fixed")
     for kind in (*PRONC_KINDS, "curvature"):
         contenders[kind] = Contender(kind, "practical", knows_plant=True)
@@ -170,7 +170,7 @@ def _tuning(scale: Scale) -> Iterator[Listing]:
         yield from _panel(noise, _lds(scale.steps, noise, "abrupt"), contenders, once)
 
 
-def _regret(scale: Scale) -> Iterator[Listing]:
+def _regret(scale: Scale) -> Iterator[NamedCase]:
     contenders = _untuned("baseline", "best_fixed", "best_per_stage")
     contenders |= _named(ENSEMBLES, knows_plant=True)
     contenders["bgd (theory)"] = Contender("bgd", "theory", knows_plant=True)
@@ -246,11 +246,11 @@ def _panel(
     contenders: dict[str, Contender],
     scale: Scale,
     seeds: Iterable[int] = (),
-) -> Iterator[Listing]:
+) -> Iterator[NamedCase]:
     for seed in seeds or range(scale.plants):
         for title, contender in contenders.items():
             for repeat in range(_repeats(contender, scenario, scale)):
-                yield Listing(name, title, Case(scenario, seed, contender, repeat))
+                yield NamedCase(name, title, Case(scenario, seed, contender, repeat))
 
 
 def _repeats(contender: Contender, scenario: Scenario, scale: Scale) -> int:

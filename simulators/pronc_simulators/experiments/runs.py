@@ -11,7 +11,7 @@ import pandas as pd
 
 from pronc_control.settings import InvalidInputError
 from pronc_simulators.experiments.case import Case, Outcome, run_cases
-from pronc_simulators.experiments.plan import EXPERIMENTS, Listing, Scale
+from pronc_simulators.experiments.plan import EXPERIMENTS, NamedCase, Scale
 
 KEY = ["experiment", "panel", "contender", "seed", "repeat"]
 COLUMNS = ["scale", *KEY, "step", "cumulative_cost", "seconds", "path_length"]
@@ -45,7 +45,7 @@ class Campaign:
             raise InvalidInputError(f"only: {only!r} matches no contender")
         kept = {key for rows in self._earlier for key in rows[KEY].itertuples(False, None)}
 
-        def is_due(name: str, entry: Listing) -> bool:
+        def is_due(name: str, entry: NamedCase) -> bool:
             asked = bool(wanted.search(entry.contender))
             if _key(name, entry) in kept:
                 return asked and not resume
@@ -83,7 +83,7 @@ class Campaign:
         return runs.reset_index(drop=True)
 
 
-def _key(experiment: str, entry: Listing) -> tuple[str, str, str, int, int]:
+def _key(experiment: str, entry: NamedCase) -> tuple[str, str, str, int, int]:
     return experiment, entry.panel, entry.contender, entry.case.seed, entry.case.repeat
 
 
