@@ -70,8 +70,7 @@ def test_large_and_small_commits_make_one_journal(database):
     assert [entry.number for entry in reads.journal(database, leases[1].key)] == [*range(count)]
 
 
-def test_a_listing_of_several_pages_has_each_session_once(database, monkeypatch):
-    monkeypatch.setattr(reads, "LISTINGS_AT_ONCE", 2)
+def test_a_listing_has_each_session_once(database):
     assert reads.listings(database) == []
     names = [f'{HOSTILE} "{number}" \\' for number in range(5)]
     leases = [create(database, name) for name in names]

@@ -42,7 +42,6 @@ class PostgreSQL(Database):
         "clustered": "",
         "insert": "INSERT",
         "lock": "FOR UPDATE",
-        "json_rows": "json_agg(json_build_array({}))::text",
     }
 
     def __init__(self, url: str) -> None:

@@ -1,13 +1,10 @@
 """Every query that leaves the store as it is. None needs a lease, and damage is read as empty."""
 
-import json
-
 from pronc_server.store.checksums import unseal, unseal_text
 from pronc_server.store.database import Database, Row
 from pronc_server.store.records import Entry, Event, Lease, Listing, RestorePoint, Span
 
 LAST_STEP = 2**62
-LISTINGS_AT_ONCE = 200
 
 _LISTING = """
     SELECT id, lease_epoch, name, CAST(status AS TEXT) AS status,
@@ -16,15 +13,7 @@ _LISTING = """
 
 
 def listings(database: Database) -> list[Listing]:
-    """A page comes as one JSON value, as each row would take the GIL from the steps again."""
-    gather = database.DIALECT["json_rows"].format("id, lease_epoch, name, status, last_step")
-    query = f"SELECT {gather} FROM ({_LISTING} WHERE id > ? ORDER BY id LIMIT ?) AS page"
-    found: list[Listing] = []
-    after = 0
-    while page := json.loads(database.execute(query, after, LISTINGS_AT_ONCE)[0][0] or "[]"):
-        found += map(_listed, page)
-        after = max(page)[0]
-    return found
+    return [*map(_listed, database.execute(f"{_LISTING} ORDER BY id"))]
 
 
 def listing(database: Database, name: str) -> Listing | None:

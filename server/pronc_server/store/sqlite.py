@@ -32,7 +32,6 @@ class SQLite(Database):
         "clustered": "WITHOUT ROWID",
         "insert": "INSERT OR FAIL",  # a plain one copies each page, so as to undo itself alone
         "lock": "",
-        "json_rows": "json_group_array(json_array({}))",
     }
 
     def __init__(self, path: Path) -> None:

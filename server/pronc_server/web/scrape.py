@@ -23,7 +23,6 @@ from pronc_server.workers.crew import Crew
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 STORE_PATIENCE = 3.0
 """Seconds. A scrape that waited for a hung store would fail just when it is needed."""
-LINES_AT_ONCE = 50
 
 
 class Scrape:
@@ -70,15 +69,14 @@ class _Collected(NamedTuple):
 
 
 def _render(lines: list[Line]) -> Iterator[bytes]:
-    """Yield the text a little at a time, as all of it at once would hold up the steps."""
+    """Yield the text a family at a time, as all of it at once would hold up the steps."""
     for metric in metrics.collect():
         yield generate_latest(_Collected(metric))
     for name, description in FAMILIES.items():
-        own = [line for line in lines if line[0] == name]
         kind = "counter" if name.endswith("_total") else "gauge"
-        for start in range(0, len(own), LINES_AT_ONCE):
-            metric = Metric(name.removesuffix("_total"), description, kind)
-            for line in own[start : start + LINES_AT_ONCE]:
+        metric = Metric(name.removesuffix("_total"), description, kind)
+        for line in lines:
+            if line[0] == name:
                 metric.add_sample(*line)
-            text = generate_latest(_Collected(metric))
-            yield text.split(b"\n", 2)[2] if start else text  # HELP and TYPE stand only once
+        if metric.samples:
+            yield generate_latest(_Collected(metric))

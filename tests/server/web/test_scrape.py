@@ -11,7 +11,6 @@ from benchmarks.rig import REPOSITORY, Server, wait_until
 from benchmarks.tanks import tanks_config
 from pronc_api.v1.trials_pb2 import StartTrialRequest
 from pronc_api.v1.trials_pb2_grpc import TrialServiceStub
-from pronc_server.web.scrape import LINES_AT_ONCE
 
 
 def samples(server, name):
@@ -28,8 +27,7 @@ def test_the_metrics_follow_the_conventions_whatever_the_names(
     shared_server, client, name, program
 ):
     odd = f'{name} "}} \\n ü'
-    for index in range(LINES_AT_ONCE):
-        client.open(f"{name}-{index}", tanks_config(mode="off"))
+    client.open(name, tanks_config(mode="off"))
     session = client.open(odd, tanks_config())
     session.step([50, 50])
     session.step([95, 50], 3.0, comparator_costs={'a "rival"': 1.0})
