@@ -27,7 +27,7 @@ from pronc_simulators.devices.modbus import serve_modbus
 from pronc_simulators.devices.mqtt import serve_mqtt
 from pronc_simulators.devices.opcua import serve_opcua
 from pronc_simulators.devices.plc import PLC
-from pronc_simulators.devices.points import FIRST_NUMBER, WRITABLE, Point
+from pronc_simulators.devices.points import FIRST_NUMBER, WRITABLE, PLCPoint
 from pronc_simulators.devices.serving import HOST
 from pronc_simulators.plant import Policy
 from pronc_simulators.sites.plant import SitePlant
@@ -58,7 +58,7 @@ class TankFarm(Site):
         return np.array(self._tanks.y)
 
 
-def _modbus(point: Point) -> dict[str, Any]:
+def _modbus(point: PLCPoint) -> dict[str, Any]:
     match point.role:
         case "heartbeat" | "claim":
             return {"address": 100 + (point.role == "claim")}
@@ -69,7 +69,7 @@ def _modbus(point: Point) -> dict[str, Any]:
     return {"table": "input", "address": address, "type": kind}
 
 
-def _bacnet(point: Point) -> dict[str, Any] | None:
+def _bacnet(point: PLCPoint) -> dict[str, Any] | None:
     kinds = {"clock": "large-analog-value", "heartbeat": "analog-value", "command": "analog-output"}
     if point.role in kinds:
         return {"object": f"{kinds[point.role]},{point.position}"}
@@ -78,13 +78,13 @@ def _bacnet(point: Point) -> dict[str, Any] | None:
     return {"object": f"analog-input,{FIRST_NUMBER[point.role] + point.position}"}
 
 
-def _mqtt(point: Point) -> dict[str, Any]:
+def _mqtt(point: PLCPoint) -> dict[str, Any]:
     if point.role in WRITABLE:
         return {"topic": f"pronc/farm/{point.name.removesuffix('_command')}/set"}
     return {"topic": "pronc/farm/state", "field": point.name}
 
 
-def _opcua(point: Point) -> dict[str, Any]:
+def _opcua(point: PLCPoint) -> dict[str, Any]:
     return {"node": f"ns=2;s={point.name}"}
 
 
@@ -137,7 +137,7 @@ async def _follow(server: Server, file: Path, plc: PLC) -> list[float]:
 
 
 def _write_file(
-    file: Path, plc: PLC, device: dict[str, Any], place: Callable[[Point], dict[str, Any] | None]
+    file: Path, plc: PLC, device: dict[str, Any], place: Callable[[PLCPoint], dict[str, Any] | None]
 ) -> None:
     wiring: dict[str, Any] = {"session": file.stem, "devices": {"plc": device}}
     wiring |= {"read": {}, "write": {}}

@@ -42,7 +42,7 @@ TABLE = _Table()
 _columns = count()
 
 
-class Tally:
+class Cell:
     """A column of the table."""
 
     def __init__(self) -> None:
@@ -61,11 +61,11 @@ class Tally:
         return sum(self.by_worker())
 
 
-STEPS = {source: Tally() for source in get_args(Source)}
-ERRORS = {code: Tally() for code in list(StatusCode)[1:]}
-LATE_ACTIONS, LEARNER_FAILURES, SOLVE_FAILURES, STORE_FAILURES = (Tally() for _ in range(4))
-STREAMS, RESIDENT, WORKER_DEATHS, _PROCESS = (Tally() for _ in range(4))
-_DURATION_SUM, *_DURATIONS = (Tally() for _ in range(len(BUCKETS) + 2))
+STEPS = {source: Cell() for source in get_args(Source)}
+ERRORS = {code: Cell() for code in list(StatusCode)[1:]}
+LATE_ACTIONS, LEARNER_FAILURES, SOLVE_FAILURES, STORE_FAILURES = (Cell() for _ in range(4))
+STREAMS, RESIDENT, WORKER_DEATHS, _PROCESS = (Cell() for _ in range(4))
+_DURATION_SUM, *_DURATIONS = (Cell() for _ in range(len(BUCKETS) + 2))
 
 _COUNTERS = {
     LATE_ACTIONS: ("pronc_late_actions", "Stored actions that came too late for their plant."),
@@ -103,7 +103,7 @@ def collect() -> Iterator[Metric]:
     )
 
 
-def _by_label(name: str, description: str, label: str, tallies: dict[str, Tally]) -> Metric:
+def _by_label(name: str, description: str, label: str, tallies: dict[str, Cell]) -> Metric:
     family = CounterMetricFamily(name, description, labels=[label])
     for value, tally in tallies.items():
         family.add_metric([value], tally.total())

@@ -8,7 +8,7 @@ from pronc_api.v1.control_pb2 import SOURCE_FALLBACK, Step
 from pronc_control.config import Config
 from pronc_server import metrics
 from pronc_server.sessions.session import Session
-from pronc_server.sessions.trouble import Standing, is_live
+from pronc_server.sessions.trouble import TroubleStanding, is_live
 from tests.heater import heater_config
 
 START = 1e9
@@ -51,7 +51,7 @@ def test_a_dead_sensor_is_trouble_in_every_mode(mode):
     plant = Plant(mode=mode)
     plant.step()
     status = plant.step(math.nan, times=10)
-    assert "missing" in [trouble.kind for trouble in Standing.of(status, plant.now).troubles]
+    assert "missing" in [trouble.kind for trouble in TroubleStanding.of(status, plant.now).troubles]
 
 
 @pytest.mark.parametrize("noticed", [True, False])

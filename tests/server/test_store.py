@@ -11,10 +11,10 @@ import pytest
 from benchmarks.rig import wait_until
 from pronc_server.store import reads, writes
 from pronc_server.store.records import (
-    Block,
     Checkpoint,
     Entry,
     Event,
+    HistoryBlock,
     Lease,
     RestorePoint,
     Span,
@@ -44,7 +44,7 @@ def create(database, name="a"):
 
 
 def checkpoint(first, last, when):
-    block = Block(Span(first, first, last, when - 1, when), when, b"summary", b"body")
+    block = HistoryBlock(Span(first, first, last, when - 1, when), when, b"summary", b"body")
     return Checkpoint("config", b"facts", b"later", [block], [])
 
 

@@ -6,7 +6,7 @@ from pronc_control.config import Config
 from pronc_control.trial import Interval, Result, Schedule
 from pronc_control.trial import Standing as Trial
 from pronc_server.sessions.session import Session
-from pronc_server.sessions.trouble import Standing
+from pronc_server.sessions.trouble import TroubleStanding
 
 NOW = 10_000.0
 WELL = (
@@ -54,5 +54,5 @@ def trial(*saving):
     ids=str,
 )
 def test_trouble_is_what_the_manual_says(change, expected):
-    standing = Standing.of(WELL._replace(**change), NOW)
+    standing = TroubleStanding.of(WELL._replace(**change), NOW)
     assert [trouble.kind for trouble in standing.troubles] == expected

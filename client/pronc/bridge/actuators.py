@@ -24,7 +24,7 @@ class StaleError(Error):
     """The bridge was held up, so what it knows of who owns the plant and the session is old."""
 
 
-class Actuators:
+class Commands:
     """The heartbeat comes last, so that it beats only if all before it was written.
 
     A bridge that cannot command the plant then looks dead to the watchdog, as it should.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pronc.bridge.clock import is_a_time
 from pronc.bridge.config import BridgeConfig
 from pronc.bridge.devices import Devices, Samples
-from pronc.bridge.drivers.contract import Duty, NoAnswerError, Sample
+from pronc.bridge.drivers.contract import Duty, NoAnswerError, PointValue
 from pronc.bridge.points import Point, Topic
 from pronc.bridge.scan import Scan, Scanner
 from pronc.bridge.sources import Combination, Source, points_of
@@ -64,7 +64,7 @@ def _lines(
         yield _line(place, point, samples[point], signal)
 
 
-def _line(place: Place, point: Point, sample: Sample, signal: Signal | None) -> Line:
+def _line(place: Place, point: Point, sample: PointValue, signal: Signal | None) -> Line:
     raw = sample.raw if sample.raw.isprintable() else repr(sample.raw)
     raw = raw if len(raw) <= RAW_WIDTH else raw[: RAW_WIDTH - 3] + "..."
     if place.key == "write":

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pronc.bridge.cost import Band, Deviation, Meter, Priced
+from pronc.bridge.cost import Band, Deviation, MeterTerm, Priced
 from pronc.bridge.points import Point
 from pronc.bridge.sources import KnownAhead, Scheduled, points_of
 from pronc.bridge.wiring import TARGETS, Place, Wiring
@@ -108,7 +108,7 @@ def _unsound_cost(config: BridgeConfig) -> Iterator[str]:
     wiring, names = config.bridge, [signal.name for signal in config.signals]
     targeted = {s.name for s in config.outputs if s.setpoint is not None} | wiring.setpoints.keys()
     for index, term in enumerate(wiring.cost):
-        if not isinstance(term, Meter) and term.signal not in names:
+        if not isinstance(term, MeterTerm) and term.signal not in names:
             yield f"cost[{index}].signal: {term.signal!r} is not one of {names}"
         if isinstance(term, Priced) and isinstance(term.price, str) and term.price not in names:
             yield f"cost[{index}].price: {term.price!r} is not a number or one of {names}"

@@ -70,7 +70,7 @@ class Energy(Priced):
     signal: str
 
 
-class Meter(Priced):
+class MeterTerm(Priced):
     """A meter's point: a `rate` as it reads, a `counter` by how much it rose in the step."""
 
     kind: Literal["rate", "counter"]
@@ -93,15 +93,15 @@ class Meter(Priced):
         return own | {"point": {k: v for k, v in table.items() if k not in own}}
 
 
-Term = Annotated[Deviation | Band | Energy | Meter, Field(discriminator="kind")]
+Term = Annotated[Deviation | Band | Energy | MeterTerm, Field(discriminator="kind")]
 
 
 class Cost:
     """Prices step after step. Any reading that it needs and lacks makes the cost NaN, not zero."""
 
     def __init__(self, terms: Sequence[Term]) -> None:
-        self._terms = [term for term in terms if not isinstance(term, Meter)]
-        self.meters = [term for term in terms if isinstance(term, Meter)]
+        self._terms = [term for term in terms if not isinstance(term, MeterTerm)]
+        self.meters = [term for term in terms if isinstance(term, MeterTerm)]
         self._counters = [Counter(meter.wrap) for meter in self.meters]
         self._before: Values = {}
 

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from functools import cache
 
 from pronc.bridge.drivers import driver_for
-from pronc.bridge.drivers.contract import Driver, Duty, NoAnswerError, Sample
+from pronc.bridge.drivers.contract import Driver, Duty, NoAnswerError, PointValue
 from pronc.bridge.network import Network
 from pronc.bridge.points import Point
 from pronc.errors import InvalidArgumentError
 
-Samples = dict[Point, Sample]
+Samples = dict[Point, PointValue]
 
 
-class Link:
+class DeviceLink:
     """One device, and whether it answered the last read."""
 
     def __init__(self, driver: Driver) -> None:
@@ -49,7 +49,7 @@ class Link:
         return dict(zip(points, map(_screened, points, samples), strict=True))
 
     def _lost(self, points: list[Point]) -> Samples:
-        return dict.fromkeys(points, Sample(fault=self.trouble, lost=True))
+        return dict.fromkeys(points, PointValue(fault=self.trouble, lost=True))
 
 
 class Devices:
@@ -62,7 +62,7 @@ class Devices:
                 driver = driver_for(device, duty if has_claim else duty._replace(claim=None))
             except InvalidArgumentError as error:
                 raise InvalidArgumentError(f"bridge.devices.{name}: {error}") from None
-            self._links[name] = Link(driver)
+            self._links[name] = DeviceLink(driver)
 
     async def read(self, points: Iterable[Point], patience: float | None = None) -> Samples:
         """Read from all devices at once. A sample with a fault has no value."""
@@ -88,7 +88,7 @@ class Devices:
         return link.driver
 
 
-def _screened(point: Point, sample: Sample) -> Sample:
+def _screened(point: Point, sample: PointValue) -> PointValue:
     if sample.fault:
         return sample._replace(value=math.nan)
     if point.accepts(sample.value):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pronc.aio import Session
-from pronc.bridge.actuators import Actuators, StaleError
+from pronc.bridge.actuators import Commands, StaleError
 from pronc.bridge.clock import Clock
 from pronc.bridge.config import BridgeConfig
 from pronc.bridge.drivers.contract import DeviceError
@@ -27,7 +27,7 @@ class Departure:
     config: BridgeConfig
     session: Session
     scanner: Scanner
-    actuators: Actuators
+    actuators: Commands
     clock: Clock
     stop: Stop
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 from pronc.aio import Client, Session
-from pronc.bridge.actuators import Actuators, Owner, StaleError
+from pronc.bridge.actuators import Commands, Owner, StaleError
 from pronc.bridge.clock import Clock, PlantClock, Tick, WallClock
 from pronc.bridge.commentary import Commentary
 from pronc.bridge.config import BridgeConfig
@@ -48,7 +48,7 @@ class Bridge:
     ) -> None:
         self._config, self._devices, self._session, self._stop = config, devices, session, stop
         self._scanner = Scanner(config, devices)
-        self._actuators = Actuators(devices, config)
+        self._actuators = Commands(devices, config)
         self._forecaster = Forecaster(self._scanner.timelines, config.period)
         self._cost = Cost(config.bridge.cost)
         self._commentary = Commentary(config)

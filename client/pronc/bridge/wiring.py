@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from pronc.bridge.cost import Meter, Term
+from pronc.bridge.cost import MeterTerm, Term
 from pronc.bridge.network import Network
 from pronc.bridge.points import Point
 from pronc.bridge.sources import AnyKnownAhead, AnyMeasured, AnyPoint, AnySource, Source, in_zone
@@ -65,7 +65,7 @@ class Wiring(Network):
     @cached_property
     def meters(self) -> dict[Place, Point]:
         terms = enumerate(self.cost)
-        return {Place(f"cost[{i}]"): term.point for i, term in terms if isinstance(term, Meter)}
+        return {Place(f"cost[{i}]"): term.point for i, term in terms if isinstance(term, MeterTerm)}
 
     @cached_property
     def watched(self) -> dict[Place, Source]:

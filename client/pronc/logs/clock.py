@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pronc.logs.stamps import DAY, Stamps, parse_stamps
-from pronc.logs.table import Cells, Column, Table
+from pronc.logs.table import Cells, LogColumn, Table
 from pronc.spelling import Spelling
 from pronc_control.arrays import Array
 from pronc_control.settings import InvalidInputError
@@ -40,7 +40,7 @@ class Times(NamedTuple):
     """Which are a date and a time on the wall, in a zone that the file does not name."""
 
 
-def find_clock(table: Table, signals: list[Column]) -> list[Column]:
+def find_clock(table: Table, signals: list[LogColumn]) -> list[LogColumn]:
     """Return the time column, or a date and a time of day, or nothing if the table has neither."""
     taken = {column.index for column in signals}
     spare = [column for column in table.columns if column.index not in taken and column.sample]
@@ -54,7 +54,7 @@ def find_clock(table: Table, signals: list[Column]) -> list[Column]:
     return (named or first)[:1]
 
 
-def with_time_of_day(table: Table, column: Column) -> list[Column]:
+def with_time_of_day(table: Table, column: LogColumn) -> list[LogColumn]:
     """Add the column that holds the time of day, if this one holds only dates."""
     if not _holds_dates(column) or any(":" in _date_alone(cell) for cell in column.sample):
         return [column]
@@ -62,7 +62,7 @@ def with_time_of_day(table: Table, column: Column) -> list[Column]:
     return [column, *clocks[:1]]
 
 
-def holds_stamps(column: Column) -> bool:
+def holds_stamps(column: LogColumn) -> bool:
     if all(cell.isdigit() for cell in column.sample[:9]):
         return False
     stamps = _sampled(column)
@@ -73,7 +73,7 @@ def spaced_times(rows: int, spacing: float) -> Times:
     return Times(spacing * np.arange(rows, dtype=float), np.zeros(rows, dtype=bool))
 
 
-def counted_times(column: Column, counts: Array) -> Times:
+def counted_times(column: LogColumn, counts: Array) -> Times:
     unit = column.unit.lower() or re.split(r"[\W_]+", column.name.lower())[-1]
     size = np.nanmax(counts, initial=0.0)
     in_days = 30_000 < np.nanmin(counts, initial=size) <= size < 70_000
@@ -123,11 +123,11 @@ def _is_a_usual_step_in_days(counts: Array) -> bool:
     return bool(steps.size and np.isclose(DAY * np.median(steps), USUAL_STEPS, rtol=0.01).any())
 
 
-def _holds_dates(column: Column) -> bool:
+def _holds_dates(column: LogColumn) -> bool:
     return _sampled(column).dated
 
 
-def _sampled(column: Column) -> Stamps:
+def _sampled(column: LogColumn) -> Stamps:
     return parse_stamps(column.sample[:9])
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from unicodedata import normalize
 
 from pronc.logs.clock import find_clock, holds_stamps
-from pronc.logs.table import Column, Table, split_unit
+from pronc.logs.table import LogColumn, Table, split_unit
 from pronc.logs.tags import tagged_columns, value_columns
 from pronc_control.settings import InvalidInputError
 
@@ -15,13 +15,13 @@ MOST_LISTED = 40
 
 def find_columns(
     table: Table, required: Sequence[str], optional: Sequence[str] = ()
-) -> dict[str, Column]:
+) -> dict[str, LogColumn]:
     """Return those that this table has, by the names that they were asked for by."""
     names = dict.fromkeys([*required, *optional])
     found = {name: _in_header(table, name) for name in names}
     if not all(found[name] for name in required) and (tagged := tagged_columns(table)):
         found = {name: _by_tag(table, tagged, name) or found[name] for name in names}
-    columns: dict[str, Column] = {}
+    columns: dict[str, LogColumn] = {}
     for name, column in found.items():
         if column:
             twin = next((key for key, c in columns.items() if c.place == column.place), None)
@@ -32,7 +32,7 @@ def find_columns(
     return columns
 
 
-def only_signal(table: Table) -> Column | None:
+def only_signal(table: Table) -> LogColumn | None:
     """Return the one column of readings beside the time, if there is just one."""
     clock = find_clock(table, []) or table.columns[:1]
     readings = [c for c in table.columns if c not in clock and c.holds_numbers]
@@ -58,7 +58,7 @@ def _list_columns(table: Table) -> str:
     return f"{table.where} {text}"
 
 
-def _in_header(table: Table, wanted: str) -> Column | None:
+def _in_header(table: Table, wanted: str) -> LogColumn | None:
     """Look for NAME, NUMBER, FILE:NAME or FILE:NUMBER, or for FILE if it holds just one signal."""
     file, colon, rest = wanted.partition(":")
     if column := _by_label(table, table.columns, wanted):
@@ -71,7 +71,7 @@ def _in_header(table: Table, wanted: str) -> Column | None:
     return _by_number(table, wanted)
 
 
-def _by_tag(table: Table, tagged: list[Column], wanted: str) -> Column | None:
+def _by_tag(table: Table, tagged: list[LogColumn], wanted: str) -> LogColumn | None:
     """Look for TAG, or for TAG:COLUMN where a row has several readings."""
     if column := _by_label(table, tagged, wanted):
         if len(names := [c.name or str(c.index + 1) for c in value_columns(table)]) > 1:
@@ -87,7 +87,7 @@ def _by_tag(table: Table, tagged: list[Column], wanted: str) -> Column | None:
     return None
 
 
-def _by_label(table: Table, columns: list[Column], wanted: str) -> Column | None:
+def _by_label(table: Table, columns: list[LogColumn], wanted: str) -> LogColumn | None:
     """Prefer the exact spelling; failing that, ignore case, spaces and punctuation."""
     for spell in (str, _loosely):
         matches = {
@@ -106,7 +106,7 @@ def _by_label(table: Table, columns: list[Column], wanted: str) -> Column | None
     return None
 
 
-def _named_by(column: Column, label: str, wanted: str) -> Column:
+def _named_by(column: LogColumn, label: str, wanted: str) -> LogColumn:
     """Under a header of several rows, the row that the user quotes is the row of names."""
     name, unit = split_unit(label)
     if name != column.name:
@@ -114,7 +114,7 @@ def _named_by(column: Column, label: str, wanted: str) -> Column:
     return replace(column, name=name if _loosely(wanted) != _loosely(name) else wanted)
 
 
-def _by_number(table: Table, wanted: str) -> Column | None:
+def _by_number(table: Table, wanted: str) -> LogColumn | None:
     if not (wanted.isdecimal() and 1 <= int(wanted) <= len(table.columns)):
         return None
     column = table.columns[int(wanted) - 1]

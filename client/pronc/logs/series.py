@@ -17,7 +17,7 @@ from pronc.logs.clock import (
 from pronc.logs.columns import find_columns, no_such_column
 from pronc.logs.numbers import decimal_marks, parse_numbers
 from pronc.logs.order import MOST_UNREADABLE, in_order
-from pronc.logs.table import Cells, Column, Table
+from pronc.logs.table import Cells, LogColumn, Table
 from pronc.logs.tags import is_bad, quality_columns
 from pronc.spelling import Spelling
 from pronc_control.arrays import Array
@@ -41,7 +41,7 @@ class Series:
 
 def read_table(
     table: Table,
-    columns: dict[str, Column],
+    columns: dict[str, LogColumn],
     spelling: Spelling,
     notes: list[str],
     *,
@@ -74,7 +74,7 @@ def read_table(
         for tag, own in lines.items()
     }
 
-    def series(name: str, column: Column) -> Series:
+    def series(name: str, column: LogColumn) -> Series:
         text, time = texts[name], ordered[column.tag]
         for quality in qualities:
             text = text.mask(is_bad(cells.loc[text.index, quality.index]), "Bad")
@@ -87,13 +87,13 @@ def read_table(
     return {name: series(name, column) for name, column in columns.items()}
 
 
-def _own_rows(cells: pd.DataFrame, column: Column) -> pd.DataFrame:
+def _own_rows(cells: pd.DataFrame, column: LogColumn) -> pd.DataFrame:
     return cells[cells[column.tag[0]] == column.tag[1]] if column.tag else cells
 
 
 def _time_columns(
-    table: Table, columns: dict[str, Column], spelling: Spelling, row_spacing: float | None
-) -> list[Column]:
+    table: Table, columns: dict[str, LogColumn], spelling: Spelling, row_spacing: float | None
+) -> list[LogColumn]:
     if spelling.time is not None:
         column = find_columns(table, [], [spelling.time]).get(spelling.time)
         if column is None or not column.sample:

@@ -32,7 +32,7 @@ Cells: TypeAlias = "pd.Series[str]"
 
 
 @dataclass(frozen=True)
-class Column:
+class LogColumn:
     index: int
     name: str
     """Empty in a file with no header."""
@@ -153,7 +153,7 @@ def _first_data_row(rows: tuple[Row, ...]) -> int:
     return next((i for i in range(len(rows)) if all(data[i : i + 3])), data.index(True))
 
 
-def _columns(above: tuple[Row, ...], body: tuple[Row, ...]) -> list[Column]:
+def _columns(above: tuple[Row, ...], body: tuple[Row, ...]) -> list[LogColumn]:
     narrowest = min(map(len, body[:3]))
     header = [[_label(cell) for cell in row] for row in above[-3:] if len(row) >= narrowest - 1]
     header = [row for row in header if any(row[1:])]  # a title fills only its first cell
@@ -167,7 +167,7 @@ def _columns(above: tuple[Row, ...], body: tuple[Row, ...]) -> list[Column]:
         own, below, *_ = [*labels[top:], "", ""]
         name, unit = split_unit(own)
         sample = tuple(cell for row in body if index < len(row) and (cell := row[index].strip()))
-        columns.append(Column(index, name, unit or below.strip("()[]-"), tuple(labels), sample))
+        columns.append(LogColumn(index, name, unit or below.strip("()[]-"), tuple(labels), sample))
     return columns
 
 

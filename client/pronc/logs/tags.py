@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pronc.logs.clock import find_clock, holds_stamps
-from pronc.logs.table import Cells, Column, Table, split_unit
+from pronc.logs.table import Cells, LogColumn, Table, split_unit
 
 MAX_TAGS = 20_000
 """A column with more different words holds remarks."""
@@ -17,13 +17,13 @@ _QUALITY = re.compile(r"quality$|(?:^|[\W_])status(?:.?code)?$", re.IGNORECASE)
 _TAG = re.compile(r"tag|entity|(?<!set)point|name|signal|variable|(?<![a-z])id$", re.IGNORECASE)
 
 
-def value_columns(table: Table) -> list[Column]:
+def value_columns(table: Table) -> list[LogColumn]:
     """Return the columns that a tag's readings could be in."""
     spare = [column for column in _unexplained(table) if not _TAG.search(column.name)]
     return _called(_VALUE, table.columns) or [column for column in spare if column.holds_numbers]
 
 
-def tagged_columns(table: Table) -> list[Column]:
+def tagged_columns(table: Table) -> list[LogColumn]:
     """Return a column for each tag, or none if the table has a column for each signal instead."""
     values, units = value_columns(table), _called(_UNIT, table.columns)[:1]
     words = [c for c in _unexplained(table) if c.sample and c not in values]
@@ -42,7 +42,7 @@ def tagged_columns(table: Table) -> list[Column]:
     return found
 
 
-def quality_columns(table: Table) -> list[Column]:
+def quality_columns(table: Table) -> list[LogColumn]:
     return _called(_QUALITY, table.columns)
 
 
@@ -52,10 +52,10 @@ def is_bad(qualities: Cells) -> "pd.Series[bool]":
     return qualities.str.match("bad", case=False) | ((codes < 64) & bool((codes == 192).any()))
 
 
-def _unexplained(table: Table) -> list[Column]:
+def _unexplained(table: Table) -> list[LogColumn]:
     known = find_clock(table, []) + _called(_UNIT, table.columns) + quality_columns(table)
     return [column for column in table.columns if column not in known and not holds_stamps(column)]
 
 
-def _called(name: re.Pattern[str], columns: list[Column]) -> list[Column]:
+def _called(name: re.Pattern[str], columns: list[LogColumn]) -> list[LogColumn]:
     return [column for column in columns if name.search(column.name)]

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pronc.schedules.outlook import Outlook
+from pronc.schedules.outlook import Lookahead
 from pronc.schedules.timeline import Timeline
 from pronc.spelling import Spelling
 from pronc_control.arrays import Array
@@ -43,7 +43,7 @@ class Feed(Timeline):
         self._read = read_outlook
         self._settings, self._file = settings, None if file is None else Path(file)
         self._name = "the forecast" if file is None else str(file)
-        self._outlook = Outlook.empty()
+        self._outlook = Lookahead.empty()
         self._refreshed = -math.inf
         self._version: tuple[int, int, int] | None = None
         self._problem = f"{self._name} has not arrived yet"

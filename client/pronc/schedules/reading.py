@@ -12,15 +12,15 @@ from pronc.logs.align import longest_silence
 from pronc.logs.columns import find_columns, list_columns, no_such_column, only_signal
 from pronc.logs.series import read_table
 from pronc.logs.sources import WORKBOOKS, decode, tables_in
-from pronc.logs.table import Column, Table
-from pronc.schedules.outlook import Outlook
+from pronc.logs.table import LogColumn, Table
+from pronc.schedules.outlook import Lookahead
 from pronc.spelling import Spelling
 from pronc_control.settings import InvalidInputError
 
 
 def read_outlook(
     name: str, content: bytes, wanted: str | None, spelling: Spelling, now: float
-) -> Outlook:
+) -> Lookahead:
     """Raises `InvalidInputError`."""
     table, column = _find(_tables(Path(name), content), wanted)
     [series] = read_table(table, {"value": column}, spelling, notes=[], near=now).values()
@@ -35,10 +35,10 @@ def read_outlook(
     usual = np.quantile(steps, 0.5, method="lower")
     lasts = np.where(steps > longest_silence(series.time), usual, steps)
     ends = series.time + np.append(lasts, min(usual, steps[-1]))
-    return Outlook(series.time, ends, series.value)
+    return Lookahead(series.time, ends, series.value)
 
 
-def _find(tables: list[Table], wanted: str | None) -> tuple[Table, Column]:
+def _find(tables: list[Table], wanted: str | None) -> tuple[Table, LogColumn]:
     for table in tables:
         if column := find_columns(table, [wanted]).get(wanted) if wanted else only_signal(table):
             return table, column

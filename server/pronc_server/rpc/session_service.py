@@ -21,7 +21,7 @@ from pronc_server.rpc import export
 from pronc_server.rpc.calls import Context, authorized
 from pronc_server.sessions.session import Session
 from pronc_server.sessions.status import Status
-from pronc_server.sessions.trouble import Standing, is_live
+from pronc_server.sessions.trouble import TroubleStanding, is_live
 from pronc_server.store import reads
 from pronc_server.trials.wire import standing_to_wire
 from pronc_server.workers import census
@@ -170,6 +170,6 @@ def _status_to_wire(status: Status) -> wire.SessionStatus:
     )
     for comparator, value in status.regrets.items():
         message.regrets.add(comparator=comparator, value=value, basis="measured")
-    for trouble in Standing.of(status, time.time()).troubles:
+    for trouble in TroubleStanding.of(status, time.time()).troubles:
         message.conditions.add(**trouble._asdict())
     return message

@@ -12,7 +12,7 @@ from pronc_control.steps import Decision, Reading
 from pronc_server.steps import blocks
 from pronc_server.steps.columns import rearrange
 from pronc_server.steps.rows import DIGEST, STEP, Head, Layout
-from pronc_server.store.records import Block, Entry, Event, RestorePoint
+from pronc_server.store.records import Entry, Event, HistoryBlock, RestorePoint
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Journal(Stateful):
         """Every entry's row since the last block."""
         self.last_row = b""
         self.entries: list[Entry] = []
-        self.blocks: list[Block] = []
+        self.blocks: list[HistoryBlock] = []
         self.events: list[Event] = []
         self.restore_points: list[RestorePoint] = []
         self.unpublished = False

@@ -35,7 +35,7 @@ class Trouble(NamedTuple):
     """On the plant's clock."""
 
 
-class Standing(NamedTuple):
+class TroubleStanding(NamedTuple):
     status: Status
     troubles: list[Trouble]
     """The gravest first. Several signals may each have one of a kind."""

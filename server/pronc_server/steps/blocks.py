@@ -12,16 +12,18 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_server.steps.columns import described, rearrange, split
 from pronc_server.steps.rows import DIGEST, STEP, TIME, Layout
-from pronc_server.store.records import Block, Span
+from pronc_server.store.records import HistoryBlock, Span
 
 
-def build(layout: Layout, rows: Sequence[bytes], first_entry: int, stored_at: float) -> Block:
+def build(
+    layout: Layout, rows: Sequence[bytes], first_entry: int, stored_at: float
+) -> HistoryBlock:
     table = layout.table(rows)
     table[:, DIGEST] = 0  # only the latest step can be retried
     steps, times = table[:, STEP], table[:, TIME]
     span = Span(first_entry, int(steps[0]), int(steps[-1]), float(times.min()), float(times.max()))
     summary = layout.header + summarise(table).tobytes()
-    return Block(span, stored_at, summary, layout.header + _compress(table))
+    return HistoryBlock(span, stored_at, summary, layout.header + _compress(table))
 
 
 def summarise(table: Array) -> Array:

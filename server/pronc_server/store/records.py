@@ -41,7 +41,7 @@ class Span(NamedTuple):
     latest: float
 
 
-class Block(NamedTuple):
+class HistoryBlock(NamedTuple):
     """A run of entries, compressed into history."""
 
     span: Span
@@ -78,7 +78,7 @@ class Checkpoint(NamedTuple):
     facts: bytes
     """The little that a session can be rebuilt from. The snapshot has it too."""
     snapshot: bytes
-    blocks: list[Block]
+    blocks: list[HistoryBlock]
     restore_points: list[RestorePoint]
 
 

@@ -17,7 +17,7 @@ INBOX_ROWS = 2048
 WAL_PAGES = 4096
 """At this size a commit moves the write-ahead log into the file, which holds the steps up briefly.
 
-Only a commit does so, in its `Turn`: in SQLite before 3.51.3 a checkpoint that overlaps another
+Only a commit does so, holding the lock: in SQLite before 3.51.3 a checkpoint that overlaps another
 connection's commit can corrupt the file (https://sqlite.org/wal.html, "The WAL-Reset Bug").
 """
 OLDEST_SQLITE = (3, 28)
@@ -119,7 +119,7 @@ class SQLite(Database):
         self._connection.close()
 
 
-class Turn:
+class WriteLock:
     """Lets forked processes write one at a time. The kernel frees the turn of one that dies.
 
     SQLite's own lock would not do: it leaves checkpoints out, and its waiters sleep and try again.

@@ -13,7 +13,14 @@ from typing import Concatenate, ParamSpec, TypeVar
 from pronc_server.store import schema, writes
 from pronc_server.store.database import Database
 from pronc_server.store.records import DamageError, StalledError, StoreError
-from pronc_server.store.sqlite import SQLite, Turn, drafting, flush_log, refuse_if_emptied, reserve
+from pronc_server.store.sqlite import (
+    SQLite,
+    WriteLock,
+    drafting,
+    flush_log,
+    refuse_if_emptied,
+    reserve,
+)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -57,7 +64,7 @@ def prepared(location: str, writers: int = 1) -> Iterator[AbstractContextManager
                 with drafting(path) as draft, closing(SQLite(draft)) as new:
                     schema.prepare(new)
             if writers > 1:
-                turn = Turn(stack.enter_context(TemporaryFile(dir=path.parent)))
+                turn = WriteLock(stack.enter_context(TemporaryFile(dir=path.parent)))
         with closing(connector(location)()) as database:
             schema.prepare(database)
         yield turn

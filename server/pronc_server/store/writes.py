@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pronc_server.store import reads
 from pronc_server.store.checksums import seal, seal_text, unseal_text
 from pronc_server.store.database import Database, Row
-from pronc_server.store.records import Block, Checkpoint, Claim, Entry, Lease, Write
+from pronc_server.store.records import Checkpoint, Claim, Entry, HistoryBlock, Lease, Write
 from pronc_server.store.schema import SESSION_TABLES
 
 
@@ -144,7 +144,7 @@ def _entry_row(key: int, entry: Entry) -> Row:
     return key, number, step, seal(body, key, "entry", number, step)
 
 
-def _block_row(key: int, block: Block) -> Row:
+def _block_row(key: int, block: HistoryBlock) -> Row:
     place, times = block.span[:3], block.span[3:]
     summary = seal(block.summary, key, "summary", *place)
     return key, *place, block.time, *times, summary, seal(block.body, key, "block", *place)

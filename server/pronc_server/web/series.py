@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pronc_server.sessions.status import Status
-from pronc_server.sessions.trouble import KINDS, Standing
+from pronc_server.sessions.trouble import KINDS, TroubleStanding
 
 FAMILIES = {
     "pronc_store_up": "Whether the store answered this scrape.",
@@ -34,7 +34,7 @@ Labels = dict[str, str]
 Line = tuple[str, Labels, float]
 
 
-def fleet_lines(standings: list[Standing], cap: int) -> Iterator[Line]:
+def fleet_lines(standings: list[TroubleStanding], cap: int) -> Iterator[Line]:
     yield "pronc_sessions", {}, len(standings)
     yield "pronc_sessions_omitted", {}, max(len(standings) - cap, 0)
     counts = Counter(kind for standing in standings for kind in _kinds(standing))
@@ -42,7 +42,7 @@ def fleet_lines(standings: list[Standing], cap: int) -> Iterator[Line]:
         yield "pronc_sessions_in_trouble", {"kind": kind}, counts[kind]
 
 
-def session_lines(standing: Standing) -> Iterator[Line]:
+def session_lines(standing: TroubleStanding) -> Iterator[Line]:
     status, session = standing.status, {"session": standing.status.name}
     for kind in _kinds(standing):
         yield "pronc_session_trouble", session | {"kind": kind}, 1
@@ -69,7 +69,7 @@ def recent_cost(status: Status) -> float | None:
     return None if dead else status.recent_cost
 
 
-def _kinds(standing: Standing) -> list[str]:
+def _kinds(standing: TroubleStanding) -> list[str]:
     """Several signals may have the same trouble, and Prometheus refuses a series given twice."""
     return list(dict.fromkeys(trouble.kind for trouble in standing.troubles))
 

@@ -3,13 +3,13 @@
 from pronc_control.clock import DAY
 from pronc_control.trial import Interval
 from pronc_server.sessions.status import Status
-from pronc_server.sessions.trouble import Standing
+from pronc_server.sessions.trouble import TroubleStanding
 from pronc_server.trials import wire, words
 from pronc_server.web.series import recent_cost
 from pronc_server.web.traces import Json
 
 
-def describe(standing: Standing) -> Json:
+def describe(standing: TroubleStanding) -> Json:
     status = standing.status
     return status._asdict() | {
         "troubles": [trouble._asdict() for trouble in standing.troubles],

@@ -5,13 +5,13 @@ from operator import itemgetter
 
 from pronc_server.loop.turns import gently
 from pronc_server.sessions.status import Status
-from pronc_server.sessions.trouble import Standing
+from pronc_server.sessions.trouble import TroubleStanding
 
 
-async def survey(statuses: list[Status]) -> list[Standing]:
+async def survey(statuses: list[Status]) -> list[TroubleStanding]:
     """Return each session's standing, trouble first."""
     now, ranked = time.time(), []
     async for status in gently(statuses):
-        standing = Standing.of(status, now)
+        standing = TroubleStanding.of(status, now)
         ranked.append((standing.rank(), standing))
     return [standing for _, standing in sorted(ranked, key=itemgetter(0))]

@@ -12,7 +12,7 @@ from pronc_server.fleet.fleet import Fleet
 from pronc_server.loop import aside
 from pronc_server.loop.turns import gently
 from pronc_server.sessions.session import Session
-from pronc_server.sessions.trouble import Standing
+from pronc_server.sessions.trouble import TroubleStanding
 from pronc_server.steps.rows import Layout
 from pronc_server.store import reads
 from pronc_server.store.database import Database
@@ -90,7 +90,7 @@ async def _session(fleet: Fleet, name: str, query: Mapping[str, str]) -> dict[st
     # A change of mode belongs to the step to come, which may be one past the last.
     events = await store.read(_read_events, key, first, last + 1)
     return {
-        "status": describe(Standing.of(status, time.time())),
+        "status": describe(TroubleStanding.of(status, time.time())),
         "config": config.model_dump(mode="json", include={"inputs", "outputs", "context"}),
         "baseline": config.baseline.kind,
         "action": session.last and session.last.u,

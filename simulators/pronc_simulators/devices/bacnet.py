@@ -19,7 +19,7 @@ from bacpypes3.object import LargeAnalogValueObject
 from bacpypes3.pdu import IPv4Address
 
 from pronc_simulators.devices.plc import PLC
-from pronc_simulators.devices.points import FIRST_NUMBER, WRITABLE, Point
+from pronc_simulators.devices.points import FIRST_NUMBER, WRITABLE, PLCPoint
 from pronc_simulators.devices.serving import HOST, Directory, PortInUseError
 
 UNITS = {"degC": "degrees-celsius", "%": "percent", "kW": "kilowatts", "s": "seconds"}
@@ -74,7 +74,7 @@ async def serve_bacnet(plc: PLC, port: int) -> AsyncIterator[Directory]:
         application.close()
 
 
-def _object(point: Point) -> Any:
+def _object(point: PLCPoint) -> Any:
     labels = {"objectName": point.name, "description": point.meaning, "outOfService": False}
     labels |= {"eventState": "normal", "presentValue": 0}
     if point.role == "manual":

@@ -8,7 +8,7 @@ from pymodbus.simulator import DataType, SimData, SimDevice
 
 from pronc.bridge.registers import Register
 from pronc_simulators.devices.plc import PLC
-from pronc_simulators.devices.points import FIRST_NUMBER, Point
+from pronc_simulators.devices.points import FIRST_NUMBER, PLCPoint
 from pronc_simulators.devices.serving import HOST, Directory, PortInUseError
 
 READ_INPUT_REGISTERS, WRITE_COILS, WRITE_REGISTERS = 4, (5, 15), (6, 16)
@@ -16,7 +16,7 @@ SIZE = 512
 """Registers in each table."""
 
 
-def _register(point: Point) -> Register:
+def _register(point: PLCPoint) -> Register:
     match point.role:
         case "manual":
             return Register(table="coil", address=0)

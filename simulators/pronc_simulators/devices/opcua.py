@@ -12,7 +12,7 @@ from asyncua.common.callback import CallbackType
 from asyncua.server.server import Server
 
 from pronc_simulators.devices.plc import PLC
-from pronc_simulators.devices.points import WRITABLE, Point
+from pronc_simulators.devices.points import WRITABLE, PLCPoint
 from pronc_simulators.devices.serving import HOST, Directory, PortInUseError
 
 TYPES = {"heartbeat": (int, "UInt16"), "claim": (bool, "Boolean"), "manual": (bool, "Boolean")}
@@ -28,13 +28,13 @@ async def serve_opcua(plc: PLC, port: int) -> AsyncIterator[Directory]:
     server.allow_remote_admin(False)
     space = await server.register_namespace("urn:pronc:simulator")
     folder = await server.nodes.objects.add_object(space, plc.name)
-    points: dict[ua.NodeId, Point] = {}
+    points: dict[ua.NodeId, PLCPoint] = {}
 
-    def variant(point: Point) -> ua.Variant:
+    def variant(point: PLCPoint) -> ua.Variant:
         convert, kind = TYPES.get(point.role, (float, "Double"))
         return ua.Variant(convert(plc.values[point.name]), ua.VariantType[kind])
 
-    def read(point: Point, *_: Any) -> ua.DataValue:
+    def read(point: PLCPoint, *_: Any) -> ua.DataValue:
         return ua.DataValue(variant(point), SourceTimestamp=ua.DateTime.now(UTC))
 
     def on_write(event: Any, _: Any) -> None:

@@ -29,7 +29,7 @@ FIRST_NUMBER: dict[Role, int] = {
 """Where each role's readings begin, in protocols that go by number."""
 
 
-class Point(NamedTuple):
+class PLCPoint(NamedTuple):
     name: str
     role: Role
     meaning: str
@@ -38,7 +38,7 @@ class Point(NamedTuple):
     unit: str = ""
 
 
-def points_of(config: Config) -> list[Point]:
+def points_of(config: Config) -> list[PLCPoint]:
     groups: tuple[tuple[Sequence[Signal], Role, str, str], ...] = (
         (config.outputs, "output", "{}", "{}"),
         (config.context, "context", "{}", "{}"),
@@ -48,13 +48,13 @@ def points_of(config: Config) -> list[Point]:
     )
     return [
         *(
-            Point(name.format(signal.name), role, meaning.format(signal.name), at, signal.unit)
+            PLCPoint(name.format(signal.name), role, meaning.format(signal.name), at, signal.unit)
             for signals, role, name, meaning in groups
             for at, signal in enumerate(signals)
         ),
-        Point("cost", "cost", "cost of the last step"),
-        Point("clock", "clock", "the plant's clock, in Unix seconds", unit="s"),
-        Point("manual", "manual", "manual switch"),
-        Point("claim", "claim", "claim"),
-        Point("heartbeat", "heartbeat", "heartbeat"),  # last, as its step uses the others
+        PLCPoint("cost", "cost", "cost of the last step"),
+        PLCPoint("clock", "clock", "the plant's clock, in Unix seconds", unit="s"),
+        PLCPoint("manual", "manual", "manual switch"),
+        PLCPoint("claim", "claim", "claim"),
+        PLCPoint("heartbeat", "heartbeat", "heartbeat"),  # last, as its step uses the others
     ]

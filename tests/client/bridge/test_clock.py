@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from pronc.bridge.clock import PlantClock, WallClock
-from pronc.bridge.drivers.contract import Sample
+from pronc.bridge.drivers.contract import PointValue
 
 NOON = 1_800_000_000.0
 
@@ -57,7 +57,7 @@ def plant_clock(computer, readings):
 
     async def read(points, patience):
         computer.reading = next(readings, None) or getattr(computer, "reading", 0)
-        return {"clock": Sample(computer.reading)}
+        return {"clock": PointValue(computer.reading)}
 
     return PlantClock(300.0, computer, SimpleNamespace(read=read), "clock")
 

@@ -3,7 +3,7 @@ import pytest
 from pronc_control.trial import Interval, Result, Schedule
 from pronc_control.trial import Standing as TrialStanding
 from pronc_server.sessions.status import Status
-from pronc_server.sessions.trouble import Standing
+from pronc_server.sessions.trouble import TroubleStanding
 from pronc_server.web.standings import describe
 
 
@@ -20,5 +20,5 @@ def test_only_an_interval_that_excludes_zero_is_given_as_an_amount(per_step, out
     share = per_step and Interval(*(end / 10 for end in per_step))
     trial = TrialStanding((Schedule(8, 2, start=0),), 99, "learner", Result(12, share, per_step))
     status = Status("house", period=3600, cost_unit="EUR", trial=trial)
-    shown = describe(Standing(status, []))["trial"]
+    shown = describe(TroubleStanding(status, []))["trial"]
     assert (shown["outcome"], shown["amount"]) == (outcome, amount)

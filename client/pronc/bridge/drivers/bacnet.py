@@ -21,7 +21,7 @@ from pronc.bridge.drivers.contract import (
     Duty,
     Found,
     NoAnswerError,
-    Sample,
+    PointValue,
     UnknownServiceError,
 )
 from pronc.bridge.network import BacnetDevice
@@ -60,7 +60,7 @@ class BacnetDriver(BaseDriver[BacnetObject]):
         self._vacant: set[BacnetObject] = set()
         """Those that are known to have nothing at our priority."""
 
-    async def read(self, points: Sequence[BacnetObject]) -> list[Sample]:
+    async def read(self, points: Sequence[BacnetObject]) -> list[PointValue]:
         samples = []
         for start in range(0, len(points), BATCH):
             samples += await self._batches.read(tuple(points[start : start + BATCH]))
@@ -93,19 +93,19 @@ class BacnetDriver(BaseDriver[BacnetObject]):
             self._app.close()
         self._app = None
 
-    async def _fetch(self, batch: tuple[BacnetObject, ...]) -> list[Sample]:
+    async def _fetch(self, batch: tuple[BacnetObject, ...]) -> list[PointValue]:
         reading = ("present-value", "status-flags")
         wanted = {
             p: (*reading, "priority-array") if p in self._commands else reading for p in batch
         }
         return list(map(self._sample, batch, await self._properties(wanted)))
 
-    def _sample(self, point: BacnetObject, properties: Properties) -> Sample:
+    def _sample(self, point: BacnetObject, properties: Properties) -> PointValue:
         raw, flags = properties["present-value"], properties["status-flags"]
         if isinstance(raw, DeviceError):
-            return Sample(fault=str(raw))
+            return PointValue(fault=str(raw))
         if not isinstance(raw, int | float):
-            return Sample(fault=f"{point} has no value")
+            return PointValue(fault=f"{point} has no value")
         flags = [0] * 4 if isinstance(flags, DeviceError) else [*flags, 0, 0, 0, 0]
         fault = override = ""
         if flags[FAULT]:
@@ -115,7 +115,7 @@ class BacnetDriver(BaseDriver[BacnetObject]):
         if flags[OVERRIDDEN]:
             override = f"{point} is overridden at the device"
         override = self._outranked(point, properties.get("priority-array")) or override
-        return Sample(point.from_raw(raw), f"{float(raw):.10g}", fault, override)
+        return PointValue(point.from_raw(raw), f"{float(raw):.10g}", fault, override)
 
     def _outranked(self, point: BacnetObject, slots: Any) -> str:
         """Note what a priority array says of our own command, and return what outranks that."""

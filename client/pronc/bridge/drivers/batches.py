@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Generic
 
-from pronc.bridge.drivers.contract import DeviceError, NoAnswerError, P, Sample
+from pronc.bridge.drivers.contract import DeviceError, NoAnswerError, P, PointValue
 
 
 class HungUpError(NoAnswerError):
@@ -19,17 +19,17 @@ class Batches(Generic[P]):
 
     def __init__(
         self,
-        fetch: Callable[[tuple[P, ...]], Awaitable[list[Sample]]],
+        fetch: Callable[[tuple[P, ...]], Awaitable[list[PointValue]]],
         cut: Callable[[tuple[P, ...]], int] = lambda batch: len(batch) // 2,
     ) -> None:
         self._fetch, self._cut = fetch, cut
         self._proven: set[tuple[P, ...]] = set()
         self._too_much: set[tuple[P, ...]] = set()
 
-    async def read(self, batch: tuple[P, ...]) -> list[Sample]:
+    async def read(self, batch: tuple[P, ...]) -> list[PointValue]:
         return (await self._read(batch))[0]
 
-    async def _read(self, batch: tuple[P, ...]) -> tuple[list[Sample], bool]:
+    async def _read(self, batch: tuple[P, ...]) -> tuple[list[PointValue], bool]:
         """Return the samples, and whether a single point was refused."""
         if batch not in self._too_much:
             try:
@@ -39,7 +39,7 @@ class Batches(Generic[P]):
                     raise
             except DeviceError as error:
                 if len(batch) == 1:
-                    return [Sample(fault=str(error))], True
+                    return [PointValue(fault=str(error))], True
             else:
                 self._proven.add(batch)
                 return samples, False

@@ -23,7 +23,7 @@ class NoAnswerError(DeviceError):
     """The device cannot be reached. The next request connects again."""
 
 
-class Sample(NamedTuple):
+class PointValue(NamedTuple):
     """What reading a point gave."""
 
     value: float = math.nan
@@ -43,7 +43,7 @@ class Found(NamedTuple):
 
     name: str
     point: Point
-    sample: Sample
+    sample: PointValue
     unit: str = ""
 
 
@@ -63,7 +63,7 @@ class BaseDriver(ABC, Generic[P]):
     """
 
     @abstractmethod
-    async def read(self, points: Sequence[P]) -> list[Sample]:
+    async def read(self, points: Sequence[P]) -> list[PointValue]:
         """Return a sample for each point, in few requests. One's fault is no other's."""
 
     @abstractmethod

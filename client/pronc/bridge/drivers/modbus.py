@@ -16,7 +16,7 @@ from pronc.bridge.drivers.contract import (
     DeviceError,
     Found,
     NoAnswerError,
-    Sample,
+    PointValue,
     UnknownServiceError,
 )
 from pronc.bridge.network import ModbusDevice
@@ -47,8 +47,8 @@ class ModbusDriver(BaseDriver[Register]):
         """Whether a register is known to take function 15 or 16, or to take 5 or 6."""
         self._written: dict[Register, list[int]] = {}
 
-    async def read(self, points: Sequence[Register]) -> list[Sample]:
-        samples: dict[Register, Sample] = {}
+    async def read(self, points: Sequence[Register]) -> list[PointValue]:
+        samples: dict[Register, PointValue] = {}
         for block in _blocks(points, self._device.batch):
             samples |= zip(block, await self._batches.read(block), strict=True)
         return [samples[point] for point in points]
@@ -77,11 +77,11 @@ class ModbusDriver(BaseDriver[Register]):
     async def close(self) -> None:
         self._client.close()  # type: ignore[no-untyped-call]
 
-    async def _fetch(self, block: tuple[Register, ...]) -> list[Sample]:
+    async def _fetch(self, block: tuple[Register, ...]) -> list[PointValue]:
         words, start = await self._words(block), block[0].address
         parts = [words[point.address - start : point.end - start] for point in block]
         return [
-            Sample(point.decode(part), " ".join(f"{word:04X}" for word in part))
+            PointValue(point.decode(part), " ".join(f"{word:04X}" for word in part))
             for point, part in zip(block, parts, strict=True)
         ]
 

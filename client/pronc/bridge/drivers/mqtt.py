@@ -24,7 +24,7 @@ from pronc.bridge.drivers.contract import (
     Duty,
     Found,
     NoAnswerError,
-    Sample,
+    PointValue,
 )
 from pronc.bridge.network import MqttDevice
 from pronc.bridge.points import Topic
@@ -61,7 +61,7 @@ class MqttDriver(BaseDriver[Topic]):
         self._earlier: dict[str, Received] = {}
         """What came before the last loss. It may since have changed unseen."""
 
-    async def read(self, points: Sequence[Topic]) -> list[Sample]:
+    async def read(self, points: Sequence[Topic]) -> list[PointValue]:
         if await self._subscribe({t for p in points for t in (p.topic, p.availability) if t}):
             await self._wait_for_news({point.topic for point in points if not point.on_change})
         return [self._sample(point) for point in points]
@@ -91,7 +91,7 @@ class MqttDriver(BaseDriver[Topic]):
             for field in payloads.fields(received.payload):
                 with suppress(ValueError):  # it is not a number, or not a name to put in a file
                     point = Topic(topic=topic, field=field, on_change=received.retained)
-                    sample = Sample(payloads.decode(point, received.payload))
+                    sample = PointValue(payloads.decode(point, received.payload))
                     name = f"{stem.rpartition('/')[2]} {field}".strip()
                     found.append(Found(name, point, sample, unit))
         return found
@@ -103,16 +103,18 @@ class MqttDriver(BaseDriver[Topic]):
             with suppress(aiomqtt.MqttError):
                 await client.__aexit__(None, None, None)
 
-    def _sample(self, point: Topic) -> Sample:
+    def _sample(self, point: Topic) -> PointValue:
         received = self._latest.get(point.topic)
         if received is None:
             refusal = self._subscribed[point.topic]
-            return Sample(fault=refusal or f"nothing has come on {point.topic}")
+            return PointValue(fault=refusal or f"nothing has come on {point.topic}")
         try:
             value = payloads.decode(point, received.payload)
         except ValueError as error:
-            return Sample(raw=received.payload, fault=self._doubt(point, received) or str(error))
-        return Sample(value, received.payload, self._doubt(point, received))
+            return PointValue(
+                raw=received.payload, fault=self._doubt(point, received) or str(error)
+            )
+        return PointValue(value, received.payload, self._doubt(point, received))
 
     def _doubt(self, point: Topic, received: Received) -> str:
         if point.availability:

@@ -12,7 +12,7 @@ from asyncua.ua.status_codes import StatusCodes
 from asyncua.ua.uaerrors._base import UaError, UaStatusCodeError
 
 from pronc.bridge.drivers.batches import Batches
-from pronc.bridge.drivers.contract import BaseDriver, DeviceError, Found, NoAnswerError, Sample
+from pronc.bridge.drivers.contract import BaseDriver, DeviceError, Found, NoAnswerError, PointValue
 from pronc.bridge.drivers.opcua_security import Security
 from pronc.bridge.network import OpcuaDevice
 from pronc.bridge.points import Node
@@ -47,7 +47,7 @@ class OpcuaDriver(BaseDriver[Node]):
         self._client: Client | None = None
         self._types: dict[Node, ua.VariantType] = {}
 
-    async def read(self, points: Sequence[Node]) -> list[Sample]:
+    async def read(self, points: Sequence[Node]) -> list[PointValue]:
         samples = []
         for start in range(0, len(points), BATCH):
             batch, was_open = tuple(points[start : start + BATCH]), self._client is not None
@@ -101,7 +101,7 @@ class OpcuaDriver(BaseDriver[Node]):
         if client:
             await client.disconnect()
 
-    async def _fetch(self, batch: tuple[Node, ...]) -> list[Sample]:
+    async def _fetch(self, batch: tuple[Node, ...]) -> list[PointValue]:
         async with self._connection() as client:
             values = await client.read_attributes([client.get_node(_node_id(p)) for p in batch])
         if len(values) != len(batch):
@@ -144,13 +144,13 @@ def _node_id(point: Node) -> ua.NodeId:
     return ua.NodeId.from_string(point.node)
 
 
-def _sample(point: Node, data: ua.DataValue) -> Sample:
+def _sample(point: Node, data: ua.DataValue) -> PointValue:
     status, raw = data.StatusCode or ua.StatusCode(), data.Value.Value if data.Value else None
     fault = "" if status.is_good() else f"{point} has the status {status.name}"
     if not isinstance(raw, int | float):
-        return Sample(fault=fault or f"{point} reads {raw!r:.40}, which is not a number")
+        return PointValue(fault=fault or f"{point} reads {raw!r:.40}, which is not a number")
     override = f"{point} is overridden locally" if status.name == "GoodLocalOverride" else ""
-    return Sample(point.from_raw(raw), f"{raw:.10g}", fault, override)
+    return PointValue(point.from_raw(raw), f"{raw:.10g}", fault, override)
 
 
 def _variant(
