@@ -54,6 +54,8 @@ class Arbiter:
             return self._shadow(self.failsafe)
         if alarm := self.health.alarms.tripped:
             able = baseline.has_feedback and len(baseline.lost) < len(guard.applied)
+            if able and self.transfer.source == "learner":
+                self.transfer.hurry()
             return self._run_baseline(alarm) if able else None
         if turn == "baseline" and not baseline.lost:
             return self._hand_back("it is the baseline's turn in a trial")
@@ -68,7 +70,7 @@ class Arbiter:
         if objection := supervisor.objection:
             if supervisor.urgent:
                 self.transfer.hurry()
-            return self._run_baseline(objection), False
+            return self._hand_back(objection), False
         proposal = self.failsafe.propose(self._probing(self.failsafe.learner))
         if proposal is None:
             return self._run_baseline("the learner is recovering from a numerical failure"), False
@@ -95,13 +97,11 @@ class Arbiter:
         return self._hand_back(reason)._replace(proposal=shown)
 
     def _hand_back(self, reason: str) -> Decision:
-        """Give the baseline the plant for a long while.
+        """Give the baseline the plant for a while, at once if an output is leaving its range.
 
-        With no feedback it never undoes what the fading action adds, and a battery or a tank would
-        stay out of range throughout. So the fade ends before that.
+        With no feedback it would never undo what the fading action adds, as in a battery or a tank.
         """
-        ranges = self.targets.keep_low, self.targets.keep_high
-        if not self.baseline.has_feedback and self.health.leaving(*ranges):
+        if self.health.leaving(self.targets.keep_low, self.targets.keep_high):
             self.transfer.hurry()
         return self._run_baseline(reason)
 

@@ -12,12 +12,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from pronc_control.arrays import Array
+from pronc_control.clock import steps_in_day
 from pronc_control.config import Config, PISettings, StateFeedbackSettings, ThermostatSettings
 from pronc_control.state import Stateful, stored
 from pronc_control.thermostat import Thermostat
 
 FASTEST_RESET = 100.0
 """No new config asks for more. A stored one may, and must not overflow."""
+LED_STEPS = 32
+"""A learner's action draws an integral after it over no fewer steps. The trust region is centred on
+the baseline's action, so a quicker loop would carry it off. A plan for a day is meant to."""
 
 
 class Baseline(Stateful):
@@ -46,6 +50,9 @@ class Baseline(Stateful):
             for switch in settings.loops:
                 i, j = inputs.index(switch.input), outputs.index(switch.output)
                 self._thermostats.append((i, j, Thermostat(switch, config.inputs[i])))
+        quickest = 1.0 if steps_in_day(config.period) else 1 / LED_STEPS
+        self.led_rate = [min(rate, quickest) for rate in self.reset_rate]
+        """The share of a learner's departure that each integral takes in, in a step."""
         self._terms = [
             (i, j, gain)
             for i, row in enumerate(self.gain.tolist())

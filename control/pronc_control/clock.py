@@ -7,11 +7,18 @@ from pronc_control.guard import NEVER
 from pronc_control.state import Stateful, stored
 
 DAY = 86_400.0
+DAILY_PERIODS = (60.0, 3600.0)
+"""With a period in this range, in seconds, a plant is taken to follow the time of day."""
 GAP_PERIODS = 1.5
 """Readings further apart than this have steps missing between them."""
 MEMORY = 0.95
 IRREGULAR, REGULAR = 0.25, 0.05
 """The shares of recent steps that came after a gap, at which the condition starts and ends."""
+
+
+def steps_in_day(period: float | None) -> int:
+    """Return zero if the time of day is of no account."""
+    return round(DAY / period) if period and DAILY_PERIODS[0] <= period <= DAILY_PERIODS[1] else 0
 
 
 class Clock(Stateful):

@@ -67,7 +67,7 @@ class Standby(Stateful):
         self, commanded: list[float], applied: list[float], *, drove: bool, led: bool
     ) -> None:
         """Take a step that the baseline `drove`, that the learner `led`, or neither."""
-        law = self.law
+        law, own = self.law, self.law.action()
         for i in law.integrating:
             if not (drove or led):
                 self._track(i, applied[i])
@@ -79,7 +79,8 @@ class Standby(Stateful):
             elif drove:
                 law.integrate(i, commanded[i])
             else:
-                self._track(i, commanded[i])
+                refused = 1 - law.led_rate[i] / min(law.reset_rate[i], 1.0)
+                self._track(i, commanded[i] - refused * (commanded[i] - own[i]))
         law.close_step(applied)
         self.applied = applied
 

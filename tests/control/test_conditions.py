@@ -72,7 +72,8 @@ def test_trouble_that_comes_and_goes_is_folded(bad):
         changes += controller.conditions is not before
     assert 0 < changes < 20
     assert (("alarm" if bad == 30.01 else "flapping"), "east") in named(controller)
-    steps(controller, 120, (good, 21, 21))
+    for step in range(120):
+        steps(controller, 1, (good - 0.001 * (step % 2), 21, 21))
     assert named(controller) == []
 
 

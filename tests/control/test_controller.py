@@ -191,8 +191,7 @@ def test_probing_stops_near_a_limit_and_the_baseline_takes_over_beyond_it():
     beyond = feed(controller, 91, 92, 92)
     assert sources(beyond) == ["baseline"] * 3
     assert "temperature is above its high alarm limit" in beyond[0].reason
-    assert beyond[0].u == [70]
-    assert beyond[2].u[0] < 40
+    assert beyond[0].u == [0]
     assert sources(feed(controller, *[85] * 5)) == ["baseline"] * 4 + ["learner"]
     assert controller.mode == "learning"
 

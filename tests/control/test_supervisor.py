@@ -100,12 +100,19 @@ def test_with_no_feedback_a_slow_input_is_taken_back_gently():
     assert np.diff(power).min() > -2
 
 
-def test_with_no_feedback_a_long_rest_ends_when_the_plant_drifts_away():
+def test_with_no_feedback_a_rest_ends_when_the_plant_drifts_away():
     controller = supervised(too_hot, baseline={"kind": "constant"})
-    while controller.supervisor.turn.left < 100:
+    while not controller.supervisor.objection:
         controller.step(Reading([45], 3.0 if controller.supervisor.trust else 1.0))
     sources = [controller.step(Reading([45], 1.5**step)).source for step in range(12)]
     assert (sources[0], sources[-1]) == ("baseline", "learner")
+
+
+def test_a_steady_departure_does_not_carry_a_quick_loop_away_with_it():
+    quick = {"kind": "pi", "loops": [LOOP | {"kp": 0.01, "ti_steps": 1}]}
+    controller = supervised(too_hot, baseline=quick)
+    power = powers([controller.step(Reading([45], 1.0)) for _ in range(OPENING + 8)])
+    assert 100 * FIRST <= power[-1] - power[0] < 150 * FIRST
 
 
 def test_what_a_learner_stored_is_not_credited_to_the_baseline():

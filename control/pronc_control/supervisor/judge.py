@@ -113,8 +113,7 @@ class Judge(Stateful):
     def acquit(self) -> None:
         """Clear the learner, as the baseline has proved to be cheap only for a short while."""
         self.account.reopen(-CREDIT)
-        self._turn.strike(-self._turn.strikes)
-        self._turn.pardon()
+        self._turn.acquit()
         self.hearing = HEARING
 
     def _is_explained(self) -> bool:

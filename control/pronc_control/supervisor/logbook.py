@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from pronc_control.arrays import Array
 from pronc_control.baseline import Baseline
-from pronc_control.clock import DAY
+from pronc_control.clock import DAY, steps_in_day
 from pronc_control.config import Config
 from pronc_control.learner import Sample
 from pronc_control.state import Stateful, stored
@@ -17,8 +17,6 @@ Side = Literal["learner", "baseline"]
 
 BLOCK = 8
 """The steps in a block. One side drove them all."""
-DAILY_PERIODS = (60.0, 3600.0)
-"""With a period in this range, in seconds, the time of day is one of the circumstances."""
 MEMORY = 500
 """The steps over which an output's usual move is taken."""
 SETTLING = 0.97
@@ -74,12 +72,11 @@ class Logbook(Stateful):
 
     def __init__(self, config: Config) -> None:
         outputs, inputs, context = len(config.outputs), len(config.inputs), len(config.context)
-        period = config.period or 0.0
-        self.day = round(DAY / period) if DAILY_PERIODS[0] <= period <= DAILY_PERIODS[1] else 0
+        self.day = steps_in_day(config.period)
         """The steps in a day, or zero if the time of day is of no account."""
         self._span = np.array([signal.span for signal in config.inputs])
         self._alarms = np.array([signal.limits for signal in config.outputs]).T
-        self._gain = Baseline(config).gain.T / self._span
+        self._gain = Baseline(config).gain.T
         self._pairs = np.triu_indices(context + (self.day > 0))
         self._edges = np.cumsum([*[outputs] * 5, inputs, inputs, context])
         self.size = 1 + context + len(self._pairs[0]) + 2 + (5 if self.day else 0)
@@ -159,4 +156,5 @@ class Logbook(Stateful):
     def correction(self, y: Array, setpoint: Array) -> Array:
         """Return the loops' proportional actions, as shares of each input's range."""
         errors = np.where(np.isnan(setpoint), 0.0, setpoint) - y
-        return np.asarray((np.where(np.isnan(errors), 0.0, errors) @ self._gain).clip(-1, 1))
+        pushes = np.where(np.isnan(errors), 0.0, errors) @ self._gain
+        return np.asarray(pushes.clip(-self._span, self._span) / self._span)

@@ -29,6 +29,8 @@ class Region(Stateful):
 
     def __init__(self, inputs: Sequence[Input], *, aided: bool) -> None:
         self._aided = aided
+        # With no feedback to fall back on, a learner that cannot move protects nothing.
+        self._least = LEAST if aided else FIRST
         self._spans = [signal.span for signal in inputs]
         self._coarsest = max(_least_move(signal) for signal in inputs)
         slowest = min((s.max_rate or math.inf) / s.span for s in inputs)
@@ -53,8 +55,9 @@ class Region(Stateful):
 
     def confine(self, proposal: list[float], baseline: list[float], radius: float) -> list[float]:
         if self.barred:
-            sides = zip(proposal, baseline, self.barred, strict=True)
-            proposal = [b if (u - b) * sign > 0 else u for u, b, sign in sides]
+            reaches = [self.retreat * span for span in self._spans]
+            sides = zip(proposal, baseline, self.barred, reaches, strict=True)
+            proposal = [b + sign * r if (u - b) * sign > r else u for u, b, sign, r in sides]
         if radius >= 1:
             return proposal
         pairs = zip(proposal, baseline, self._spans, strict=True)
@@ -77,15 +80,14 @@ class Region(Stateful):
         self.slack = enough < wider or (self.slack and not self.tested)
 
     def trim(self) -> None:
-        self.radius, self.slack = max(self.radius / TESTED, LEAST), False
+        self.radius, self.slack = max(self.radius / TESTED, self._least), False
 
     def take_in(self, reason: str) -> None:
-        self.radius = max(min(self.radius, self.departure), LEAST)
+        self.radius = max(min(self.radius, self.departure), self._least)
         self.reason, self.slack = reason, False
 
     def narrow(self, reason: str, *, blame: bool = False) -> None:
-        # With no feedback to fall back on, a learner that cannot move protects nothing.
-        least = max(FIRST / 2 / (1 + self.caution), LEAST) if self._aided else FIRST
+        least = max(FIRST / 2 / (1 + self.caution), self._least)
         used = min(self.radius, 2 * self.departure)
         self.radius = max(used / SETBACK, min(least, self.radius))
         self.reason, self.slack = reason, False

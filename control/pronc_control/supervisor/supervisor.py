@@ -21,7 +21,7 @@ from pronc_control.supervisor.turn import Turn
 UPHEAVAL = 3.0
 """While a setpoint has lately moved by so many usual moves, a high cost is to be expected."""
 ADRIFT = 10.0
-"""With no feedback, a long rest ends when a step costs so many times what the learner's did."""
+"""With no feedback, a rest ends when a step costs so many times what the learner's did."""
 
 
 class Supervisor(Stateful):
@@ -31,13 +31,15 @@ class Supervisor(Stateful):
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._aided = aided = Baseline(config).has_feedback
+        baseline = Baseline(config)
+        self._aided = aided = baseline.has_feedback
         self.logbook = Logbook(config)
         self.region = Region(config.inputs, aided=aided)
         self.turn = Turn(self.logbook.day, len(config.inputs))
         self.judge = Judge(self.logbook, self.region, self.turn, aided=aided)
         self.lookout = Lookout(config, aided=aided)
-        self.outburst, self.swings = Outburst(), Swings(config.inputs, daily=self.logbook.day > 0)
+        self.outburst = Outburst(opaque=aided and not baseline.gain.any())
+        self.swings = Swings(config.inputs, daily=self.logbook.day > 0)
         self.calm = 0
         """The steps since danger or an outburst last narrowed the region."""
         self.refuted = False
@@ -133,7 +135,8 @@ class Supervisor(Stateful):
         elif danger and (self.calm >= BLOCK or self._relapsed()):
             self.calm = 0
             region.note(self._departure())
-            region.narrow(danger, blame=self.judge.tug.opposed and region.tested)
+            unproven = not (account.in_credit or logbook.day)
+            region.narrow(danger, blame=region.tested and (unproven or self.judge.tug.opposed))
         if not danger:
             region.barred = []
         elif self.urgent and not self._aided and self._departure():
@@ -171,8 +174,8 @@ class Supervisor(Stateful):
         turn, y = self.turn, sample.y
         if turn.purpose == "measuring":
             return bool(turn.washout and np.any((y < sample.keep_low) | (y > sample.keep_high)))
-        long_rest = turn.left and turn.strikes >= 1 and not self.logbook.day
-        return bool(long_rest and sample.cost > ADRIFT * self.judge.account.own_cost > 0)
+        resting = turn.left and turn.purpose == "resting" and not self.logbook.day
+        return bool(resting and sample.cost > ADRIFT * self.judge.account.own_cost > 0)
 
     def _departure(self) -> float:
         return float(np.abs(self.logbook.offset()).max())

@@ -24,7 +24,9 @@ Purpose = Literal["opening", "measuring", "resting"]
 
 
 class Turn(Stateful):
-    STATE = stored("left", "washout", "purpose", "reason", "strikes", "lost", "denied", "recovery")
+    STATE = stored(
+        "left", "washout", "purpose", "reason", "strikes", "lost", "needed", "denied", "recovery"
+    )
 
     def __init__(self, day: int, inputs: int) -> None:
         self._day = min(day, MAX_FORECAST)
@@ -37,6 +39,8 @@ class Turn(Stateful):
         self.strikes = 0.0
         self.lost = False
         """Whether a confirmed loss stands against what the learner has learned."""
+        self.needed = False
+        """Whether the plant has been seen to drift away without the learner."""
         self.denied, self.recovery = np.zeros(inputs), 0
         """The correction that the learner was cancelling, and the most steps left to make it."""
 
@@ -82,10 +86,14 @@ class Turn(Stateful):
     def convict(self) -> bool:
         """Take a confirmed loss. Return whether it is the second of a pair, and so conclusive.
 
-        Where there is a time of day it never is: weeks of learning are too dear to stake on that.
+        It never is with a time of day, as weeks of learning are too dear to stake on that, nor if
+        the plant would drift away while the learner began again.
         """
         self.lost = not self.lost
-        return not (self.lost or self._day)
+        return not (self.lost or self._day or self.needed)
+
+    def acquit(self) -> None:
+        self.strikes, self.needed = 0.0, True
 
     def pardon(self) -> None:
         self.lost = False

@@ -80,8 +80,9 @@ class Yardstick(Stateful):
         gram, cross = self.sums[:size, :size], self.sums[:size, size:]
         self.spread = self._inverse(gram)
         self.weights = self.spread @ cross
-        likeness = self._inverse(self.others[:, :-1]) @ self.others[:, -1]
-        self.weights[:, COST] += self.spread @ (RIDGE * self.variance * likeness)
+        if self.others.any():
+            likeness = self._inverse(self.others[:, :-1]) @ self.others[:, -1]
+            self.weights[:, COST] += self.spread @ (RIDGE * self.variance * likeness)
         explained = np.sum(self.weights * (2 * cross - gram @ self.weights), axis=0)
         freedom = max(self.blocks - float(np.vdot(self.spread, gram)), 1.0)
         self.noise = np.sqrt((self.sums.diagonal()[size:] - explained).clip(min=0) / freedom)
