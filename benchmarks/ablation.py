@@ -1,7 +1,7 @@
 """What each of `auto`'s mechanisms is worth: `python -m benchmarks.ablation [MECHANISM ...]`.
 
-Each is taken out by one constant, and tried where it is meant to act, on seed 0. A figure is the
-cost over the site's conventional controller's, or over the plant's tuned loop's.
+Each is taken out by one constant, and tried where it is meant to act, on one seed. A figure is
+the cost over the site's conventional controller's, or over the plant's tuned loop's.
 """
 
 import math
@@ -12,11 +12,9 @@ from functools import cache, partial
 from statistics import geometric_mean
 from unittest.mock import patch
 
-from benchmarks.scorecard import loops, stress
-from benchmarks.scorecard.plant import config_table
+from benchmarks.scorecard import loops
 from benchmarks.scorecard.results import table
-from benchmarks.scorecard.trial import drive, learning, run_learner, run_loop
-from benchmarks.scorecard.trouble import changed
+from benchmarks.scorecard.trial import run_learner, run_loop
 from benchmarks.sites import drive as sites
 from benchmarks.sites.catalogue import SITES
 from benchmarks.sites.comparators import comparators
@@ -28,28 +26,21 @@ def site(name: str, way: Way = "declared") -> float:
     return figures.score / comparators(name, 0).conventional.score
 
 
-def tracking(*keys: str) -> float:
-    cases = map(loops.load, keys)
+def tracking(*keys: str, start: str = "detuned", seed: int = 0) -> float:
     return geometric_mean(
-        run_learner(plant, detuned, 0).whole / run_loop(plant, tuned, 0).whole
-        for plant, tuned, detuned in cases
+        run_learner(case.plant, getattr(case, start), seed).whole
+        / run_loop(case.plant, case.tuned, seed).whole
+        for case in map(loops.load, keys)
     )
-
-
-def after_change(gain: float) -> float:
-    plant, tuned, detuned = loops.load("tclab_heaters")
-    other = changed(plant, stress.CHANGE, gain=gain)
-    learned = drive(other, learning(config_table(plant, detuned)), 0)
-    return learned.second_half / run_loop(other, tuned, 0).second_half
 
 
 CASES: dict[str, Callable[[], float]] = {
     **{name: partial(site, name) for name in SITES},
     "house, no forecasts": partial(site, "house", "unforecast"),
-    **{f"{name}, priced": partial(site, name, "priced") for name in ("house", "hall")},
-    "six tracking plants": partial(tracking, "tclab_dead_time", "0", "4", "8", "15", "16"),
+    **{f"{name}, priced": partial(site, name, "priced") for name in ("house", "hall", "tank_2")},
     "two inputs for one output": partial(tracking, "16", "17", "40", "41"),
-    "the heaters' gain doubles": partial(after_change, gain=2.0),
+    "a resonance, from detuned": partial(tracking, "6", "31", seed=2),
+    "a resonance, from tuned": partial(tracking, "6", start="tuned"),
 }
 MECHANISMS: dict[str, tuple[str, dict[str, object]]] = {
     "levels in the plant model": ("house", {"model.plant.SETTLES": 0}),
@@ -64,13 +55,15 @@ MECHANISMS: dict[str, tuple[str, dict[str, object]]] = {
     "restraint": ("datacenter_facility", {"plan.posing.RESTRAINT": 0}),
     "averaging of fits": ("datacenter_facility", {"model.plant.PACE": 1}),
     "probing around a plan": ("hall", {"probing.NUDGE": 0}),
-    "ranges that cannot be kept": ("eastman", {"plan.margins.LAPSE": 0}),
     "unhurried plans": ("eastman", {"predictive.UNHURRIED": 1}),
     "setpoints bind only if priced": ("hall, priced", {"predictive.PRICED": 0}),
-    "caution": ("six tracking plants", {"plan.posing.CAUTION": 0}),
-    "warrant": ("six tracking plants", {"predictive.NARROWEST": 1}),
+    "caution": ("datacenter_thermostat", {"plan.posing.CAUTION": 0}),
+    "warrant": ("a resonance, from tuned", {"predictive.NARROWEST": 1}),
     "opposed inputs": ("two inputs for one output", {"plan.posing.OPPOSITION": 0}),
-    "change of plant": ("the heaters' gain doubles", {"model.change.LEAD": math.inf}),
+    "change of plant": ("battery", {"model.change.LEAD": math.inf}),
+    "probes kept from the limits": ("a resonance, from detuned", {"probing.SWAY": math.inf}),
+    "short moves near a limit": ("datacenter_sydney", {"plan.margins.STRIDE": math.inf}),
+    "a hidden penalty counts more with stages": ("tank_2, priced", {"cost.quadratic.SWITCHING": 1}),
 }
 
 

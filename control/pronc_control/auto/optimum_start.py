@@ -76,8 +76,8 @@ class OptimumStart(Stateful):
         ends = self._cheap_ends(coming.low, coming.high)
         ruled = (self.sides != 0) & np.isfinite(ends).any(axis=0)
         widths = (coming.high - coming.low)[:, self.outputs]
-        fence = self._cheap_ends(*self._alarms) - WIDEST * self._span
-        aims = np.where(np.isinf(ends), fence, ends - np.minimum(self.margins, widths / 2))
+        clear = self._cheap_ends(*self._alarms) - WIDEST * self._span
+        aims = np.where(np.isinf(ends), clear, ends - np.minimum(self.margins, widths / 2))
         ramps = self.rates * np.arange(len(ends))[:, None]
         latest = np.minimum.accumulate((aims + ramps)[::-1])[::-1] - ramps
         dials = np.where(self.sides < 0, -latest, latest).clip(*self._ranges)

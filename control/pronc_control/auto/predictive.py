@@ -12,7 +12,7 @@ from pronc_control.auto.cost.samples import BLOCK
 from pronc_control.auto.model.filters import filter_bank
 from pronc_control.auto.model.history import History
 from pronc_control.auto.model.outlook import Outlook
-from pronc_control.auto.model.plant import Dynamics, PlantModel
+from pronc_control.auto.model.plant import LASTING, Dynamics, PlantModel
 from pronc_control.auto.options import AutoOptions
 from pronc_control.auto.plan.display import display
 from pronc_control.auto.plan.margins import Bounds, Margins
@@ -61,6 +61,9 @@ class Predictive(Learner):
         self._aided = baseline.has_feedback
         # The baseline has been running this plant, so its integrals cannot have the wrong sign.
         self._signs = np.sign(baseline.gain.T * baseline.reset_rate)
+        # The context moves an output's level about, and so shows it, unless a quick loop holds it.
+        held = (baseline.gain.T * np.greater(baseline.reset_rate, 1 / LASTING)).any(axis=1)
+        self._roaming = ~held & bool(config.context)
         self._start()
 
     def _start(self) -> None:
@@ -72,7 +75,7 @@ class Predictive(Learner):
         self.plant = PlantModel(bank, self._signs)
         self.cost = CostModel(bank.outputs, rest, bank.context, self._staged)
         self.probe = Probe(config, options.probing, bank)
-        self.margins = Margins(config.outputs, aided=self._aided)
+        self.margins = Margins(config.outputs)
         self.posing = Posing(bank, config.inputs, options.wear)
         self.problem: Problem | None = None
         self.rows = np.zeros((BLOCK, bank.size + bank.outputs))
@@ -113,8 +116,6 @@ class Predictive(Learner):
         _, _, low, high = self.outlook.coming
         if self.problem and self.warrant and sample.driver == "learner":
             self.margins.adapt(sample.y, low[0], high[0], self.problem.noise)
-        else:
-            self.margins.watch(sample.y, sample.keep_low, sample.keep_high)
         if math.isfinite(sample.cost) and not self._is_idle(sample, row):
             self.cost.add(before, row[self._bank.size :], history.priced, sample.cost)
         self.rows[self.filled] = row
@@ -194,7 +195,7 @@ class Predictive(Learner):
     def _refit(self) -> None:
         ranged = self.outlook.ranged
         tracked = np.isfinite(self.outlook.coming.setpoint[0]) & ~ranged
-        plant = self.plant.fit(may_settle=ranged)
+        plant = self.plant.fit(may_settle=ranged | self._roaming)
         if self.cost.ready:
             self.cost.fit(tracked, ranged)
         if self.cost.excess and self.cost.share_of(tracked) < PRICED:
@@ -220,7 +221,8 @@ class Predictive(Learner):
         ready = sure and not first and (self.warrant or self.rescuing or self.cost.explains)
         self.warrant = self._warranted(plant) if ready else 0.0
         excess = stage.usual_excess if sure else stage.excess
-        self.probe.price(plant, self.problem.curvature, excess, sure=sure, billed=billed)
+        room = self.margins.room(self.outlook.coming.setpoint[0], plant.noise)
+        self.probe.price(plant, self.problem, room, excess, sure=sure)
         stiffness = None if billed else regulator.stiffness / excess
         self.probe.price_nudge(plant.age, stiffness, stage.effort / excess, self._pace(billed))
 
@@ -234,7 +236,7 @@ class Predictive(Learner):
         self.rescuing |= not self._aided and any(map(_is_beyond, y.tolist(), outputs))
         if not self.rescuing:
             return None
-        low, high, firmness = self.margins.fence(self._home(y), plant.noise)
+        low, high, firmness = self.margins.clearance(self._home(y), plant.noise)
         centre = self.history.priced
         centre[: len(y)] += np.clip(self._home(y), low[0], high[0]) - y
         return quadratic.assumed(centre, firmness, self._bank.inputs, len(self._staged))
@@ -259,7 +261,7 @@ class Predictive(Learner):
             assert problem is not None
             pace = self._pace(problem.tail)
             planner = Planner(self._bank, problem, self._config.inputs, self.outlook.horizon, pace)
-            self._planner = planner, self.margins.fence(problem.home, problem.noise)
+            self._planner = planner, self.margins.clearance(problem.home, problem.noise)
         return self._planner
 
     def _solve(self) -> Trajectory | None:
@@ -275,6 +277,9 @@ class Predictive(Learner):
             priced[: len(lost)] = np.where(lost, problem.centre[: len(lost)], priced[: len(lost)])
         radius = min(self.trust, self.warrant) * (self._high - self._low)
         region = np.array((self.baseline - radius, self.baseline + radius))
+        u = priced[self._bank.outputs :][: self._bank.inputs]
+        gains = problem.coefficients @ self._bank.from_inputs
+        region = region.clip(*(u + self.margins.strides(history.y, gains)))
         bounds = Bounds(low, high, firmness)
         return planner.solve(Situation(history.filtered, priced, coming.changes(), bounds, region))
 

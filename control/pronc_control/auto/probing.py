@@ -15,6 +15,7 @@ from pronc_control.arrays import Array
 from pronc_control.auto.algebra import TINY
 from pronc_control.auto.model.filters import FilterBank
 from pronc_control.auto.model.plant import Dynamics
+from pronc_control.auto.plan.problem import Problem
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.state import Stateful, stored
@@ -36,6 +37,9 @@ FREE = 0.015
 """What an input's own price cannot refuse while there is no model, and the most for a nudge."""
 MOST = 0.08
 """The largest share for a doublet. An input with levels may move by half a level."""
+SWAY = 0.12
+"""By the model, the probe's standard deviation in an output is at most this share of the way from
+its setpoint to a limit. That holds on thin evidence too, but leaves half of the first probe."""
 PRICED = 8.0
 """The evidence of an input's effect at which the model sets the price of probing it."""
 YOUTH = 110
@@ -89,11 +93,11 @@ class Probe(Stateful):
         return np.asarray(self.shapes[self.cursor].sum(axis=0) * self.nudge)
 
     def price(
-        self, plant: Dynamics, curvature: Array, excess: float, *, sure: bool, billed: bool
+        self, plant: Dynamics, problem: Problem, room: Array, excess: float, *, sure: bool
     ) -> None:
-        """Size the probe around the baseline, given the cost's curvature and its excess."""
+        """Size the probe around the baseline. Each output has so much `room` to an alarm limit."""
         outputs, inputs = self._bank.outputs, self._bank.inputs
-        charges = curvature.diagonal()[: outputs + inputs] / 2
+        charges = problem.curvature.diagonal()[: outputs + inputs] / 2
         budget = excess * self._budget(plant.age) / KINDS
         if not sure:  # evidence costs the same whether it is bought quickly or slowly
             budget = 2 * excess * self._budget(plant.age / 2) / KINDS
@@ -102,8 +106,11 @@ class Probe(Stateful):
         power = self._loop_power(plant.coefficients)
         modelled = POWER @ (charges @ power).reshape(KINDS, -1, inputs)
         prices = np.where(plant.evidence > PRICED, modelled, charges[outputs:] / TAPER**2)
-        # What a probe costs under a bill is not in the bill, but in the ranges.
-        most = self._most / np.where(self._continuous & billed, KINDS, 1)
+        if problem.tail:  # what a probe costs under a bill is not in the bill, but in the ranges
+            most = self._most / KINDS
+        else:
+            most = np.minimum(self._most, self._safe(power[:, :outputs] / room[:, None] ** 2))
+        most = np.where(self._continuous, most, self._most)
         self.size = np.clip(np.sqrt(budget / (prices + TINY)), self._least, most)
 
     def price_nudge(self, age: float, stiffness: Array | None, effort: Array, pace: float) -> None:
@@ -125,6 +132,12 @@ class Probe(Stateful):
         """Stop until there is a cost to lower."""
         self.size, self.nudge = 0 * self.size, 0 * self.nudge
 
+    def _safe(self, power: Array) -> Array:
+        """Return the largest sizes that keep within SWAY, given the squared gains to the rooms."""
+        variance = np.tensordot(POWER, power.reshape(KINDS, len(LOBE), *power.shape[1:]), (0, 1))
+        sizes = SWAY / np.sqrt(KINDS * self._bank.inputs * variance.max(axis=1) + TINY)
+        return np.asarray(np.maximum(sizes, TAPER * FREE * self._span / 2))
+
     def _youth(self, age: float) -> float:
         return min(1.0, max((YOUTH + self._bank.size) / age, LEAST_SHARE))
 
@@ -135,17 +148,18 @@ class Probe(Stateful):
     def _loop_power(self, coefficients: Array) -> Array:
         """Return the squared gain from a probe to (y, u) in the baseline's loop, at each of Z.
 
-        With the model A y = B u and the baseline u = R (d - gain y): (A + B R gain) y = B R d.
-        R is the integral's part: it follows what is applied, and so takes in the probe d too.
+        With the model A y = B u and the baseline u = L d - R gain y: (A + B R gain) y = B L d.
+        R and L are the integral's parts: it takes in the error, and follows the probe d too.
         """
         outputs, inputs, gain = self._bank.outputs, self._bank.inputs, self._baseline.gain
         own = self._bank.signal[:, None] == np.arange(outputs + inputs)
         model = (_transfer(self._bank) * coefficients) @ (own + 0j)
-        reset = 1 + np.minimum(self._baseline.reset_rate, 1.0) / (Z[:, None, None] - 1)
-        push = model[..., outputs:] * reset
-        loop = Z[:, None, None] * np.eye(outputs) - model[..., :outputs] + push @ gain
-        y = np.linalg.solve(loop, push)
-        u = reset.transpose(0, 2, 1) * (np.eye(inputs) - gain @ y)
+        rates = self._baseline.reset_rate, self._baseline.led_rate
+        reset, led = (1 + np.minimum(rate, 1.0) / (Z[:, None, None] - 1) for rate in rates)
+        push = model[..., outputs:]
+        loop = Z[:, None, None] * np.eye(outputs) - model[..., :outputs] + push * reset @ gain
+        y = np.linalg.solve(loop, push * led)
+        u = led * np.eye(inputs) - reset.transpose(0, 2, 1) * (gain @ y)
         return np.asarray(np.abs(np.concatenate([y, u], axis=1)) ** 2)
 
 

@@ -10,11 +10,11 @@ from pronc_control.auto.cost.quadratic import matched
 from pronc_control.auto.model.filters import FilterBank, chain
 from pronc_control.auto.model.history import History
 from pronc_control.auto.model.plant import PlantModel
-from pronc_control.auto.plan.margins import Bounds
+from pronc_control.auto.plan.margins import Bounds, Margins
 from pronc_control.auto.plan.planner import Planner, Situation
 from pronc_control.auto.plan.problem import Problem
 from pronc_control.auto.plan.qp import least_distance
-from pronc_control.config import Input
+from pronc_control.config import Input, Output
 from pronc_control.learner import Sample
 
 HORIZON = 48
@@ -223,3 +223,11 @@ def test_an_effort_that_is_most_of_the_cost_keeps_its_kink():
         pytest.approx([0], abs=1e-9),
         pytest.approx([2], rel=0.05),
     )
+
+
+def test_a_move_takes_an_output_at_most_a_third_of_the_way_to_an_alarm_limit():
+    margins = Margins([Output(name="hall", low=15, high=30), Output(name="meter")])
+    gains = np.array([[-10.0, 2.0, 0.0], [5.0, 5.0, 5.0]])
+    down, up = margins.strides(np.array([27.0, 0.0]), gains)
+    assert np.array([down[:2], up[:2]]) == pytest.approx(np.array([[-0.1, -2.0], [0.4, 0.5]]))
+    assert min(-down[2], up[2]) > 1e9

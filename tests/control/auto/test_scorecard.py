@@ -36,6 +36,17 @@ def test_on_a_slow_an_inverse_or_a_resonant_plant_a_tuned_loop_loses_little(key,
     assert learned.crossings(plant) == 0
 
 
+@pytest.mark.parametrize(("key", "start", "seed"), [("6", "tuned", 2), ("31", "detuned", 2)])
+def test_its_first_probes_keep_a_resonant_plant_within_its_alarm_limits(key, start, seed):
+    case = loops.load(key)
+    assert run_learner(case.plant, getattr(case, start), seed).crossings(case.plant) == 0
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_with_no_baseline_a_data_center_is_never_left_to_drift_away(seed):
+    assert np.abs(run(DataCenter(6000, seed, context=True)).y[500:] - 22).max() < 4
+
+
 def test_the_data_center_settles_within_twice_the_cost_of_its_best_thermostat():
     plant = DataCenter(steps=12_000)
     thermostat = replay(plant, plant.comparators()["best_fixed"].policy)

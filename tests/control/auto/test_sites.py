@@ -53,6 +53,15 @@ def test_it_makes_much_of_the_possible_saving_and_keeps_the_range(name, way, lea
     assert (trace.figures().alarms, controller.failsafe.failures) == (0, 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "most"), [("cold_room", 1.05), ("floor_2", 1.05), ("tank_2", 1.0)]
+)
+def test_finding_a_penalty_that_is_hidden_in_the_cost_does_little_harm(name, most):
+    site = SITES[name]()
+    usual = record(site, site.conventional, 0)
+    assert drive(SITES[name](), 0, "priced").trace.score.sum() < most * usual.score.sum()
+
+
 def test_a_staged_compressor_stays_on_its_levels_and_costs_no_more_than_its_thermostat():
     trace, decisions, _ = run("cold_room")
     assert {decision.u[0] for decision in decisions} == {0, 1, 2}

@@ -18,6 +18,9 @@ CALM = 5.0
 """Signals within this many median deviations of their median are calm."""
 NARROWEST = 0.01
 """No spread of a signal counts for less than this share of its mean deviation."""
+SWITCHING = 2.5
+"""A plant with stages swings about its aim, and switches late. So the slope of an output that has
+neither setpoint nor range to hold it, which is that of a hidden penalty, counts so many times."""
 UNSEEN = 0.03
 """A cost that has been flat so far may rise further out. This share of the excess guards that."""
 
@@ -59,6 +62,8 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
     usual = CALM * np.median(distance, axis=1, keepdims=True) + NARROWEST * scale[:, None]
     calm = weight / (1 + (distance / usual) ** 2)
     middle, own_slope, _, local = _regress(values, slopes, calm / calm.sum(axis=1, keepdims=True))
+    if len(shape.centre) > cost.priced:
+        own_slope[:outputs] *= np.where(tracked | ranged, 1.0, SWITCHING)
 
     cross = shape.cross_curvature()
     centre = np.concatenate([middle, shape.centre[steered:]])

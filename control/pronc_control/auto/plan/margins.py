@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.auto.cost.samples import BLOCK
-from pronc_control.auto.model.moments import MEMORY
+from pronc_control.auto.algebra import TINY
 from pronc_control.config import Output
 from pronc_control.state import Stateful, stored
 
@@ -24,11 +23,9 @@ NARROWEST = 0.05
 """The share of the band between two alarm limits that is always kept clear of each."""
 FIRMNESS = 3.0
 """A step that uses up a usual margin is charged this many stakes."""
-LAPSE = 25.0
-"""A range that is not kept without the plan may be one that cannot be. Its price is spread over
-this many times the mean distance outside, or inputs would swing from end to end to keep it."""
-AIDED_LAPSE = 3.0
-"""The same where the baseline has feedback. It fights for the range, so a plan must do no less."""
+STRIDE = 1 / 3
+"""By the model, one move takes an output at most this share of the way to an alarm limit in a step.
+A plant that answers so quickly cannot be stopped in time if the model is wrong."""
 SIDES = np.array([[-1.0], [1.0]])
 
 
@@ -41,27 +38,14 @@ class Bounds(NamedTuple):
 
 
 class Margins(Stateful):
-    STATE = stored("widths", "lapse", "steps", "inherited")
+    STATE = stored("widths")
 
-    def __init__(self, outputs: Sequence[Output], *, aided: bool) -> None:
-        self._spread = AIDED_LAPSE if aided else LAPSE
+    def __init__(self, outputs: Sequence[Output]) -> None:
         self._alarms = np.array([signal.limits for signal in outputs]).T
         self.widths = np.full((2, len(outputs)), (USUAL + MOST) / 2)
-        self.lapse, self.steps = np.zeros(len(outputs)), 0
-        """How far outside its range each output is in a mean step that the plan does not drive."""
-        self.inherited = np.zeros(len(outputs), int)
-        """For how many more steps it must be inside before that is not the plan's doing."""
-
-    def watch(self, y: Array, low: Array, high: Array) -> None:
-        """Take a step that the plan did not drive."""
-        self.steps = min(self.steps + 1, MEMORY)
-        outside = np.fmax(np.fmax(low - y, y - high), 0.0)
-        self.inherited = np.maximum(self.inherited - (outside == 0), 0)
-        self.lapse += (self.inherited == 0) * (outside - self.lapse) / self.steps
 
     def adapt(self, y: Array, low: Array, high: Array, noise: Array) -> None:
         """Take a step that the plan drove. The ends that are in use share what is allowed."""
-        self.inherited[:] = BLOCK
         room = np.array((y - low, high - y)) / noise
         near = room < 2 * self.widths
         if count := np.count_nonzero(near):
@@ -69,7 +53,18 @@ class Margins(Stateful):
             change = (room < 0) * (room > -MOST) - ALLOWED / count * near
             self.widths = (self.widths * (1 + PACE * change)).clip(1 / 2, MOST)
 
-    def fence(self, home: Array, noise: Array) -> Bounds:
+    def room(self, setpoint: Array, noise: Array) -> Array:
+        """Return how far each setpoint is from its nearer alarm limit. With none, it is endless."""
+        room = np.maximum((SIDES * (self._alarms - setpoint)).min(axis=0), noise)
+        return np.where(np.isnan(setpoint), np.inf, room)
+
+    def strides(self, y: Array, gains: Array) -> Array:
+        """Return each input's largest move down and up, given its effects within a step."""
+        below, above = np.abs(self._alarms - y)[..., None]
+        rooms = np.where(SIDES[..., None] * gains > 0, above, below)
+        return np.asarray(SIDES * STRIDE * (rooms / (np.abs(gains) + TINY)).min(axis=1))
+
+    def clearance(self, home: Array, noise: Array) -> Bounds:
         """Return the bounds that keep outputs clear of their alarm limits."""
         room, band = SIDES * (self._alarms - home), self._alarms[1] - self._alarms[0]
         least = USUAL * noise + NARROWEST * np.where(np.isfinite(band), band, 0.0)
@@ -78,18 +73,18 @@ class Margins(Stateful):
         scale = np.where(np.isfinite(room).any(axis=0), clear.min(axis=0) / 2, least)
         return Bounds(low, high, FIRMNESS / scale**2)
 
-    def within(self, fence: Bounds, y: Array, low: Array, high: Array, noise: Array) -> Bounds:
-        """Return the bounds for these ranges. Where an end has none, the `fence` stands."""
+    def within(self, clear: Bounds, y: Array, low: Array, high: Array, noise: Array) -> Bounds:
+        """Return the bounds for these ranges. Where an end has none, `clear` stands."""
         has_low, has_high = np.isfinite(low), np.isfinite(high)
         if not np.count_nonzero(has_low) and not np.count_nonzero(has_high):
-            return fence
+            return clear
         below, above = np.minimum((self.widths * noise)[:, None], WIDEST * (high - low))
-        low = np.where(has_low, low + below, fence.low)
-        high = np.where(has_high, high - above, fence.high)
+        low = np.where(has_low, low + below, clear.low)
+        high = np.where(has_high, high - above, clear.high)
         # The price of a range that is not being kept must stay finite, or it would swamp all else.
         outside = np.maximum(low[0] - y, y - high[0]).clip(min=0)
-        scale = USUAL * noise + self._spread * self.lapse
+        scale = USUAL * noise
         firmness = FIRMNESS / (scale * (scale + outside))
         return Bounds(
-            low, high, np.where((has_low | has_high).any(axis=0), firmness, fence.firmness)
+            low, high, np.where((has_low | has_high).any(axis=0), firmness, clear.firmness)
         )
