@@ -17,7 +17,9 @@ GROUPS: dict[str, list[str]] = {
     "third-party": list(plants.NAMES),
     "development": [str(seed) for seed in family.DEVELOPMENT],
     "held-out": [str(seed) for seed in family.HELD_OUT],
+    "fresh": [f"{seed}@{len(SEEDS)}" for seed in family.SEEDS],
 }
+"""A key with "@" runs on the one seed after it, which played no part in the design."""
 Record = dict[str, Any]
 
 
@@ -33,20 +35,20 @@ def starts(case: Case) -> Iterator[tuple[str, Gains | None]]:
 
 def references(key: str) -> Record:
     """Run each starting loop alone."""
-    case = load(key)
+    case, seeds = _runs(key)
     return {
-        start: [_summary(case, run_loop(case.plant, gains, seed)) for seed in SEEDS]
+        start: [_summary(case, run_loop(case.plant, gains, seed)) for seed in seeds]
         for start, gains in starts(case)
     }
 
 
 def learners(key: str) -> Record:
     """Run the default controller from each starting loop."""
-    case = load(key)
+    case, seeds = _runs(key)
     record: Record = {"name": case.plant.name}
     for start, gains in starts(case):
         record[start] = []
-        for seed in SEEDS:
+        for seed in seeds:
             controller = learning(config_table(case.plant, gains, seed))
             run = _summary(case, drive(case.plant, controller, seed))
             assert controller.failsafe is not None
@@ -60,6 +62,11 @@ def report(results: Results, group: str) -> Iterator[str]:
     pairs, columns = list(zip(alone, learned, strict=True)), [f"from {start}" for start in STARTS]
     yield table([group, "detuned loop alone", *columns], [_row(*pair) for pair in pairs])
     yield table([group, *columns], _totals(pairs))
+
+
+def _runs(key: str) -> tuple[Case, tuple[int, ...]]:
+    name, _, seed = key.partition("@")
+    return load(name), (int(seed),) if seed else SEEDS
 
 
 def _summary(case: Case, trace: Trace) -> Record:
