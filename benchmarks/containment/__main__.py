@@ -20,7 +20,7 @@ TARGET = 1.1
 GROUPS = {
     **{name: list(sites) for name, sites in catalogue.GROUPS.items()},
     "third-party": list(plants.NAMES),
-    "family": [str(seed) for seed in family.DEVELOPMENT[::5]],
+    "family": [str(seed) for seed in family.SEEDS],
 }
 Run = Callable[[str, Spell], Harm]
 
