@@ -43,8 +43,8 @@ def draw_saving(axes: Axes, ours: Trace, usual: Trace) -> None:
 def main(path: str) -> None:
     figure, grid = plt.subplots(2, 2, figsize=(10, 5.2), layout="constrained")
     for (name, (title, label, limits)), (left, right) in zip(PANELS.items(), grid, strict=True):
-        ours, twin = drive(SITES[name](), 0).trace, SITES[name]()
-        usual = record(twin, twin.conventional, 0)
+        ours, clone = drive(SITES[name](), 0).trace, SITES[name]()
+        usual = record(clone, clone.conventional, 0)
         draw_days(left, ours, usual, limits)
         draw_saving(right, ours, usual)
         left.set_ylabel(label)

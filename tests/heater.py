@@ -6,7 +6,7 @@ import random
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 KINDS = ("auto", "combine", "select", "curvature", "bgd", "pbgd")
 LOOP = {"input": "heater", "output": "temperature", "kp": 2.5, "ti_steps": 30}
@@ -52,7 +52,7 @@ def run(controller, oven, steps):
     """Close the loop in process, and return the decisions."""
     decisions = []
     for _ in range(steps):
-        decisions.append(controller.step(Reading([oven.y], oven.cost)))
+        decisions.append(controller.step(PlainReading([oven.y], oven.cost)))
         oven.apply(decisions[-1].u[0])
     return decisions
 

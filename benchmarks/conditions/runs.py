@@ -16,7 +16,7 @@ from benchmarks.scorecard.plant import config_table
 from benchmarks.sites.catalogue import SITES
 from pronc_control.config import Config
 from pronc_control.controller import Controller
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 ROOM_STEPS = 4000
 ROOMS = {
@@ -58,7 +58,9 @@ def _site(setup: Setup) -> Iterator[Controller]:
         for _ in range(site.steps):
             details = site.details("priced") | ({} if setup.readback else {"applied": ()})
             cost = math.nan if site.bill is None else site.bill
-            y = site.step(np.array(controller.step(Reading(read(y).tolist(), cost, **details)).u))
+            y = site.step(
+                np.array(controller.step(PlainReading(read(y).tolist(), cost, **details)).u)
+            )
             yield controller
 
 
@@ -72,7 +74,7 @@ def _plant(setup: Setup) -> Iterator[Controller]:
     read, controller = sensor(setup.sensor, config, y), _controller(config, setup)
     for t in range(plant.steps):
         y, applied = read(y), u.tolist() if setup.readback else ()
-        u = np.array(controller.step(Reading(y.tolist(), cost, applied, plant.setpoint(t))).u)
+        u = np.array(controller.step(PlainReading(y.tolist(), cost, applied, plant.setpoint(t))).u)
         cost, y = plant.cost(t, y, u), plant.step(u)
         yield controller
 
@@ -83,7 +85,7 @@ def _room(setup: Setup) -> Iterator[Controller]:
     read, controller = sensor(setup.sensor, config, np.array([21.0])), _controller(config, setup)
     for _ in range(ROOM_STEPS):
         y = read(np.array([room.read()])).tolist()
-        u = controller.step(Reading(y, cost, u if setup.readback else ())).u
+        u = controller.step(PlainReading(y, cost, u if setup.readback else ())).u
         cost = (y[0] - 21) ** 2 + 0.002 * u[0]
         room.heat(u[0])
         yield controller

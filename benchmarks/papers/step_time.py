@@ -19,7 +19,7 @@ REPEATS = 3
 
 
 def microseconds(kind: str, size: int) -> float:
-    """Record a run on a known plant, then time a twin learner on the same samples."""
+    """Record a run on a known plant, then time a second learner on the same samples."""
     plant = LDS(STEPS, states=2 * size, inputs=size, outputs=size)
     config = local.configure(plant, {"kind": kind, "model": plant.model()})
     learner, samples, u, cost = build_learner(config), [], np.zeros(size), math.nan

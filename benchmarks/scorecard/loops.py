@@ -51,8 +51,8 @@ def learners(key: str) -> Record:
         for seed in seeds:
             controller = learning(config_table(case.plant, gains, seed))
             run = _summary(case, drive(case.plant, controller, seed))
-            assert controller.failsafe is not None
-            run["failures"] = controller.failsafe.failures
+            assert controller.recovery is not None
+            run["failures"] = controller.recovery.failures
             record[start].append(run)
     return record
 

@@ -14,7 +14,7 @@ from benchmarks.scorecard.trial import drive, learning, run_learner, run_loop
 from benchmarks.scorecard.trouble import changed, meters, other_cost
 from benchmarks.scorecard.tuning import tune_any
 from pronc_control.arrays import Array
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_control.warm_start import warm_start
 
 CHANGE, SETTLED = 2000, slice(2500, 3000)
@@ -99,8 +99,8 @@ def warm(name: str) -> Figures:
         reversed_log = [r._replace(applied=(2 * plant.u_nominal - r.applied).tolist()) for r in log]
         for kind, readings in zip(first, ([], log, reversed_log), strict=True):
             controller = learning(config_table(plant, detuned, seed))
-            assert controller.failsafe is not None
-            warm_start(controller.failsafe, controller.config, readings)
+            assert controller.recovery is not None
+            warm_start(controller.recovery, controller.config, readings)
             trace = drive(plant, controller, seed, steps=None if kind == "wrong log" else LOG_STEPS)
             first[kind] += trace.cost[:LOG_STEPS].sum()
         loop = run_loop(plant, tuned, seed)
@@ -160,12 +160,12 @@ class _Quiet:
         return np.asarray(self._plant.step(u))
 
 
-def _bump_test(plant: Plant, seed: int) -> list[Reading]:
+def _bump_test(plant: Plant, seed: int) -> list[PlainReading]:
     """Return a log of random steps of each input, with no costs or setpoints."""
     rng, y, u = np.random.default_rng(seed), plant.reset(seed), plant.u_nominal
     log = []
     for _ in range(LOG_STEPS):
-        log.append(Reading(y.tolist(), applied=u.tolist()))
+        log.append(PlainReading(y.tolist(), applied=u.tolist()))
         bumped = plant.u_nominal + 0.2 * (plant.u_high - plant.u_low) * rng.uniform(-1, 1, len(u))
         u = np.where(rng.random(len(u)) < 1 / 20, bumped, u)
         y = plant.step(u)

@@ -12,7 +12,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
 from pronc_control.kinds import build_learner
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 PREVIEW = 48
 Meter = Callable[[int, Array, Array, Array], float]
@@ -73,7 +73,7 @@ def drive(
     y, reported = plant.reset(seed), math.nan
     setpoints = np.array([plant.setpoint(t) for t in range(plant.steps * preview)])
     for t in range(steps or plant.steps):
-        reading = Reading(y.tolist(), reported, setpoint=plant.setpoint(t).tolist())
+        reading = PlainReading(y.tolist(), reported, setpoint=plant.setpoint(t).tolist())
         if preview:
             reading = reading._replace(
                 forecast=Forecast(setpoint=setpoints[t + 1 : t + 1 + PREVIEW])

@@ -13,7 +13,7 @@ from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
 from pronc_control.kinds import build_learner
 from pronc_control.learner import Learner
-from pronc_control.steps import Decision, Reading
+from pronc_control.steps import Decision, PlainReading
 from pronc_simulators.sites.site import Site, Way
 
 Build = Callable[[Config], Learner]
@@ -25,12 +25,12 @@ class Run(NamedTuple):
     controller: Controller
 
 
-def reading(site: Site, y: Array, way: Way = "declared") -> Reading:
+def reading(site: Site, y: Array, way: Way = "declared") -> PlainReading:
     """Return what the site reports now. A forecast draws its errors, so call this once a step."""
     cost, details = site.cost(y, way), site.details(way)
     if "forecast" in details:
         details["forecast"] = Forecast(**details["forecast"])
-    return Reading(y.tolist(), math.nan if cost is None else cost, **details)
+    return PlainReading(y.tolist(), math.nan if cost is None else cost, **details)
 
 
 def drive(

@@ -26,12 +26,12 @@ def timed_steps(plant: Plant) -> Iterator[tuple[float, bool]]:
         started = time.thread_time()
         controller.check(reading)
         decision = controller.step(reading)
-        controller.failsafe.catch_up()
+        controller.recovery.catch_up()
         spent = time.thread_time() - started
         plant.apply(decision.u)
         yield (
             spent,
-            decision.source == "learner" and controller.failsafe.learner.report().phase == "active",
+            decision.source == "learner" and controller.recovery.learner.report().phase == "active",
         )
 
 

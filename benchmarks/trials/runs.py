@@ -13,7 +13,7 @@ from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.savings import pacing
-from pronc_control.savings.account import Account, settle
+from pronc_control.savings.account import Settlement, settle
 from pronc_control.savings.tally import Steps, Tally
 from pronc_control.trial import Standing
 from pronc_simulators.sites.site import START, Site, Way
@@ -26,7 +26,7 @@ class Recording(NamedTuple):
     standing: Standing
     steps: Steps
 
-    def account(self) -> Account:
+    def account(self) -> Settlement:
         tally, (schedule,) = Tally(self.config), self.standing.schedules
         tally.add(self.steps.take(self.steps.time >= schedule.start), schedule)
         return settle(tally, self.standing)
@@ -40,7 +40,7 @@ def on_trial(make: Callable[[], Site], seed: int, way: Way, build: Build, lot: i
         _free_a_stand_in(t, controller)
         alarms.append(any(condition.kind == "alarm" for condition in controller.conditions))
         if (t + 1) * site.period == WEEK:
-            response = controller.failsafe.learner.step_response()
+            response = controller.recovery.learner.step_response()
             habits = pacing.Habits(site.period, response, pacing.follows_the_day(_hourly(site)))
             schedule = pacing.schedule(controller.config, pacing.Request(), habits)
             controller.trial.start(schedule._replace(seed=lot))
@@ -61,7 +61,7 @@ def costs(trace: Trace, way: Way) -> Array:
 
 def _free_a_stand_in(t: int, controller: Controller) -> None:
     """It cannot plan within a trust region, so the supervisor would leave it nothing to save."""
-    if isinstance(controller.failsafe.learner, Copy):
+    if isinstance(controller.recovery.learner, Copy):
         controller.supervisor.turn.left, controller.supervisor.region.radius = 0, 1.0
 
 

@@ -11,7 +11,7 @@ from pronc_api import convert
 from pronc_api.v1.control_pb2 import Opened, Step
 from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
-from pronc_control.steps import Decision, Reading
+from pronc_control.steps import Decision, PlainReading
 
 
 class LocalSession:
@@ -38,7 +38,7 @@ class LocalSession:
         self.catch_up()
         return self._mirror
 
-    def check(self, reading: Reading) -> None:
+    def check(self, reading: PlainReading) -> None:
         """Raise `InvalidInputError` unless this can be the next reading."""
         if reading.forecast is not None:  # the standing tables move up at each step
             self.catch_up()

@@ -89,7 +89,7 @@ class Details(TypedDict, total=False):
 
 
 def to_step(
-    reading: Reading, config: Config, check: Callable[[steps.Reading], None] | None = None
+    reading: Reading, config: Config, check: Callable[[steps.PlainReading], None] | None = None
 ) -> Step:
     """Put a reading in the config's order, and check it: by `check`, or else by the config."""
     y = vector("y", reading.y, config.outputs)
@@ -98,7 +98,7 @@ def to_step(
         check_names("flagged", reading.flagged, names)
         y = [math.nan if name in reading.flagged else v for name, v in zip(names, y, strict=True)]
     curvature = number("curvature", reading.curvature)
-    plain = steps.Reading(
+    plain = steps.PlainReading(
         y,
         number("cost", reading.cost),
         vector("applied", reading.applied, config.inputs),

@@ -7,8 +7,8 @@ mode off or manual -> a fault -> no learner to ask -> shadow -> an alarm -> a tr
 from dataclasses import dataclass
 
 from pronc_control.actuators import Actuators
-from pronc_control.failsafe import Failsafe
 from pronc_control.learner import Learner
+from pronc_control.learner_recovery import LearnerRecovery
 from pronc_control.modes import Modes
 from pronc_control.ride_through import RideThrough
 from pronc_control.sensors.health import Health
@@ -34,7 +34,7 @@ class Arbiter:
     baseline: Standby
     ride_through: RideThrough
     transfer: Transfer
-    failsafe: Failsafe | None
+    recovery: LearnerRecovery | None
 
     def overrule(self, turn: Turn, *, studying: bool) -> Decision | None:
         """Return the action if the mode, a fault, an alarm or a trial leaves the learner no say."""
@@ -46,12 +46,12 @@ class Arbiter:
             return Decision(u, "manual", "the mode is manual")
         if self.health.fault:
             return self._run_baseline(self.health.fault)
-        if self.failsafe is None:
+        if self.recovery is None:
             return self._run_baseline("running the baseline")
         if studying:
             return self._run_baseline(STUDYING)
         if mode == "shadow":
-            return self._shadow(self.failsafe)
+            return self._shadow(self.recovery)
         if alarm := self.health.alarms.tripped:
             able = baseline.has_feedback and len(baseline.lost) < len(guard.applied)
             if able and self.transfer.source == "learner":
@@ -66,12 +66,12 @@ class Arbiter:
 
         Return the decision, and whether its action is the one that the learner proposed.
         """
-        assert self.failsafe is not None
+        assert self.recovery is not None
         if objection := supervisor.objection:
             if supervisor.urgent:
                 self.transfer.hurry()
             return self._hand_back(objection), False
-        proposal = self.failsafe.propose(self._probing(self.failsafe.learner))
+        proposal = self.recovery.propose(self._probing(self.recovery.learner))
         if proposal is None:
             return self._run_baseline("the learner is recovering from a numerical failure"), False
         u, deferral = proposal
@@ -88,11 +88,11 @@ class Arbiter:
         blind = not self.baseline.has_feedback and learner.step_response() is None
         return BLIND_PROBING if blind else 0.0
 
-    def _shadow(self, failsafe: Failsafe) -> Decision:
+    def _shadow(self, recovery: LearnerRecovery) -> Decision:
         reason = "the mode is shadow"
         if not self.actuators.known:
             reason += "; this step is not learned from, because `applied` is missing"
-        proposal = failsafe.propose(0.0)
+        proposal = recovery.propose(0.0)
         shown = None if proposal is None else self.actuators.guard.limit(proposal[0])
         return self._hand_back(reason)._replace(proposal=shown)
 
@@ -108,7 +108,7 @@ class Arbiter:
     def _run_baseline(self, reason: str) -> Decision:
         if not self.baseline.lost:
             return self._feed_back(self.baseline.action(), "baseline", reason)
-        learning = self.failsafe is not None and self.modes.mode != "shadow"
+        learning = self.recovery is not None and self.modes.mode != "shadow"
         return self.ride_through.decide(
             self.baseline, self.health, self.actuators.guard, self.transfer, learning=learning
         )

@@ -17,15 +17,15 @@ from pronc_control.arbiter import STUDYING, Arbiter
 from pronc_control.clock import Clock
 from pronc_control.conditions import Condition, Conditions
 from pronc_control.config import Config, Mode
-from pronc_control.failsafe import Failsafe
 from pronc_control.learner import Learner, Report, Sample
+from pronc_control.learner_recovery import LearnerRecovery
 from pronc_control.modes import Modes
 from pronc_control.ride_through import RideThrough
 from pronc_control.sensors import believable
 from pronc_control.sensors.health import Health
 from pronc_control.standby import Standby
 from pronc_control.state import State, Stateful, stored
-from pronc_control.steps import Decision, Reading, Source, Turn
+from pronc_control.steps import Decision, PlainReading, Source, Turn
 from pronc_control.supervisor import Side, Supervisor
 from pronc_control.targets import Targets
 from pronc_control.transfer import Transfer
@@ -40,7 +40,8 @@ class Controller(Stateful):
 
     STATE = stored(
         *("modes", "trial", "clock", "targets", "actuators", "health", "baseline"),
-        *("ride_through", "transfer", "failsafe", "supervisor"),
+        *("ride_through", "transfer", "supervisor"),
+        failsafe="recovery",
         conditions="_conditions",
     )
 
@@ -55,7 +56,7 @@ class Controller(Stateful):
         self.baseline = Standby(config, alone=build is None)
         self.ride_through = RideThrough(config)
         self.transfer = Transfer(config.inputs)
-        self.failsafe = Failsafe(partial(build, config)) if build else None
+        self.recovery = LearnerRecovery(partial(build, config)) if build else None
         self.supervisor = Supervisor(config)
         self._arbiter = Arbiter(
             self.modes,
@@ -65,7 +66,7 @@ class Controller(Stateful):
             self.baseline,
             self.ride_through,
             self.transfer,
-            self.failsafe,
+            self.recovery,
         )
         self._conditions = Conditions()
         self._studying = False
@@ -106,23 +107,23 @@ class Controller(Stateful):
 
     def report(self) -> Report:
         """Describe who is in charge, and why."""
-        assert self.failsafe is not None
+        assert self.recovery is not None
         if self._studying:
             return Report("studying", STUDYING, 0.0)
-        report = self.supervisor.report(self.failsafe.learner.report())
-        report = report._replace(solve_failures=self.failsafe.unsolved)
+        report = self.supervisor.report(self.recovery.learner.report())
+        report = report._replace(solve_failures=self.recovery.unsolved)
         return report._replace(reason=self.clock.irregular) if self.clock.irregular else report
 
     def safe_action(self) -> list[float]:
         """Return the last reading's action on the way to the safe values. Change nothing."""
         return self.actuators.guard.safe()
 
-    def check(self, reading: Reading) -> None:
+    def check(self, reading: PlainReading) -> None:
         """Raise `InvalidInputError` unless this can be the next reading. Change nothing."""
         reading.check(self.config)
         self.targets.check(reading)
 
-    def step(self, reading: Reading, skipped: int = 0) -> Decision:
+    def step(self, reading: PlainReading, skipped: int = 0) -> Decision:
         """Answer a reading that has passed `check`, after `skipped` unreported steps."""
         self._observe(reading, skipped)
         decision, proposed = self._arbiter.overrule(self.trial.turn, studying=self._studying), False
@@ -131,7 +132,7 @@ class Controller(Stateful):
         self.commit(decision, proposed=proposed)
         return decision._replace(turn=self.turn) if self.trial.turn else decision
 
-    def follow(self, reading: Reading, taken: Decision, skipped: int = 0) -> None:
+    def follow(self, reading: PlainReading, taken: Decision, skipped: int = 0) -> None:
         """Take in a step that was decided elsewhere."""
         self._observe(reading, skipped)
         self.transfer.cancel()
@@ -179,8 +180,8 @@ class Controller(Stateful):
 
     def roll_back(self, learner: State | None) -> None:
         """Put the learner in an earlier state, or in its first."""
-        assert self.failsafe is not None
-        self.failsafe.revert(learner)
+        assert self.recovery is not None
+        self.recovery.revert(learner)
         self.supervisor.distrust()
         self._studying = False
         self.take_over()
@@ -192,14 +193,14 @@ class Controller(Stateful):
                 getattr(self, part).inherit(getattr(old, part))
             elif part == "supervisor":
                 self.supervisor.inherit(old.supervisor)
-            elif part != "failsafe" or learning:
+            elif part != "recovery" or learning:
                 getattr(self, part).restore(getattr(old, part).state())
         if self.config.baseline != old.config.baseline:
             self.take_over()
             if self.source is not None and self.config.baseline.kind != old.config.baseline.kind:
                 self.baseline.take_up(self.actuators.guard.applied)
 
-    def _observe(self, reading: Reading, skipped: int) -> None:
+    def _observe(self, reading: PlainReading, skipped: int) -> None:
         conditions = self._conditions
         conditions.begin_step(reading.time)
         skipped = max(skipped, self.clock.tick(reading.time, conditions))
@@ -212,10 +213,10 @@ class Controller(Stateful):
         self.health.see(reading, self.setpoint, self.actuators, conditions)
         self.baseline.see(self.health, self.setpoint, reading.baseline, conditions)
         conditions.end_step()
-        if self.failsafe is None:
+        if self.recovery is None:
             return
         if self.modes.mode == "off":
-            self.failsafe.unseen += 1 + skipped
+            self.recovery.unseen += 1 + skipped
         else:
             sample = self._sample(reading, skipped)
             side = None if sample.skipped else self._side(reading)
@@ -224,9 +225,9 @@ class Controller(Stateful):
             if self.turn == "baseline":
                 # These would displace the learner's own costs, and handicap it in its next turn.
                 sample.cost = math.nan
-            self.failsafe.observe(sample)
+            self.recovery.observe(sample)
 
-    def _side(self, reading: Reading) -> Side | None:
+    def _side(self, reading: PlainReading) -> Side | None:
         """Return who drove the last step, if it was a fair measure of either side."""
         if self.health.fault or reading.overridden:
             return None
@@ -241,7 +242,7 @@ class Controller(Stateful):
         elif left in ("manual", "off") and self.modes.mode not in ("manual", "off"):
             self.health.acquit()
 
-    def _close_step(self, reading: Reading, skipped: int) -> int:
+    def _close_step(self, reading: PlainReading, skipped: int) -> int:
         """Settle what became of the last action. Return how many steps it leaves unexplained."""
         actuators, first = self.actuators, self.source is None
         displaced = reading.overridden or reading.delegated
@@ -263,7 +264,7 @@ class Controller(Stateful):
         self.baseline.take_up(actuators.guard.applied)
         return max(skipped, 1)
 
-    def _sample(self, reading: Reading, skipped: int) -> Sample:
+    def _sample(self, reading: PlainReading, skipped: int) -> Sample:
         known, health = self.actuators.known, self.health
         return Sample(
             y=np.array(health.y),

@@ -35,8 +35,8 @@ def reconfigure(controller: Controller, config: Config) -> Controller:
 
     If the change `relearns`, its learner is new.
     """
-    if controller.failsafe:
-        controller.failsafe.catch_up()
+    if controller.recovery:
+        controller.recovery.catch_up()
     successor = Controller(config, build_learner)
     successor.inherit(controller, learning=not relearns(controller.config, config))
     return successor

@@ -18,7 +18,7 @@ Turn = Literal["learner", "baseline", ""]
 """Empty outside a trial."""
 
 
-class Reading(NamedTuple):
+class PlainReading(NamedTuple):
     """What a plant reports at one step. NaN is "missing"; an empty sequence is "not given"."""
 
     y: Sequence[float]

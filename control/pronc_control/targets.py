@@ -10,7 +10,7 @@ from pronc_control.config import Config, Signal
 from pronc_control.forecast import Forecast
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import Stateful, stored
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 NO_FORECAST = Forecast()
 
@@ -29,7 +29,7 @@ class Targets(Stateful):
     def forecast(self) -> Forecast:
         return Forecast(**self._tables) if self._tables else NO_FORECAST
 
-    def check(self, reading: Reading) -> None:
+    def check(self, reading: PlainReading) -> None:
         """Raise `InvalidInputError` if a checked reading would leave a range upside down."""
         if len(reading.keep_low) or len(reading.keep_high):
             lows = _revised(self.keep_low, reading.keep_low, -math.inf)
@@ -42,7 +42,7 @@ class Targets(Stateful):
                 for row in np.flatnonzero((low > high).any(axis=1))[:1]:
                     self._check_order("forecast.", low[row].tolist(), high[row].tolist())
 
-    def advance(self, reading: Reading, steps: int) -> None:
+    def advance(self, reading: PlainReading, steps: int) -> None:
         """Move on by some steps, to this reading."""
         if len(reading.setpoint):
             self.setpoint = _revised(self.setpoint, reading.setpoint, math.nan)
@@ -65,7 +65,9 @@ class Targets(Stateful):
             ]
             for values in (setpoint, keep_low, keep_high)
         ]
-        self.advance(Reading((), setpoint=allowed[0], keep_low=allowed[1], keep_high=allowed[2]), 0)
+        self.advance(
+            PlainReading((), setpoint=allowed[0], keep_low=allowed[1], keep_high=allowed[2]), 0
+        )
         for j, (low, high) in enumerate(zip(self.keep_low, self.keep_high, strict=True)):
             if low > high:
                 self.keep_low[j] = self._config.keep_low[j]

@@ -7,20 +7,20 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.config import Config
-from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER, Guard
 from pronc_control.learner import Sample
+from pronc_control.learner_recovery import LearnerRecovery
 from pronc_control.sensors import Sensors, believable
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 
-def warm_start(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> None:
+def warm_start(recovery: LearnerRecovery, config: Config, log: Iterable[PlainReading]) -> None:
     """Show the learner consecutive, checked readings, screened as live ones are."""
-    for _ in study(failsafe, config, log):
+    for _ in study(recovery, config, log):
         pass
 
 
-def study(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> Iterator[None]:
+def study(recovery: LearnerRecovery, config: Config, log: Iterable[PlainReading]) -> Iterator[None]:
     """`warm_start`, pausing after each reading so that the caller can do other work."""
     guard, sensors = Guard(config.inputs), Sensors(config.outputs)
     applied, setpoint = guard.applied, np.array(config.setpoint)
@@ -47,9 +47,9 @@ def study(failsafe: Failsafe, config: Config, log: Iterable[Reading]) -> Iterato
             baseline=np.array(applied),
             time=reading.time,
         )
-        failsafe.observe(sample)
+        recovery.observe(sample)
         yield
-    failsafe.unseen = NEVER
+    recovery.unseen = NEVER
 
 
 def _updated(standing: Array, given: Sequence[float]) -> Array:

@@ -12,7 +12,7 @@ from pronc_control.config import MAX_OUTPUTS, Config, Mode
 from pronc_control.controller import Controller
 from pronc_control.forecast import MAX_FORECAST, Forecast
 from pronc_control.settings import InvalidInputError
-from pronc_control.steps import Decision, Reading, Source, Turn
+from pronc_control.steps import Decision, PlainReading, Source, Turn
 
 MODE_CODES: dict[Mode, config_pb2.Mode.ValueType] = {
     mode: config_pb2.Mode.Value(f"MODE_{mode.upper()}") for mode in get_args(Mode)
@@ -53,7 +53,7 @@ def config_from_wire(message: config_pb2.Config, *, stored: bool = False) -> Con
     return Config.parse(table, stored=stored)
 
 
-def reading_to_wire(reading: Reading) -> control_pb2.Step:
+def reading_to_wire(reading: PlainReading) -> control_pb2.Step:
     step = control_pb2.Step(
         y=reading.y,
         cost=None if math.isnan(reading.cost) else reading.cost,
@@ -75,9 +75,9 @@ def reading_to_wire(reading: Reading) -> control_pb2.Step:
     return step
 
 
-def reading_from_wire(step: control_pb2.Step, now: float) -> Reading:
+def reading_from_wire(step: control_pb2.Step, now: float) -> PlainReading:
     """Convert a step, which is timed `now` unless it says otherwise."""
-    return Reading(
+    return PlainReading(
         step.y[:],
         step.cost if step.HasField("cost") else math.nan,
         step.applied[:],

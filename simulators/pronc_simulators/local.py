@@ -12,7 +12,7 @@ from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
 from pronc_control.kinds import build_learner
 from pronc_control.learner import Learner, Sample
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_simulators.plant import Plant
 
 
@@ -40,7 +40,7 @@ def run(plant: Plant, config: Config | None = None) -> LocalRun:
         details = plant.details()
         if "forecast" in details:
             details["forecast"] = Forecast(**details["forecast"])
-        reading = Reading(y[t].tolist(), cost=cost, curvature=curvature, **details)
+        reading = PlainReading(y[t].tolist(), cost=cost, curvature=curvature, **details)
         u[t] = controller.step(reading).u
         costs[t] = cost = plant.cost(u[t])
         curvature = plant.curvature()

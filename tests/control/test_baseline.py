@@ -8,7 +8,7 @@ from benchmarks.conditions.scripted import scripted, trusting
 from benchmarks.sites.cold_room import ColdRoom
 from pronc_control.config import Config
 from pronc_control.controller import Controller
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_control.trial import Schedule
 from tests.control.zones import named, sample, steps, zones, zones_config
 from tests.heater import heater_config, powers
@@ -16,7 +16,7 @@ from tests.heater import heater_config, powers
 
 def baseline_actions(config, readings):
     controller = Controller(Config.parse(config))
-    return [controller.step(Reading(y)) for y in readings]
+    return [controller.step(PlainReading(y)) for y in readings]
 
 
 def test_pi_is_nominal_plus_kp_times_the_error_and_its_earlier_sum():
@@ -53,7 +53,7 @@ def test_the_thermostat_is_the_cold_rooms_own_step_for_step(readback):
         y = y + max(math.sin(step / 4), 0.0) ** 9  # an open door calls for the second stage
         running = [y[0] > s["off" if twin.applied[0] > n else "on"] for n, s in enumerate(switches)]
         twin.step(np.array([2.0 if running[1] else float(running[0])]))
-        u = controller.step(Reading(y, applied=site.applied if readback else ())).u
+        u = controller.step(PlainReading(y, applied=site.applied if readback else ())).u
         y = site.step(np.array(u))
         assert u == twin.applied.tolist()
         stages.add(u[0])

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.conditions.scripted import scripted, trusting
 from pronc_control.config import Config
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_server.store import snapshot
 from tests.control.zones import ASKED, named, sample, steps, zones, zones_config
 from tests.heater import heater_config
@@ -21,7 +21,7 @@ def noisy(controller, count, seed=0, **fixed):
     rng = random.Random(seed)
     for _ in range(count):
         y = [fixed.get(name, rng.gauss(21, 0.05)) for name in ("east", "west", "attic")]
-        decision = controller.step(Reading(y, fixed.get("cost", rng.random())))
+        decision = controller.step(PlainReading(y, fixed.get("cost", rng.random())))
     return decision
 
 
@@ -108,14 +108,14 @@ def test_a_power_meters_first_peak_is_not_wild(peak, wild):
     table["outputs"].append({"name": "power"})
     controller = scripted(Config.parse(table), None)
     for power in [*[3.6, 3.8] * 20, peak, 3.8]:
-        controller.step(Reading([45, power], 1.0))
+        controller.step(PlainReading([45, power], 1.0))
     assert named(controller) == [("wild", "power")] * wild
 
 
 def test_a_plant_that_cooled_far_during_a_pause_is_believed():
     controller = zones()
     noisy(controller, 50)
-    controller.step(Reading((-5, 21, 21)), skipped=1000)
+    controller.step(PlainReading((-5, 21, 21)), skipped=1000)
     steps(controller, 1, (-5, 21, 21))
     assert named(controller) == [("alarm", "east")]
 
@@ -227,7 +227,9 @@ def test_a_restore_at_any_step_of_any_trouble_changes_nothing():
             fixed = {}
         y = [fixed.get(j, rng.gauss(21, 0.05)) for j in range(3)]
         applied = rng.choice([(), [40, 40, 40]])
-        reading = Reading(y, rng.random(), applied, context=[1.0], time=step * (1 + step // 1400))
+        reading = PlainReading(
+            y, rng.random(), applied, context=[1.0], time=step * (1 + step // 1400)
+        )
         assert restored.step(reading) == controller.step(reading)
         assert restored.conditions == controller.conditions
         kinds |= {kind for kind, _ in named(controller)}

@@ -10,7 +10,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import reconfigure
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_server.store import snapshot
 from pronc_simulators import local
 from pronc_simulators.datacenter import DataCenter
@@ -19,7 +19,7 @@ from tests.heater import Oven, heater_config, heater_controller, powers, run
 
 
 def learned(controller):
-    return controller.failsafe.learner.step_response()
+    return controller.recovery.learner.step_response()
 
 
 def trained(kind, steps=1500, **settings):
@@ -49,29 +49,29 @@ def test_a_restore_at_any_step_gives_the_same_actions(kind, tuning):
             restored = Controller(config, build_learner)
             restored.restore(snapshot.decode(stored))
         y = [math.nan, *tanks.y[1:]] if step % 110 == 109 else tanks.y
-        reading = Reading(y, tanks.cost or math.nan)
+        reading = PlainReading(y, tanks.cost or math.nan)
         decision = steady.step(reading)
         assert restored.step(reading) == decision, step
         tanks.apply(decision.u)
-    assert steady.failsafe.failures == 0
+    assert steady.recovery.failures == 0
 
 
 @both_learners
 def test_when_a_learner_catches_up_changes_no_action(kind):
     late, early, oven = heater_controller(kind), heater_controller(kind), Oven()
     for step in range(700):
-        reading = Reading([math.nan if step % 90 == 89 else oven.y], oven.cost)
+        reading = PlainReading([math.nan if step % 90 == 89 else oven.y], oven.cost)
         decision = late.step(reading)
         assert early.step(reading) == decision, step
         for _ in range(step % 3):
-            early.failsafe.catch_up()
+            early.recovery.catch_up()
         oven.apply(decision.u[0])
 
 
 @every_kind
 def test_proposing_and_reporting_change_nothing(kind):
     controller, oven = heater_controller(kind), Oven()
-    learner = controller.failsafe.learner
+    learner = controller.recovery.learner
     for _ in range(20):
         run(controller, oven, 47)
         before = snapshot.encode(learner.state())
@@ -111,7 +111,7 @@ def test_a_learner_in_shadow_learns_the_plant_from_what_was_applied(kind):
     controller, oven, rng = heater_controller(kind, mode="shadow"), Oven(), np.random.default_rng(0)
     power = 40.0
     for _ in range(1500):
-        decision = controller.step(Reading([oven.y], oven.cost, applied=[power]))
+        decision = controller.step(PlainReading([oven.y], oven.cost, applied=[power]))
         power = 40 + rng.uniform(-15, 15)
         oven.apply(power)
     assert (decision.source, len(decision.proposal)) == ("baseline", 1)
@@ -132,10 +132,10 @@ def test_one_wild_reading_does_not_spoil_the_model(kind, wild):
     def finish(fault):
         controller, oven = heater_controller(kind), Oven()
         run(controller, oven, 150)
-        oven.apply(controller.step(Reading([wild if fault else oven.y], oven.cost)).u[0])
+        oven.apply(controller.step(PlainReading([wild if fault else oven.y], oven.cost)).u[0])
         oven.cost = min(abs(wild), 1e150) ** 2 if fault else oven.cost
         run(controller, oven, 1300)
-        assert controller.failsafe.failures == 0
+        assert controller.recovery.failures == 0
         return learned(controller)[1, 0, 0]
 
     assert finish(fault=True) == pytest.approx(finish(fault=False), rel=0.25)
@@ -146,7 +146,7 @@ def test_a_missing_cost_is_not_a_cost_of_zero(kind):
     def finish(stand_in):
         controller, oven = trained(kind, 900)
         for _ in range(80):
-            oven.apply(controller.step(Reading([oven.y], stand_in)).u[0])
+            oven.apply(controller.step(PlainReading([oven.y], stand_in)).u[0])
         return run(controller, oven, 100)
 
     assert finish(math.nan) != finish(0.0)
@@ -159,7 +159,7 @@ def test_a_pause_is_a_gap_and_not_one_step(kind):
         for step in range(700):
             time = 10.0 * step + clock_jump * (step >= 60)
             decision = controller.step(
-                Reading([oven.y], oven.cost, time=time), skipped * (step == 60)
+                PlainReading([oven.y], oven.cost, time=time), skipped * (step == 60)
             )
             oven.apply(decision.u[0])
         return decision
@@ -182,12 +182,12 @@ def test_new_limits_setpoints_and_gains_keep_the_learning(kind):
 def test_a_numerical_failure_gives_the_baseline_and_then_the_last_good_state(kind):
     controller, oven = trained(kind)
     model = learned(controller)
-    controller.failsafe.learner.observe = lambda sample: np.float64(1e308) * 10
+    controller.recovery.learner.observe = lambda sample: np.float64(1e308) * 10
     decisions = run(controller, oven, 30)
     assert decisions[0].source == "baseline"
     assert "numerical failure" in decisions[0].reason
     assert "numerical failure" not in decisions[-1].reason
-    assert controller.failsafe.failures == 1
+    assert controller.recovery.failures == 1
     assert learned(controller)[1] == pytest.approx(model[1], rel=0.2)
 
 

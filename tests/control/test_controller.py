@@ -10,11 +10,11 @@ from benchmarks.conditions.scripted import trusting
 from pronc_control.arbiter import BLIND_PROBING
 from pronc_control.config import Config
 from pronc_control.controller import Controller
-from pronc_control.failsafe import MOST_RELAPSES, REST_STEPS
 from pronc_control.learner import Learner, Proposal, Report
+from pronc_control.learner_recovery import MOST_RELAPSES, REST_STEPS
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import stored
-from pronc_control.steps import Decision, Reading
+from pronc_control.steps import Decision, PlainReading
 from tests.control.kinds import both_learners, every_kind
 from tests.heater import Oven, heater_config, heater_controller, powers, run
 
@@ -41,11 +41,11 @@ class Spy(Learner):
 
 def spied(**settings):
     controller = trusting(Controller(Config.parse(heater_config(**settings)), Spy))
-    return controller, controller.failsafe.learner
+    return controller, controller.recovery.learner
 
 
 def feed(controller, *temperatures):
-    return [controller.step(Reading([y], 1.0)) for y in temperatures]
+    return [controller.step(PlainReading([y], 1.0)) for y in temperatures]
 
 
 def sources(decisions):
@@ -96,8 +96,8 @@ def test_control_resumes_from_the_plants_own_loop_after_a_blackout(kind):
     controller, oven = heater_controller(kind), Oven()
     run(controller, oven, 40)
     for _ in range(100):
-        controller.step(Reading([math.nan], applied=[math.nan]))
-    oven.apply(controller.step(Reading([oven.y], applied=[42])).u[0])
+        controller.step(PlainReading([math.nan], applied=[math.nan]))
+    oven.apply(controller.step(PlainReading([oven.y], applied=[42])).u[0])
     assert min(powers(run(controller, oven, 20))) > 30
 
 
@@ -107,13 +107,13 @@ def test_a_capped_actuator_causes_no_wind_up_and_the_same_learned_gain(kind):
         controller, oven, applied = heater_controller(kind), Oven(), []
         for step in range(2000):
             target = 65 if 100 <= step < 300 else 45  # out of reach under the cap
-            reading = Reading([oven.y], oven.cost, applied, setpoint=[target])
+            reading = PlainReading([oven.y], oven.cost, applied, setpoint=[target])
             y, applied = oven.y, [min(controller.step(reading).u[0], cap)]
             oven.apply(applied[0])
             oven.cost = (y - target) ** 2 + 1e-3 * (applied[0] - 40) ** 2
             if step == 360:
                 assert oven.y < 49
-        return controller.failsafe.learner.step_response()[1, 0, 0]
+        return controller.recovery.learner.step_response()[1, 0, 0]
 
     assert finish(cap=60) == pytest.approx(finish(cap=100), rel=0.2)
 
@@ -124,7 +124,7 @@ def test_a_valve_is_spared_tiny_and_frequent_moves_and_still_learned(kind):
     moves = np.diff(powers(run(controller, oven, 3000)))
     assert np.abs(moves[moves != 0]).min() >= 2 - 1e-9
     assert np.diff(np.flatnonzero(moves)).min() >= 5
-    assert controller.failsafe.learner.step_response()[5, 0, 0] == pytest.approx(0.246, rel=0.35)
+    assert controller.recovery.learner.step_response()[5, 0, 0] == pytest.approx(0.246, rel=0.35)
 
 
 def test_a_move_to_safe_obeys_the_rate_but_not_the_hold_or_the_deadband():
@@ -136,12 +136,14 @@ def test_a_move_to_safe_obeys_the_rate_but_not_the_hold_or_the_deadband():
 
 def test_a_safe_value_of_hold_stays_where_the_actuator_is():
     controller, _ = spied(heater={"safe": "hold"}, mode="off")
-    assert controller.step(Reading([45], applied=[12])) == Decision([12], "safe", "the mode is off")
+    assert controller.step(PlainReading([45], applied=[12])) == Decision(
+        [12], "safe", "the mode is off"
+    )
 
 
 def test_the_first_action_starts_from_where_the_actuators_stand():
     controller, _ = spied()
-    actions = [controller.step(Reading([45], applied=[10])), *feed(controller, *[45] * 25)]
+    actions = [controller.step(PlainReading([45], applied=[10])), *feed(controller, *[45] * 25)]
     assert powers(actions)[0] == 10
     assert powers(actions)[-1] == 70
     assert all(0 <= after - before < 20 for before, after in pairwise(powers(actions)))
@@ -154,7 +156,7 @@ def test_every_change_of_mode_starts_from_the_last_applied_value(before, after):
     feed(controller, 40, 40, 40)
     controller.set_mode(after)
     if before != after:
-        assert controller.step(Reading([40], applied=[55])).u == [55]
+        assert controller.step(PlainReading([40], applied=[55])).u == [55]
     assert controller.mode == after
 
 
@@ -162,14 +164,14 @@ def test_a_client_that_returns_to_moved_actuators_starts_from_where_they_stand()
     controller, spy = spied()
     feed(controller, 45)
     controller.rejoin()
-    assert controller.step(Reading([45], applied=[20])).u == [20]
+    assert controller.step(PlainReading([45], applied=[20])).u == [20]
     assert spy.samples[-1].skipped
 
 
 def test_an_overridden_step_is_not_the_learners_and_the_next_starts_from_it():
     controller, spy = spied()
     feed(controller, 45)
-    assert controller.step(Reading([45], 1.0, [20], overridden=True)).u == [20]
+    assert controller.step(PlainReading([45], 1.0, [20], overridden=True)).u == [20]
     assert (spy.samples[-1].driver, spy.samples[-1].learn) == ("other", True)
     assert 20 < feed(controller, 45)[0].u[0] < 70
 
@@ -177,7 +179,7 @@ def test_an_overridden_step_is_not_the_learners_and_the_next_starts_from_it():
 def test_sources_that_alternate_do_not_freeze_the_actuator():
     controller, _ = spied()
     for _ in range(3):
-        controller.follow(Reading([45]), Decision([10.0], "fallback"))
+        controller.follow(PlainReading([45]), Decision([10.0], "fallback"))
         [decision] = feed(controller, 45)
     assert decision.u == [70]
 
@@ -217,7 +219,7 @@ def test_a_wild_reading_is_withheld_and_a_real_jump_is_believed_one_step_later()
 def test_a_bad_readback_is_not_learned_from():
     controller, spy = spied()
     for applied in (35, math.nan, 1e9, 70):
-        controller.step(Reading([45], 1.0, [applied]))
+        controller.step(PlainReading([45], 1.0, [applied]))
     assert [sample.learn for sample in spy.samples] == [True, False, False, True]
 
 
@@ -248,7 +250,7 @@ def test_a_good_state_that_keeps_failing_is_given_up():
             return Proposal(np.array([70.0 + self.poison]))
 
     controller = trusting(Controller(Config.parse(heater_config()), Poisoned))
-    controller.failsafe.revert({"poison": math.nan})
+    controller.recovery.revert({"poison": math.nan})
     decisions = feed(controller, *[45] * (REST_STEPS * MOST_RELAPSES + 30))
     assert all(math.isfinite(u) for u in powers(decisions))
     assert decisions[-1] == Decision([70], "learner")

@@ -11,7 +11,7 @@ from benchmarks.conditions.runs import Setup, probing, run
 from benchmarks.conditions.scripted import scripted, trusting
 from benchmarks.conditions.sensors import KINDS
 from pronc_control.config import Config
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from tests.control.actuators import ACTUATORS
 
 ONSET = 600
@@ -27,7 +27,7 @@ class Session:
         self.controller, self.named = trusting(scripted(config, scripts[driver])), set()
 
     def __call__(self, y, applied=()):
-        self.decision = self.controller.step(Reading([y], 1.0, applied))
+        self.decision = self.controller.step(PlainReading([y], 1.0, applied))
         self.named |= self.kinds
         return self.decision.u[0]
 
@@ -116,7 +116,7 @@ def test_a_moving_setpoint_does_not_let_a_frozen_loop_wind_up():
     controller, gauss = Session(room_config()).controller, random.Random(0).gauss
     for k in range(1500):
         y = gauss(21, 0.03) if k < 100 else 20.95
-        [u] = controller.step(Reading([y], 1.0, setpoint=[21.2 + 0.1 * math.sin(k / 9)])).u
+        [u] = controller.step(PlainReading([y], 1.0, setpoint=[21.2 + 0.1 * math.sin(k / 9)])).u
     assert 50 < u < 65
 
 

@@ -16,7 +16,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import reconfigure
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_simulators.sites.hall import Hall
 from tests.control.actuators import ACTUATORS
 
@@ -33,7 +33,7 @@ def test_an_actuator_that_rounds_sticks_or_has_a_floor_is_no_worse_than_under_pi
         cost, applied, rows = math.nan, (), []
         for k in range(2400):
             y = room.read()
-            applied = [move(k, controller.step(Reading([y], cost, applied)).u[0])]
+            applied = [move(k, controller.step(PlainReading([y], cost, applied)).u[0])]
             room.heat(applied[0])
             cost = (y - 21) ** 2 + 0.002 * applied[0]
             rows.append(((room.temperature - 21) ** 2 + 0.002 * applied[0], applied[0] > 0))
@@ -59,13 +59,13 @@ def test_at_the_changeover_the_old_plan_is_distrusted_at_once(before, after):
         for k in range(800 + DAY):
             if k == 800:
                 sign, config = after, Config.parse(table(after))
-                if controller.failsafe:
+                if controller.recovery:
                     controller = reconfigure(controller, config)
                 else:
                     controller, old = Controller(config), controller
                     controller.inherit(old, learning=False)
             y = 21 + sign * (room.read() - 21)  # a cooled room mirrors a heated one
-            room.heat(u := controller.step(Reading([y], cost)).u[0])
+            room.heat(u := controller.step(PlainReading([y], cost)).u[0])
             cost = (y - 21) ** 2 + 0.002 * u
             errors.append(abs(room.temperature - 21))
         return max(errors[800:])
@@ -80,7 +80,7 @@ def test_a_kiln_that_falls_behind_its_ramp_does_not_overshoot():
         for k in range(2400):
             target = float(np.interp(k % 800, [0, 120, 240, 480, 481], [20, 400, 1200, 1200, 20]))
             y = kiln + gauss(0, 0.5)
-            coil += (controller.step(Reading([y], cost, setpoint=[target])).u[0] - coil) / 4
+            coil += (controller.step(PlainReading([y], cost, setpoint=[target])).u[0] - coil) / 4
             kiln += 0.1 * coil - (kiln - 20) / 250 - 3 * ((kiln + 273) / 1473) ** 4
             cost = (y - target) ** 2
             hold += [kiln] * (240 <= k % 800 <= 480)

@@ -11,7 +11,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.settings import InvalidInputError
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from tests.heater import KINDS
 
 MODES = ["learning"] * 4 + ["frozen", "shadow", "manual", "off"]
@@ -110,7 +110,7 @@ def test_no_action_breaks_a_limit(kind, data, seed, trouble):
         cost = spoil(sum(v * v for v in y))
         context = [spoil(1.0) for _ in config.context]
         cost = math.nan if math.isinf(cost) else cost
-        reading = Reading([spoil(v) for v in y], cost, reported, (), context, time=time)
+        reading = PlainReading([spoil(v) for v in y], cost, reported, (), context, time=time)
         if config.baseline.kind == "external" and rng.random() > trouble:
             reading = reading._replace(baseline=[rng.gauss(s.low, s.span) for s in config.inputs])
         controller.check(reading)
@@ -180,6 +180,6 @@ def test_any_config_that_is_accepted_gives_finite_actions(kind, stored):
         controller.set_mode(rng.choice(["learning", "shadow"]))
         for step in range(25):
             y = config.setpoint[0] + rng.gauss(0, 1)
-            [u] = controller.step(Reading([y], 1.0, controller.commanded, time=step)).u
+            [u] = controller.step(PlainReading([y], 1.0, controller.commanded, time=step)).u
             assert signal.low <= u <= signal.high
             assert math.isfinite(controller.baseline.action()[0])

@@ -14,7 +14,7 @@ from benchmarks.containment.faults import FAULTS, Turncoat
 from benchmarks.containment.runs import on_plant, on_site
 from pronc_control.config import Config
 from pronc_control.controller import Controller
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_control.supervisor.region import FIRST, HEADROOM
 from pronc_server.store import snapshot
 from pronc_simulators import local
@@ -84,7 +84,7 @@ def test_a_good_learner_earns_the_whole_range_and_keeps_it():
 def test_a_start_up_is_not_taken_for_the_baselines_usual_cost():
     controller = supervised(too_hot)
     for step in range(OPENING + 20):
-        controller.step(Reading([45], 1 + 1000 * 0.85**step))
+        controller.step(PlainReading([45], 1 + 1000 * 0.85**step))
     assert controller.report().authority == 0
 
 
@@ -94,7 +94,7 @@ def test_with_no_feedback_a_slow_input_is_taken_back_gently():
     power = [20.0]
     for step in range(1200):
         cost = 2 - power[-1] / 100 if step < 800 else power[-1]
-        power += controller.step(Reading([power[-1] + step % 2], cost)).u
+        power += controller.step(PlainReading([power[-1] + step % 2], cost)).u
     assert power[800] > 60
     assert min(power[800:]) < 21
     assert np.diff(power).min() > -2
@@ -103,15 +103,15 @@ def test_with_no_feedback_a_slow_input_is_taken_back_gently():
 def test_with_no_feedback_a_rest_ends_when_the_plant_drifts_away():
     controller = supervised(too_hot, baseline={"kind": "constant"})
     while not controller.supervisor.objection:
-        controller.step(Reading([45], 3.0 if controller.supervisor.trust else 1.0))
-    sources = [controller.step(Reading([45], 1.5**step)).source for step in range(12)]
+        controller.step(PlainReading([45], 3.0 if controller.supervisor.trust else 1.0))
+    sources = [controller.step(PlainReading([45], 1.5**step)).source for step in range(12)]
     assert (sources[0], sources[-1]) == ("baseline", "learner")
 
 
 def test_a_steady_departure_does_not_carry_a_quick_loop_away_with_it():
     quick = {"kind": "pi", "loops": [LOOP | {"kp": 0.01, "ti_steps": 1}]}
     controller = supervised(too_hot, baseline=quick)
-    power = powers([controller.step(Reading([45], 1.0)) for _ in range(OPENING + 8)])
+    power = powers([controller.step(PlainReading([45], 1.0)) for _ in range(OPENING + 8)])
     assert 100 * FIRST <= power[-1] - power[0] < 150 * FIRST
 
 
@@ -121,7 +121,7 @@ def test_what_a_learner_stored_is_not_credited_to_the_baseline():
         if step == 5 * 96:
             controller.supervisor.turn.begin("measuring", "it is time", None)
         stored = 96 if controller.supervisor.trust else stored - 1
-        controller.step(Reading([45], 0.99 if stored > 0 else 1.0, time=900 * step))
+        controller.step(PlainReading([45], 0.99 if stored > 0 else 1.0, time=900 * step))
     yardstick = controller.supervisor.judge.yardstick
     assert yardstick.blocks > 15
     assert yardstick.expected(yardstick.mean)[0] == pytest.approx(1.0, abs=1e-3)
@@ -130,13 +130,13 @@ def test_what_a_learner_stored_is_not_credited_to_the_baseline():
 def test_trust_that_was_never_tried_is_not_given():
     controller = supervised(lambda sample: sample.baseline + 0.5, baseline=SLUGGISH)
     for _ in range(1500):
-        controller.step(Reading([45], 1.0))
+        controller.step(PlainReading([45], 1.0))
     assert FIRST <= controller.supervisor.trust <= HEADROOM * 0.005 + 1e-9
 
 
 def test_an_input_with_levels_gets_the_room_to_switch():
     controller = supervised(too_hot, heater={"levels": [0, 100], "nominal": 0})
-    assert 100 in powers([controller.step(Reading([45], 1.0)) for _ in range(700)])
+    assert 100 in powers([controller.step(PlainReading([45], 1.0)) for _ in range(700)])
 
 
 @pytest.mark.parametrize("spell", ["none", "baseline"])
@@ -174,7 +174,7 @@ def test_upsets_that_are_nobodys_doing_do_not_lock_a_learner_out(seed):
     decisions, upset = [], 0.0
     for step in range(3000):
         upset = 0.95 * upset + (step > 40 and rng.random() < 0.02) * rng.expovariate(1)
-        decisions.append(controller.step(Reading([rng.gauss(45, 0.1)], 1e-3 + upset**2)))
+        decisions.append(controller.step(PlainReading([rng.gauss(45, 0.1)], 1e-3 + upset**2)))
     assert baseline_share(decisions) < 0.35
 
 
@@ -182,10 +182,10 @@ def test_each_confirmed_loss_brings_a_longer_rest_and_the_second_refutes_the_lea
     controller, rests, refuted = supervised(too_hot), [], []
     for _ in range(1500):
         resting = controller.supervisor.objection
-        controller.step(Reading([45], 3.0 if controller.supervisor.trust else 1.0))
+        controller.step(PlainReading([45], 3.0 if controller.supervisor.trust else 1.0))
         if controller.supervisor.objection and not resting:
             rests.append(controller.supervisor.turn.left)
-        if controller.failsafe.learner.sample.refuted:
+        if controller.recovery.learner.sample.refuted:
             refuted.append(len(rests))
     assert len(rests) >= 3
     assert rests == sorted(set(rests))
@@ -195,7 +195,7 @@ def test_each_confirmed_loss_brings_a_longer_rest_and_the_second_refutes_the_lea
 def test_a_loss_is_given_with_both_costs():
     controller = supervised(too_hot)
     while not controller.supervisor.objection:
-        controller.step(Reading([45], 3.0 if controller.supervisor.trust else 2.0))
+        controller.step(PlainReading([45], 3.0 if controller.supervisor.trust else 2.0))
     report = controller.report()
     assert (report.phase, report.authority) == ("resting", 0)
     assert re.fullmatch(
@@ -238,7 +238,7 @@ def test_a_restore_at_any_step_changes_nothing():
     controller, restored, oven = scripted(config, script), scripted(config, script), Oven()
     decisions = []
     for step in range(1200):
-        reading = Reading([oven.y], oven.cost, time=step)
+        reading = PlainReading([oven.y], oven.cost, time=step)
         decisions.append(controller.step(reading))
         assert restored.step(reading) == decisions[-1]
         oven.apply(decisions[-1].u[0])
@@ -269,7 +269,7 @@ def test_trust_outlives_a_new_config_only_with_the_same_baseline_and_context(cha
     assert old.supervisor.trust > 0.1
     assert new.supervisor.trust == (old.supervisor.trust if kept else 0)
     y, context = [oven.y] * len(new.config.outputs), [1.0] * len(new.config.context)
-    assert all(new.step(Reading(y, 1.0, context=context)).u[0] >= 0 for _ in range(20))
+    assert all(new.step(PlainReading(y, 1.0, context=context)).u[0] >= 0 for _ in range(20))
 
 
 def test_a_learner_that_is_rolled_back_proves_itself_again():
@@ -287,7 +287,9 @@ def test_with_a_dead_meter_the_alarm_limits_still_hold(fault, dies):
     build = partial(Turncoat, fault=fault, spell="baseline", steps=1600)
     controller, oven = Controller(config, build), Oven()
     for step in range(1500):
-        oven.apply(controller.step(Reading([oven.y], oven.cost if step < dies else math.nan)).u[0])
+        oven.apply(
+            controller.step(PlainReading([oven.y], oven.cost if step < dies else math.nan)).u[0]
+        )
         assert 37 < oven.y < 53
 
 
@@ -302,7 +304,7 @@ def test_one_wild_value_neither_unseats_a_good_learner_nor_hides_a_bad_one(wild,
         values = {"cost": load * (1 if not acted else 0.7 if step < 800 else 3), "context": load}
         values |= {signal: wild} if step == when else {}
         with np.errstate(over="raise", invalid="raise", divide="raise"):
-            reading = Reading([45], values["cost"], context=[values["context"]])
+            reading = PlainReading([45], values["cost"], context=[values["context"]])
             decisions.append(controller.step(reading))
     assert baseline_share(decisions[:800]) < 0.12
     assert any("the learner cost" in decision.reason for decision in decisions[800:1000])

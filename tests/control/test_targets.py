@@ -11,7 +11,7 @@ from pronc_control.forecast import Forecast
 from pronc_control.kinds import build_learner
 from pronc_control.reconfigure import conflicts, reconfigure, relearns
 from pronc_control.settings import InvalidInputError
-from pronc_control.steps import Decision, Reading
+from pronc_control.steps import Decision, PlainReading
 from pronc_server.store import snapshot
 from tests.control.zones import named, sample, steps, zones, zones_config
 
@@ -99,6 +99,6 @@ def test_signals_can_be_added_and_removed_and_what_still_applies_stays():
     assert (successor.setpoint, successor.commanded) == ([21, 23, 22], last.u)
     assert_array_equal(successor.targets.forecast.setpoint[0], [nan, 19, 18])
     assert_array_equal(successor.targets.forecast.context[0], [nan, 1])
-    successor.step(Reading((21, 21, 31), context=[1.0, 1.0]))
+    successor.step(PlainReading((21, 21, 31), context=[1.0, 1.0]))
     assert successor.conditions[0] == controller.conditions[0]
     assert named(successor) == [("alarm", "east")]

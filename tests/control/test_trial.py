@@ -10,7 +10,7 @@ from benchmarks.conditions.scripted import scripted, trusting
 from benchmarks.trials.study import Batch, outcomes
 from pronc_control.config import Config
 from pronc_control.settings import InvalidInputError
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_control.trial import Schedule, Trial
 from tests.heater import Oven, heater_controller
 
@@ -80,15 +80,15 @@ def on_trial(side):
 @pytest.mark.parametrize(("mode", "source"), [("off", "safe"), ("manual", "manual")])
 def test_a_turn_never_overrides_a_mode(side, mode, source):
     controller = on_trial(side)
-    assert controller.step(Reading([45], time=0)).turn == side
+    assert controller.step(PlainReading([45], time=0)).turn == side
     controller.set_mode(mode)
-    decision = controller.step(Reading([45], time=1))
+    decision = controller.step(PlainReading([45], time=1))
     assert (decision.source, decision.turn) == (source, "")
 
 
 def test_a_turn_never_overrides_an_alarm():
     controller = on_trial("learner")
-    decisions = [controller.step(Reading([80 + time], time=time)) for time in range(20)]
+    decisions = [controller.step(PlainReading([80 + time], time=time)) for time in range(20)]
     assert (decisions[-1].source, decisions[-1].turn) == ("baseline", "learner")
     assert decisions[-1].u == [0]
 
@@ -97,7 +97,7 @@ def test_hand_overs_are_bumpless_and_the_baseline_has_its_turns_to_itself():
     controller, oven, decisions = heater_controller(), Oven(), []
     controller.trial.start(Schedule(60, 10))
     for time in range(900):
-        decisions.append(controller.step(Reading([oven.y], oven.cost, time=time)))
+        decisions.append(controller.step(PlainReading([oven.y], oven.cost, time=time)))
         oven.apply(decisions[-1].u[0])
     assert {d.source for d in decisions if d.turn == "baseline"} == {"baseline"}
     changes = [(a, b) for a, b in pairwise(decisions) if a.turn != b.turn and a.source != b.source]
@@ -121,7 +121,9 @@ def test_a_hand_over_never_parks_an_idle_battery_out_of_range(power, ranged, way
                 controller.trial.start(long_turn("baseline", start=float(time)))
             elif time == steps:
                 controller.set_mode("shadow")
-            applied.append(controller.step(Reading([charge], 0.0, applied[-1:], time=time)).u[0])
+            applied.append(
+                controller.step(PlainReading([charge], 0.0, applied[-1:], time=time)).u[0]
+            )
             charge += applied[-1] / 8
         assert 10 <= charge <= 90
         assert applied[-1] == 0

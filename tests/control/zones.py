@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.conditions.scripted import scripted, trusting
 from pronc_control.config import Config
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 ASKED = [70.0, 70.0, 70.0]
 
@@ -34,7 +34,7 @@ def zones(**settings):
 
 def steps(controller, count, y=(21, 21, 21), cost=1.0, **details):
     """Take the same checked reading several times, and return the decisions."""
-    reading, decisions = Reading(y, cost, **details), []
+    reading, decisions = PlainReading(y, cost, **details), []
     for _ in range(count):
         controller.check(reading)
         decisions.append(controller.step(reading))
@@ -42,7 +42,7 @@ def steps(controller, count, y=(21, 21, 21), cost=1.0, **details):
 
 
 def sample(controller):
-    return controller.failsafe.learner.sample
+    return controller.recovery.learner.sample
 
 
 def named(controller):

@@ -13,7 +13,7 @@ from pronc_control.auto.predictive import LONGEST_WAIT
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_server.access.grants import EVERYTHING
 from pronc_server.loop import aside
 from pronc_server.rpc.answers import answer
@@ -33,13 +33,13 @@ async def step(fleet, name, size=SIZE, **fields):
 async def learning_for_long(fleet):
     """Yield a large session whose learner is at work, after its first step, until the end."""
     session, finish = await attach(fleet, "large", LARGE), threading.Event()
-    session.failsafe.catch_up = finish.wait
+    session.recovery.catch_up = finish.wait
     try:
         assert (await step(fleet, "large")).HasField("action")
         assert session.busy
         yield session
     finally:
-        del session.failsafe.catch_up
+        del session.recovery.catch_up
         finish.set()
 
 
@@ -106,7 +106,7 @@ def test_a_small_session_has_a_thread_only_to_find_its_inner_loop_and_acts_the_s
                 plant.apply(outcome.action.u[:])
                 in_thread += [number] * bool(session.busy)
         assert in_thread == [LONGEST_WAIT - 1]
-        assert session.failsafe.learner.loops.outputs == [0]
+        assert session.recovery.learner.loops.outputs == [0]
 
     asyncio.run(run())
 
@@ -119,6 +119,6 @@ def test_a_large_session_acts_as_it_would_in_process_across_a_kill(server):
             if number == 80:
                 server.kill()
                 server.start()
-            expected = controller.step(Reading(tanks.y, tanks.cost or 0.0)).u
+            expected = controller.step(PlainReading(tanks.y, tanks.cost or 0.0)).u
             assert session.step(tanks.y, tanks.cost or 0.0).u.tolist() == expected
             tanks.apply(expected)

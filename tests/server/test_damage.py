@@ -137,7 +137,7 @@ def test_a_rebuilt_session_starts_from_its_last_action_and_keeps_its_account(sto
         async with serving(store) as fleet:
             session = await taught(fleet, "learning")
             before = session.last.u, session.ledger.state(), len(await rows(fleet, session))
-            return before, session.failsafe.learner.report().phase
+            return before, session.recovery.learner.report().phase
 
     whole = asyncio.run(look())
     damage(store, "learning", "snapshots.body")

@@ -129,6 +129,6 @@ def test_a_mode_is_taken_at_the_step_after_it_unless_that_answer_was_lost():
 def test_failed_solves_reach_the_status_and_the_metric():
     plant = Plant()
     before = metrics.SOLVE_FAILURES.total()
-    plant.session.failsafe.unsolved += 3
+    plant.session.recovery.unsolved += 3
     assert plant.step(times=2).solve_failures == 3
     assert metrics.SOLVE_FAILURES.total() == before + 3

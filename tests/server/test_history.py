@@ -14,7 +14,7 @@ from pronc_control import conditions
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
-from pronc_control.steps import Decision, Reading
+from pronc_control.steps import Decision, PlainReading
 from pronc_server.steps import blocks, history
 from pronc_server.steps.rows import (
     CONDITION_BITS,
@@ -57,9 +57,9 @@ def test_the_journal_gives_back_every_field_of_a_reading_exactly(seed):
         **{name: chance.random() for name in ("cost", "curvature", "time")},
         **{name: maybe(True, False) for name in ("overridden", "delegated")},
     }
-    assert fields.keys() == set(Reading._fields)
+    assert fields.keys() == set(PlainReading._fields)
     layout, decision = Layout(config), Decision([3.0], "baseline", turn="baseline")
-    head, reading = Head(7, Kind.DECIDED, 0, 1, "frozen"), Reading(**fields)
+    head, reading = Head(7, Kind.DECIDED, 0, 1, "frozen"), PlainReading(**fields)
     entry = layout.entry(layout.pack(head, reading, decision, Controller(config), [0] * 4), reading)
     row = layout.unpack(layout.row_of(entry))
     again = layout.reading(row, entry)
@@ -139,7 +139,7 @@ def test_history_and_learning_outlive_signals_that_come_and_go(location):
                 assert np.isfinite(table[:, session.journal.layout.context]).sum() == known
             await attach(fleet, "oven", heater_config())
             session = await taught(fleet, "oven")
-            assert session.failsafe.learner.step_response()[-1, 0, 0] > 0
+            assert session.recovery.learner.step_response()[-1, 0, 0] > 0
 
     asyncio.run(run())
 
@@ -161,7 +161,7 @@ def test_a_house_with_forecasts_recovers_bit_for_bit_and_stores_little(tmp_path)
             return before, snapshot.encode(settled(session).state()), len(session.journal.rows)
 
     def settled(session):
-        session.failsafe.catch_up()
+        session.recovery.catch_up()
         return session.controller
 
     config = site.config()

@@ -35,7 +35,7 @@ def stepped():
 
 
 def has_caught_up(session):
-    return session.failsafe.learner.predictive.filled < BLOCK
+    return session.recovery.learner.predictive.filled < BLOCK
 
 
 async def until_caught_up(session):
@@ -75,7 +75,7 @@ def test_what_is_waiting_on_a_socket_goes_first(idle_work, run):
 
 def test_a_failure_while_catching_up_stays_with_its_session(idle_work, run):
     broken, sound = stepped(), stepped()
-    broken.failsafe.learner.catch_up = lambda: 1 / 0
+    broken.recovery.learner.catch_up = lambda: 1 / 0
     idle_work.add(broken)
     idle_work.add(sound)
     run(until_caught_up(sound))

@@ -125,7 +125,7 @@ def test_a_papers_learner_keeps_its_state(released):
         async with serving(released / "sessions.db") as fleet:
             session = await fleet.load("paper")
             assert not session.journal.wants_relearning
-            return session.failsafe.learner.state()
+            return session.recovery.learner.state()
 
     with connected(released / "sessions.db") as database:
         [(body,)] = database.execute("SELECT body FROM snapshots WHERE session = 2")
@@ -140,10 +140,10 @@ def test_a_rollback_to_an_older_learners_point_learns_from_the_history_up_to_it(
             assert await told(fleet, session, "config") == [
                 "a new learner learned from the history"
             ]
-            responses = [session.failsafe.learner.step_response()]
+            responses = [session.recovery.learner.step_response()]
             for step in (580, 0):
                 await roll_back(fleet, "oven", step, by="")
-                responses.append(session.failsafe.learner.step_response())
+                responses.append(session.recovery.learner.step_response())
             return responses
 
     with connected(released / "sessions.db") as database:

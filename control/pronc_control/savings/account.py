@@ -17,7 +17,7 @@ from pronc_control.trial import Interval, Schedule, Side, Standing
 
 
 @dataclass(slots=True)
-class Entry:
+class TurnRecord:
     """A turn that has ended, or a run of turns from which no step is stored."""
 
     schedule: Schedule
@@ -43,8 +43,8 @@ class Entry:
 
 
 @dataclass(slots=True)
-class Account:
-    entries: list[Entry]
+class Settlement:
+    entries: list[TurnRecord]
     rounds: int = 0
     conduct: dict[Side, Conduct] = field(default_factory=dict)
     per_step: Interval | None = None
@@ -66,7 +66,7 @@ class Account:
 
 def settle(
     tally: Tally, standing: Standing, since: float = -math.inf, until: float = math.inf
-) -> Account:
+) -> Settlement:
     """Compare the sides over the turns that have ended, and were measured between two times."""
     entries = [
         entry
@@ -74,7 +74,7 @@ def settle(
         for entry in _entries(tally, schedule, schedule.ended(standing.time, since, until))
     ]
     rounds = list(_counted_rounds(entries))
-    account = Account(entries, len(rounds))
+    account = Settlement(entries, len(rounds))
     if rounds:
         account.conduct = {side: _conduct(entries, side) for side in ("learner", "baseline")}
     if len(rounds) >= MIN_ROUNDS:
@@ -84,7 +84,7 @@ def settle(
     return account
 
 
-def _entries(tally: Tally, schedule: Schedule, numbers: range) -> Iterator[Entry]:
+def _entries(tally: Tally, schedule: Schedule, numbers: range) -> Iterator[TurnRecord]:
     turns = {key.number: s for key, s in tally.turns.items() if key.trial_start == schedule.start}
     turns = {number: turns[number] for number in sorted(turns) if number in numbers}
     periodic = tally.config.period is not None
@@ -92,14 +92,16 @@ def _entries(tally: Tally, schedule: Schedule, numbers: range) -> Iterator[Entry
     expected = numbers.start
     for (number, sums), cause in zip(turns.items(), causes, strict=True):
         if number > expected:
-            yield Entry(schedule, range(expected, number))
+            yield TurnRecord(schedule, range(expected, number))
         expected, cost = number + 1, float(mean(sums.cost))
-        yield Entry(schedule, range(number, expected), sums, cause, schedule.side(number), cost)
+        yield TurnRecord(
+            schedule, range(number, expected), sums, cause, schedule.side(number), cost
+        )
     if numbers.stop > expected:
-        yield Entry(schedule, range(expected, numbers.stop))
+        yield TurnRecord(schedule, range(expected, numbers.stop))
 
 
-def _counted_rounds(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
+def _counted_rounds(entries: Sequence[TurnRecord]) -> Iterator[list[TurnRecord]]:
     good = [entry for entry in entries if not entry.left_out]
     for _, group in groupby(good, lambda entry: entry.round):
         turns = list(group)
@@ -112,14 +114,16 @@ def _counted_rounds(entries: Sequence[Entry]) -> Iterator[list[Entry]]:
                 turn.left_out = spoilage.NO_PARTNER if over else spoilage.UNFINISHED
 
 
-def _conduct(entries: Sequence[Entry], side: Side) -> Conduct:
+def _conduct(entries: Sequence[TurnRecord], side: Side) -> Conduct:
     own = [entry for entry in entries if entry.side == side]
     counted = [entry for entry in own if not entry.left_out]
     seconds = sum(entry.schedule.measured for entry in counted)
     return conduct(_stack(counted), seconds, alarms=int(_stack(own).alarms.sum()))
 
 
-def _estimate(account: Account, rounds: Sequence[list[Entry]], names: Sequence[str]) -> None:
+def _estimate(
+    account: Settlement, rounds: Sequence[list[TurnRecord]], names: Sequence[str]
+) -> None:
     counted = [entry for turns in rounds for entry in turns]
     sums = _stack(counted)
     # A shorter washout was either chosen to outlast the plant's memory, or is too brief to tell.
@@ -142,7 +146,7 @@ def _estimate(account: Account, rounds: Sequence[list[Entry]], names: Sequence[s
         entry.adjusted_cost = cost
 
 
-def _wait(standing: Standing, account: Account, since: float, until: float) -> float | None:
+def _wait(standing: Standing, account: Settlement, since: float, until: float) -> float | None:
     """Return how long the missing rounds will take, if no more turns are spoiled."""
     schedule, missing = standing.schedules[-1], MIN_ROUNDS - account.rounds
     length = schedule.round_turns * schedule.block
@@ -159,5 +163,5 @@ def _wait(standing: Standing, account: Account, since: float, until: float) -> f
     return ready - standing.time if ready <= until else None
 
 
-def _stack(entries: Sequence[Entry]) -> Sums:
+def _stack(entries: Sequence[TurnRecord]) -> Sums:
     return stack([entry.sums for entry in entries if entry.sums])

@@ -13,7 +13,7 @@ from pronc_control.sensors.response import Response
 from pronc_control.sensors.screen import LARGEST, Sensors
 from pronc_control.sensors.stillness import Stillness
 from pronc_control.state import Stateful, stored
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 LOOKAHEAD = 2
 """Steps: the next, and one more for the noise in a reading's last change."""
@@ -58,7 +58,11 @@ class Health(Stateful):
         return bool(self.fault) and any(response.verdict == "stuck" for response in self.responses)
 
     def see(
-        self, reading: Reading, setpoint: list[float], actuators: Actuators, conditions: Conditions
+        self,
+        reading: PlainReading,
+        setpoint: list[float],
+        actuators: Actuators,
+        conditions: Conditions,
     ) -> None:
         self.readings, self.cost = self.sensors.screen(reading)
         self.y, self.fault = self.readings, ""
@@ -133,7 +137,7 @@ class Health(Stateful):
             if wild or dropouts.count or j in faults:
                 dropouts.see(conditions, missing=faults.get(j) == "missing", wild=wild)
 
-    def _see_context(self, reading: Reading, conditions: Conditions) -> None:
+    def _see_context(self, reading: PlainReading, conditions: Conditions) -> None:
         for k, dropouts in enumerate(self.dropouts[len(self.readings) :]):
             missing = not (len(reading.context) and abs(reading.context[k]) < LARGEST)
             if missing or dropouts.count:

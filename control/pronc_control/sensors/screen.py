@@ -10,7 +10,7 @@ from pronc_control.arrays import Array
 from pronc_control.config import Output
 from pronc_control.sensors.jumps import Jumps
 from pronc_control.state import Stateful, stored
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 LARGEST = 1e100
 """No sensor or meter reads more; beyond it, squares of squares overflow."""
@@ -35,7 +35,7 @@ class Sensors(Stateful):
         self.faults: dict[int, Fault] = {}
         """Why each of this step's withheld readings is."""
 
-    def screen(self, reading: Reading) -> tuple[list[float], float]:
+    def screen(self, reading: PlainReading) -> tuple[list[float], float]:
         """Return the outputs and the cost, with NaN for what cannot be believed."""
         y = list(map(float, reading.y))
         before, self.spoiled, self.faults = self.spoiled, False, {}

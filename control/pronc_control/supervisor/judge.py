@@ -10,7 +10,7 @@ from pronc_control.supervisor.audit import Audit
 from pronc_control.supervisor.logbook import COST, OUTSIDE, SEVERITY, Block, Logbook
 from pronc_control.supervisor.region import FIRST, LEAST, Region
 from pronc_control.supervisor.tug import Tug
-from pronc_control.supervisor.turn import Purpose, Turn
+from pronc_control.supervisor.turn import BaselineTurn, Purpose
 from pronc_control.supervisor.yardstick import Yardstick
 
 NOTICED, RUNAWAY = 0.5, 2.0
@@ -30,7 +30,9 @@ RETRY = 0.25
 class Judge(Stateful):
     STATE = stored("yardstick", "account", "tug", "audit", "excess", "hearing")
 
-    def __init__(self, logbook: Logbook, region: Region, turn: Turn, *, aided: bool) -> None:
+    def __init__(
+        self, logbook: Logbook, region: Region, turn: BaselineTurn, *, aided: bool
+    ) -> None:
         self._region, self._turn, self._aided, self._daily = region, turn, aided, logbook.day > 0
         self.yardstick = Yardstick(logbook.size)
         self.account = Account(logbook.size, daily=self._daily)

@@ -16,7 +16,7 @@ from pronc_control.supervisor.lookout import Lookout
 from pronc_control.supervisor.outburst import Outburst
 from pronc_control.supervisor.region import FIRST, LEAST, Region
 from pronc_control.supervisor.swings import Swings
-from pronc_control.supervisor.turn import Turn
+from pronc_control.supervisor.turn import BaselineTurn
 
 UPHEAVAL = 3.0
 """While a setpoint has lately moved by so many usual moves, a high cost is to be expected."""
@@ -35,7 +35,7 @@ class Supervisor(Stateful):
         self._aided = aided = baseline.has_feedback
         self.logbook = Logbook(config)
         self.region = Region(config.inputs, aided=aided)
-        self.turn = Turn(self.logbook.day, len(config.inputs))
+        self.turn = BaselineTurn(self.logbook.day, len(config.inputs))
         self.judge = Judge(self.logbook, self.region, self.turn, aided=aided)
         self.lookout = Lookout(config, aided=aided)
         self.outburst = Outburst(opaque=aided and not baseline.gain.any())

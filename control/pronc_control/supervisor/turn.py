@@ -23,7 +23,7 @@ CLEARED = 0.25
 Purpose = Literal["opening", "measuring", "resting"]
 
 
-class Turn(Stateful):
+class BaselineTurn(Stateful):
     STATE = stored(
         "left", "washout", "purpose", "reason", "strikes", "lost", "needed", "denied", "recovery"
     )

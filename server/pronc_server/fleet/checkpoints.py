@@ -39,7 +39,7 @@ def take_write(session: Session) -> Write:
 
 def keep_restore_point(session: Session) -> None:
     """Keep the learner's state for a rollback, unless it is only standing in for a study."""
-    learner, journal = session.failsafe.learner, session.journal
+    learner, journal = session.recovery.learner, session.journal
     if not journal.wants_relearning:
         body = snapshot.encode(_learner_tag(learner, journal.layout) | {"state": learner.state()})
         if not session.large:  # its megabytes would hold up the loop
@@ -57,7 +57,7 @@ def restore(name: str, stored: State) -> Session:
     if "controller" not in stored:
         return rebuild(name, facts, saved)
     session = Session(name, parse_config(facts["config"]))
-    if saved != _learner_tag(session.failsafe.learner, session.journal.layout):
+    if saved != _learner_tag(session.recovery.learner, session.journal.layout):
         return rebuild(name, facts)
     _restore_session(session, facts, stored["controller"])
     return session
@@ -96,7 +96,7 @@ def _checkpoint(session: Session) -> Checkpoint:
         keep_restore_point(session)
     journal.seal(session.last_seen or time.time())
     config, state = session.config.model_dump_json(), session.state()
-    tag = _learner_tag(session.failsafe.learner, journal.layout)
+    tag = _learner_tag(session.recovery.learner, journal.layout)
     whole = {"controller": state.pop("controller"), "learner": tag}
     facts = {
         "config": config,

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from grpc import StatusCode
 
 from pronc_control.config import Config, check_name
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_server import metrics
 from pronc_server.fleet import recovery
 from pronc_server.fleet.checkpoints import take_write
@@ -68,7 +68,7 @@ class Fleet:
         return self.current(listing) or await self._copies.get(listing)
 
     async def open(
-        self, name: str, config: Config, attach: Change, log: Sequence[Reading]
+        self, name: str, config: Config, attach: Change, log: Sequence[PlainReading]
     ) -> tuple[Session, bool]:
         """Create or resume a session, and attach its writer. Also return whether it is new."""
         async with self._lock(name):
@@ -146,7 +146,7 @@ class Fleet:
         return session
 
     async def _create(
-        self, name: str, config: Config, attach: Change, log: Sequence[Reading]
+        self, name: str, config: Config, attach: Change, log: Sequence[PlainReading]
     ) -> Session | None:
         """Return the new session, or None if another replica has just created it."""
         await self.store.write(self._check_room)

@@ -5,7 +5,7 @@ from functools import partial
 
 from pronc_api.convert import MODES
 from pronc_control.config import Config
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_server.fleet import checkpoints, relearning
 from pronc_server.loop import aside
 from pronc_server.loop.turns import in_turns
@@ -21,7 +21,7 @@ from pronc_server.store.records import Claim, DamageError, Entry, Listing
 from pronc_server.store.store import Store
 
 
-async def start(name: str, config: Config, log: Sequence[Reading]) -> Session:
+async def start(name: str, config: Config, log: Sequence[PlainReading]) -> Session:
     session = Session(name, config)
     if log:
         session.controller.roll_back(await relearning.learn(config, log))

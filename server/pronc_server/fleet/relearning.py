@@ -14,7 +14,7 @@ from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
 from pronc_control.state import State
-from pronc_control.steps import MAX_HISTORY, Reading
+from pronc_control.steps import MAX_HISTORY, PlainReading
 from pronc_control.warm_start import study
 from pronc_server.loop.turns import in_turns
 from pronc_server.sessions.journal import CHECKPOINT_ENTRIES
@@ -39,18 +39,20 @@ _thread = ThreadPoolExecutor(1, "study")
 """On the event loop, one long refit would hold up every step."""
 
 
-async def learn(config: Config, log: Sequence[Reading], start: State | None = None) -> State:
+async def learn(config: Config, log: Sequence[PlainReading], start: State | None = None) -> State:
     """Return the state of a learner, new or from `start`, that has studied a log."""
     controller = Controller(config, build_learner)
     controller.roll_back(start)
-    assert controller.failsafe is not None
-    readings = study(controller.failsafe, config, log)
+    assert controller.recovery is not None
+    readings = study(controller.recovery, config, log)
     for _ in range(len(log) // READINGS_AT_ONCE + 1):
         await asyncio.get_running_loop().run_in_executor(_thread, _advance, readings)
-    return controller.failsafe.learner.state()
+    return controller.recovery.learner.state()
 
 
-async def recent_log(store: Store, key: int, config: Config, first: int, end: int) -> list[Reading]:
+async def recent_log(
+    store: Store, key: int, config: Config, first: int, end: int
+) -> list[PlainReading]:
     """Return the latest steps from `first` to before `end`, as the plant reported them.
 
     As when they were live, those of mode off are left out, so a long stop costs no learning.
@@ -60,10 +62,10 @@ async def recent_log(store: Store, key: int, config: Config, first: int, end: in
     tables = [np.empty((0, layout.width))]
     async for page in history.pages(store, key, layout, first, end - 1):
         tables.append(page[page[:, MODE] != MODE_CODES["off"]])
-    log: list[Reading] = []
+    log: list[PlainReading] = []
     before: list[float] | None = None
     async for row in in_turns(map(np.ndarray.tolist, np.vstack(tables)[-MAX_HISTORY:])):
-        reading = Reading(row[layout.y], context=row[layout.context], time=row[TIME])
+        reading = PlainReading(row[layout.y], context=row[layout.context], time=row[TIME])
         if np.isfinite(row[layout.baseline]).all():
             reading = reading._replace(baseline=row[layout.baseline])
         if before is not None and _explains(before, row, config.period):

@@ -22,9 +22,9 @@ class IdleWork(DefaultSelector):
         self._sessions: OrderedDict[Session, None] = OrderedDict()
 
     def add(self, session: Session) -> None:
-        if session.failsafe.behind and not session.busy:
+        if session.recovery.behind and not session.busy:
             if session.heavy:
-                aside.start(session, session.failsafe.catch_up)
+                aside.start(session, session.recovery.catch_up)
             else:
                 self._sessions[session] = None
 
@@ -38,5 +38,5 @@ class IdleWork(DefaultSelector):
         if not ready:
             session, _ = self._sessions.popitem(last=False)
             if not session.heavy:  # as it may have become since
-                session.failsafe.catch_up()
+                session.recovery.catch_up()
         return ready

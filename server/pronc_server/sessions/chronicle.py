@@ -40,10 +40,10 @@ class Chronicle(Stateful):
 
     def settle(self, controller: Controller, driver: Driver | None) -> None:
         """Take a state as told."""
-        assert controller.failsafe is not None
+        assert controller.recovery is not None
         self._conditions, self._driver = controller.conditions, driver
-        self._failures = controller.failsafe.failures
-        self._solve_failures = controller.failsafe.unsolved
+        self._failures = controller.recovery.failures
+        self._solve_failures = controller.recovery.unsolved
 
     def update(self, step: int, controller: Controller, watch: Watch, reason: str) -> None:
         """Tell what a step has changed."""
@@ -94,15 +94,15 @@ class Chronicle(Stateful):
                 self.tell(topic, Notice(step, kind, condition.text, condition.since))
 
     def _count_failures(self, step: int, controller: Controller, now: float | None) -> None:
-        failsafe = controller.failsafe
-        assert failsafe is not None
-        if failsafe.failures > self._failures:
+        recovery = controller.recovery
+        assert recovery is not None
+        if recovery.failures > self._failures:
             metrics.LEARNER_FAILURES.inc()
-            text = f"the learner failed: {failsafe.failure}"
+            text = f"the learner failed: {recovery.failure}"
             self.tell("learner", Notice(step, "fault", text, now))
-        if failsafe.unsolved > self._solve_failures:
-            metrics.SOLVE_FAILURES.inc(failsafe.unsolved - self._solve_failures)
-        self._failures, self._solve_failures = failsafe.failures, failsafe.unsolved
+        if recovery.unsolved > self._solve_failures:
+            metrics.SOLVE_FAILURES.inc(recovery.unsolved - self._solve_failures)
+        self._failures, self._solve_failures = recovery.failures, recovery.unsolved
 
     def _end_bursts(self, before: int) -> None:
         for topic, burst in list(self.bursts.items()):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
 from pronc_control.state import State, Stateful, stored
-from pronc_control.steps import Decision, Reading
+from pronc_control.steps import Decision, PlainReading
 from pronc_server.steps import blocks
 from pronc_server.steps.columns import rearrange
 from pronc_server.steps.rows import DIGEST, STEP, Head, Layout
@@ -67,7 +67,7 @@ class Journal(Stateful):
     def record(
         self,
         head: Head,
-        reading: Reading,
+        reading: PlainReading,
         decision: Decision,
         controller: Controller,
         regrets: Sequence[float],
@@ -124,7 +124,7 @@ class Journal(Stateful):
             self.first_entry += len(self.rows)
             self.rows, self.entries = [], []
 
-    def _append(self, step: int, row: bytes, reading: Reading | None) -> None:
+    def _append(self, step: int, row: bytes, reading: PlainReading | None) -> None:
         body = self.layout.entry(row, reading)
         self.entries.append(Entry(self.first_entry + len(self.rows), step, body))
         self.rows.append(row)

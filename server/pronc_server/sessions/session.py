@@ -16,15 +16,15 @@ from pronc_api.v1.control_pb2 import Step
 from pronc_control.arrays import Array
 from pronc_control.config import Config, Mode
 from pronc_control.controller import Controller
-from pronc_control.failsafe import Failsafe
 from pronc_control.guard import NEVER
 from pronc_control.kinds import build_learner
 from pronc_control.learner import Plan
+from pronc_control.learner_recovery import LearnerRecovery
 from pronc_control.modes import Modes, Origin
 from pronc_control.reconfigure import conflicts, reconfigure
 from pronc_control.settings import InvalidInputError
 from pronc_control.state import State, Stateful, stored
-from pronc_control.steps import Decision, Reading, check_length
+from pronc_control.steps import Decision, PlainReading, check_length
 from pronc_server import metrics
 from pronc_server.refusal import BehindError, RefusedError
 from pronc_server.sessions.chronicle import Chronicle, Notice
@@ -71,16 +71,16 @@ class Session(Stateful):
     @property
     def heavy(self) -> bool:
         """Whether its next work belongs in a thread, or must wait for one."""
-        return self.large or self.busy is not None or self.failsafe.learner.has_long_work
+        return self.large or self.busy is not None or self.recovery.learner.has_long_work
 
     @property
     def config(self) -> Config:
         return self.controller.config
 
     @property
-    def failsafe(self) -> Failsafe:
-        assert self.controller.failsafe is not None
-        return self.controller.failsafe
+    def recovery(self) -> LearnerRecovery:
+        assert self.controller.recovery is not None
+        return self.controller.recovery
 
     @property
     def modes(self) -> Modes:
@@ -123,7 +123,7 @@ class Session(Stateful):
         return number, decision
 
     def advance(
-        self, number: int, reading: Reading, taken: Decision | None, skipped: int, mode: Mode
+        self, number: int, reading: PlainReading, taken: Decision | None, skipped: int, mode: Mode
     ) -> Decision:
         """Make all of a checked step's changes to the state. A replay calls this too.
 
@@ -232,10 +232,10 @@ class Session(Stateful):
         """Return the plan behind the last action, in the modes in which the learner makes one."""
         if self.last is None or self.modes.mode in ("manual", "off"):
             return None
-        return self.failsafe.learner.plan()
+        return self.recovery.learner.plan()
 
     def step_response(self) -> Array | None:
-        return self.failsafe.learner.step_response()
+        return self.recovery.learner.step_response()
 
     def status(self) -> Status:
         if self.busy and self.held_status:
@@ -266,7 +266,7 @@ class Session(Stateful):
             phase=report.phase,
             phase_reason=report.reason,
             authority=report.authority,
-            failures=self.failsafe.failures,
+            failures=self.recovery.failures,
             solve_failures=report.solve_failures,
             mean_cost=ledger.mean if ledger.count else None,
             recent_cost=ledger.recent if ledger.count else None,
@@ -280,7 +280,7 @@ class Session(Stateful):
             return None
         return self.watch.time + max(time.time() - self.last_seen, 0)
 
-    def _was_silent(self, reading: Reading, now: float) -> bool:
+    def _was_silent(self, reading: PlainReading, now: float) -> bool:
         """Whether the plant paused before a step, even though no server was there to notice."""
         before, period = self.watch.time, self.config.period
         if before is None or (self.watch.opened or 0) > (self.last_seen or 0):

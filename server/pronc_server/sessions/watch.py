@@ -6,7 +6,7 @@ from typing import Literal
 
 from pronc_control.config import Config, Mode
 from pronc_control.state import Stateful, stored
-from pronc_control.steps import Reading, Source
+from pronc_control.steps import PlainReading, Source
 
 Driver = Source | Literal["plant"]
 """Whose action the actuators get. "plant" is its own controller, or a local switch."""
@@ -51,7 +51,7 @@ class Watch(Stateful):
     def reconfigure(self, config: Config) -> None:
         self._slack = [signal.slack for signal in config.inputs]
 
-    def see(self, reading: Reading, commanded: Sequence[float], mode: Mode) -> None:
+    def see(self, reading: PlainReading, commanded: Sequence[float], mode: Mode) -> None:
         """Take in what a step says of the action before it."""
         self.taken = max(self.taken, self.answered)  # or that step would have been overruled
         if mode != "shadow":

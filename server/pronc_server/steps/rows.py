@@ -23,7 +23,7 @@ from pronc_control.arrays import Array
 from pronc_control.config import Config, Mode, Signal
 from pronc_control.controller import Controller
 from pronc_control.forecast import Forecast
-from pronc_control.steps import Decision, Reading, Turn
+from pronc_control.steps import Decision, PlainReading, Turn
 from pronc_server.steps.columns import Column, describe, signature
 
 _HEAD = (
@@ -108,7 +108,7 @@ class Layout:
     def pack(
         self,
         head: Head,
-        reading: Reading,
+        reading: PlainReading,
         decision: Decision,
         controller: Controller,
         regrets: Sequence[float],
@@ -154,7 +154,7 @@ class Layout:
     def table(self, rows: Iterable[bytes]) -> Array:
         return np.frombuffer(bytearray().join(rows), "<f8").reshape(-1, self.width)
 
-    def entry(self, row: bytes, reading: Reading | None) -> bytes:
+    def entry(self, row: bytes, reading: PlainReading | None) -> bytes:
         """Return a row as the journal keeps it."""
         if reading is None:
             return self.signature + row
@@ -173,9 +173,9 @@ class Layout:
         start = len(self.signature)
         return entry[start : start + self._row.size] if entry[:start] == self.signature else None
 
-    def reading(self, row: list[float], entry: bytes) -> Reading:
+    def reading(self, row: list[float], entry: bytes) -> PlainReading:
         """Return the reading that an entry was made from."""
-        reading = Reading(
+        reading = PlainReading(
             row[self.y],
             row[COST],
             row[self.applied] if row[HAS_APPLIED] else [],

@@ -10,7 +10,7 @@ import numpy as np
 from pronc_api.convert import MODE_CODES, SOURCE_CODES
 from pronc_control.arrays import Array
 from pronc_control.config import Config
-from pronc_control.savings.account import Account, settle
+from pronc_control.savings.account import Settlement, settle
 from pronc_control.savings.pacing import HOUR
 from pronc_control.savings.tally import Steps, Tally, mean, with_count
 from pronc_control.trial import Standing
@@ -34,7 +34,7 @@ class Books:
 
     async def account(
         self, standing: Standing, since: float = -math.inf, until: float = math.inf
-    ) -> Account:
+    ) -> Settlement:
         wanted = {s.start: s.ended(standing.time, since, until) for s in standing.schedules}
         tally, tallied = self._tally, self._tallied
         # A read that fails leaves these two empty, so that no step is ever added twice.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pronc_api.v1.trials_pb2 import GetSavingsResponse, StartTrialResponse
 from pronc_control.savings import pacing
-from pronc_control.savings.account import Account
+from pronc_control.savings.account import Settlement
 from pronc_control.savings.estimate import MIN_ROUNDS
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Schedule
@@ -48,7 +48,7 @@ async def savings(
     listing = await fleet.listing(name)
     config, standing = await fleet.stored_config(listing), fleet.status(listing).trial
     books = Books(fleet.store, listing.lease.key, config)
-    account = await books.account(standing, since, until) if standing else Account([])
+    account = await books.account(standing, since, until) if standing else Settlement([])
     return wire.account_to_wire(name, config, account)
 
 

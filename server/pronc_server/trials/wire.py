@@ -5,7 +5,7 @@ from typing import Any
 
 from pronc_api.v1 import trials_pb2 as wire
 from pronc_control.config import Config
-from pronc_control.savings.account import Account, Entry
+from pronc_control.savings.account import Settlement, TurnRecord
 from pronc_control.savings.conduct import Conduct
 from pronc_control.savings.estimate import MIN_ROUNDS
 from pronc_control.trial import Interval, Schedule, Standing
@@ -33,7 +33,7 @@ def standing_to_wire(standing: Standing | None) -> wire.TrialStanding | None:
     )
 
 
-def account_to_wire(name: str, config: Config, account: Account) -> wire.GetSavingsResponse:
+def account_to_wire(name: str, config: Config, account: Settlement) -> wire.GetSavingsResponse:
     entries, per_step, steps = account.entries, account.per_step, account.learner_steps
     sides = {side: _conduct(config, conduct) for side, conduct in account.conduct.items()}
     return wire.GetSavingsResponse(
@@ -68,7 +68,7 @@ def _interval(interval: Interval) -> wire.Interval:
     return wire.Interval(**interval._asdict())
 
 
-def _reason(account: Account) -> str:
+def _reason(account: Settlement) -> str:
     if account.entries or account.wait is not None:
         return (
             f"A figure takes {MIN_ROUNDS} rounds of turns, and these dates have {account.rounds}."
@@ -76,7 +76,7 @@ def _reason(account: Account) -> str:
     return "Only a trial measures a saving, and none has turns in these dates: see `pronc trial`."
 
 
-def _turn(entry: Entry) -> wire.TrialTurn:
+def _turn(entry: TurnRecord) -> wire.TrialTurn:
     return wire.TrialTurn(
         start=entry.start,
         end=entry.end,

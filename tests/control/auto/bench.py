@@ -8,7 +8,7 @@ import numpy as np
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 
 TARGET = 45.0
 
@@ -60,9 +60,9 @@ def run(controller, tank, steps, cost=squared_error, reading=None):
     """Return y, u and the squared error, by step. `reading` may replace what the tank reports."""
     rows = []
     for _ in range(steps):
-        (u,) = controller.step(reading(tank) if reading else Reading([tank.y], tank.cost)).u
+        (u,) = controller.step(reading(tank) if reading else PlainReading([tank.y], tank.cost)).u
         rows.append((tank.y, u, squared_error(tank.t, tank.y, u)))
         tank.cost = cost(tank.t, tank.y, u)
         tank.apply(u)
-    assert controller.failsafe is None or controller.failsafe.failures == 0
+    assert controller.recovery is None or controller.recovery.failures == 0
     return np.array(rows).T

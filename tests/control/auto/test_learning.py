@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from pronc_control.warm_start import warm_start
 from tests.control.auto.bench import (
     TARGET,
@@ -55,7 +55,7 @@ def test_learning_survives_missing_readings(plain):
     rng = np.random.default_rng(1)
 
     def patchy(tank):
-        return Reading([tank.y if rng.random() > 0.05 else math.nan], tank.cost)
+        return PlainReading([tank.y if rng.random() > 0.05 else math.nan], tank.cost)
 
     assert run(learning(), Tank(), STEPS, reading=patchy)[2, LATE].mean() < 1.3 * plain
 
@@ -72,9 +72,9 @@ def test_a_cost_that_says_nothing_leaves_the_baseline_alone(cost):
 
 def test_an_output_that_never_moves_earns_no_authority():
     controller = learning(kp=None)
-    run(controller, Tank(), 600, lambda t, y, u: u, lambda tank: Reading([3.0], tank.cost))
+    run(controller, Tank(), 600, lambda t, y, u: u, lambda tank: PlainReading([3.0], tank.cost))
     assert controller.report().authority == 0
-    assert controller.failsafe.learner.step_response() is None
+    assert controller.recovery.learner.step_response() is None
 
 
 def test_a_plant_without_noise_settles_and_stays():
@@ -134,7 +134,7 @@ def test_a_changed_cost_is_followed_within_700_steps():
 def test_a_measured_load_is_fed_forward():
     def cost(settings, context):
         def reading(tank):
-            return Reading([tank.y], tank.cost, context=[tank.load] * context)
+            return PlainReading([tank.y], tank.cost, context=[tank.load] * context)
 
         return run(learning(**settings), Tank(wander=1), STEPS, reading=reading)[2, LATE].mean()
 
@@ -146,7 +146,7 @@ def test_a_measured_tariff_is_answered_as_soon_as_it_changes():
         return 0.2 + 1.0 * (t // 100 % 2)
 
     def reading(tank):
-        return Reading([tank.y], tank.cost, context=[tariff(tank.t)])
+        return PlainReading([tank.y], tank.cost, context=[tariff(tank.t)])
 
     controller = learning(context=[{"name": "tariff"}])
     y, _, _ = run(controller, Tank(), 2000, lambda t, y, u: (y - 45) ** 2 + tariff(t) * u, reading)
@@ -158,31 +158,31 @@ def bump_test(sign):
     tank, log = Tank(rng=np.random.default_rng(5)), []
     for u in np.repeat(np.random.default_rng(6).uniform(-10, 10, 25), 20):
         tank.apply(40 + u)
-        log.append(Reading([tank.y], applied=[40 + sign * u]))
+        log.append(PlainReading([tank.y], applied=[40 + sign * u]))
     return log
 
 
 def test_a_log_shortens_the_wait_for_a_plan():
     def wait(controller):
         tank = Tank()
-        while controller.failsafe.learner.plan() is None:
+        while controller.recovery.learner.plan() is None:
             run(controller, tank, 1)
         return tank.t
 
     warm = learning()
-    warm_start(warm.failsafe, warm.config, bump_test(+1))
+    warm_start(warm.recovery, warm.config, bump_test(+1))
     assert wait(warm) < 0.7 * wait(learning())
 
 
 def test_a_log_that_contradicts_the_baseline_is_ignored():
     misled = learning()
-    warm_start(misled.failsafe, misled.config, bump_test(-1))
+    warm_start(misled.recovery, misled.config, bump_test(-1))
     np.testing.assert_array_equal(run(misled, Tank(), 300), run(learning(), Tank(), 300))
 
 
 def test_with_no_baseline_a_log_with_the_wrong_sign_does_no_lasting_harm():
     misled, fresh = learning(kp=None), learning(kp=None)
-    warm_start(misled.failsafe, misled.config, bump_test(-1))
+    warm_start(misled.recovery, misled.config, bump_test(-1))
     late = [run(each, Tank(), 3000)[2, 2400:].mean() for each in (misled, fresh)]
     assert late[0] < 1.3 * late[1]
 

@@ -36,14 +36,14 @@ def test_stiff_loops_keep_the_cheap_end_of_their_range_and_lower_the_bill(season
     trace, _, controller = run(season)
     site = Stiff(**SEASONS[season])
     usual = record(site, site.conventional, 0, STEPS)
-    assert controller.failsafe.learner.start.sides.tolist() == [side, side]
+    assert controller.recovery.learner.start.sides.tolist() == [side, side]
     assert trace.score[LATE].mean() < 0.98 * usual.score[LATE].mean()
     assert trace.figures().outside < 0.03
     assert trace.figures().travel < usual.figures().travel
 
 
 def test_the_plan_shows_a_dial_that_leaves_its_setback_in_time():
-    plan = run("heating").controller.failsafe.learner.plan()
+    plan = run("heating").controller.recovery.learner.plan()
     morning = int(np.argmax(plan.keep_low[:, 0] > 20))
     assert np.all(plan.u[:90] > plan.keep_low[:90])
     assert plan.u[0, 0] < 16 < plan.u[morning - 2, 0] < plan.u[morning, 0] < 21
@@ -51,7 +51,7 @@ def test_the_plan_shows_a_dial_that_leaves_its_setback_in_time():
 
 
 def test_a_loop_with_droop_is_left_to_the_plan():
-    learner = drive(Thermostats(count=1), 0, steps=400).controller.failsafe.learner
+    learner = drive(Thermostats(count=1), 0, steps=400).controller.recovery.learner
     assert (learner.loops.outputs, learner.start.sides.tolist()) == ([0], [0])
 
 

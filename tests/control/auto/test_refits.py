@@ -2,7 +2,7 @@
 
 import pytest
 
-from pronc_control.steps import Reading
+from pronc_control.steps import PlainReading
 from tests.heater import Oven, heater_controller
 
 FIRST, LAST = 200, 280
@@ -16,9 +16,9 @@ def run(period, seed, *, restoring=False):
         if restoring and step > FIRST:
             state, controller = controller.state(), heater_controller(period=period)
             controller.restore(state)
-        actions += controller.step(Reading([oven.y], oven.cost, time=step * period)).u
+        actions += controller.step(PlainReading([oven.y], oven.cost, time=step * period)).u
         oven.apply(actions[-1])
-        before, problem = problem, controller.failsafe.learner.predictive.problem
+        before, problem = problem, controller.recovery.learner.predictive.problem
         if step > FIRST and problem is not before:
             refits.append(step)
     return actions, refits

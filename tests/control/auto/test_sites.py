@@ -50,7 +50,7 @@ def test_it_makes_much_of_the_possible_saving_and_keeps_the_range(name, way, lea
     assert share(name, trace) > least
     ours, usual = (np.mean(each.outside[LATE] > 0) for each in (trace, comparators(name)[0]))
     assert ours < usual + 0.03
-    assert (trace.figures().alarms, controller.failsafe.failures) == (0, 0)
+    assert (trace.figures().alarms, controller.recovery.failures) == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -70,14 +70,14 @@ def test_a_staged_compressor_stays_on_its_levels_and_costs_no_more_than_its_ther
 
 
 def test_the_band_in_which_a_dial_acts_is_found():
-    loops = run("thermostat_1").controller.failsafe.learner.loops
+    loops = run("thermostat_1").controller.recovery.learner.loops
     assert loops.outputs == [0]
     assert loops.bands[0] == pytest.approx([0], abs=0.3)
 
 
 def test_the_plan_shows_the_coming_day_within_its_range_and_what_binds_it():
     trace, decisions, controller = run("house")
-    plan, site = controller.failsafe.learner.plan(), trace.site
+    plan, site = controller.recovery.learner.plan(), trace.site
     coming = slice(STEPS, STEPS + 96)
     assert plan.u.shape == plan.y.shape == plan.deviation.shape == (96, 1)
     np.testing.assert_array_equal(plan.keep_low[:90], site.keep_low[coming][:90])
@@ -146,5 +146,5 @@ def test_it_plans_on_when_an_optional_sensor_dies():
 
     trace = record(site, lambda: control, 0, 1300)
     assert trace.bill[1000:].mean() < 0.97 * comparators("hall")[0].bill[1000:1300].mean()
-    assert np.isnan(controller.failsafe.learner.plan().y[:, 0]).all()
-    assert controller.failsafe.failures == 0
+    assert np.isnan(controller.recovery.learner.plan().y[:, 0]).all()
+    assert controller.recovery.failures == 0

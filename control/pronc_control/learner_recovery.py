@@ -17,7 +17,7 @@ MOST_RELAPSES = 20
 _strictly = np.errstate(over="raise", divide="raise", invalid="raise")
 
 
-class Failsafe(Stateful):
+class LearnerRecovery(Stateful):
     """After a failure the learner returns to its last good state, and rests for a few steps."""
 
     STATE = stored(
