@@ -33,7 +33,8 @@ class RideThrough(Stateful):
         if self._expired() - lost:
             transfer.request()
         nothing_to_hold = transfer.source == "safe" or not (transfer.source or transfer.due)
-        at_once = lost if nothing_to_hold or health.alarms.beyond else health.unanswered
+        endangered = health.alarms.beyond or health.leaving()
+        at_once = lost if nothing_to_hold or endangered else health.unanswered
         self.stranded = [
             steps + 1 + self._patience * (i in at_once) if i in lost else 0
             for i, steps in enumerate(self.stranded)

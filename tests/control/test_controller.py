@@ -270,3 +270,20 @@ def test_a_bad_change_of_mode_changes_nothing(mode, u, cause):
     with pytest.raises(InvalidInputError, match=cause):
         controller.set_mode(mode, u)
     assert controller.mode == "learning"
+
+
+@pytest.mark.parametrize("power", [-48.0, 48.0])
+def test_a_battery_that_loses_its_server_does_not_ride_through_an_alarm_limit(power):
+    inputs = [{"name": "power", "low": -50, "high": 50, "safe": 0}]
+    config = Config.parse({"inputs": inputs, "outputs": [{"name": "charge", "low": 5, "high": 95}]})
+    alone, charge, held = Controller(config), 50.0, 0
+    for step in range(12):
+        decision = Decision([power], "learner", "")
+        if step < 4:
+            alone.follow(PlainReading([charge], 0.0), decision)
+        else:
+            decision = alone.step(PlainReading([charge], 0.0))
+            held += decision.u == [power]
+        charge += decision.u[0] / 8
+    assert 5 < charge < 95
+    assert held > 0

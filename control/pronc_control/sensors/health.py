@@ -1,6 +1,7 @@
 """Puts every check of a live step's readings together, and names what they find."""
 
 import math
+from collections.abc import Sequence
 
 from pronc_control.actuators import Actuators
 from pronc_control.conditions import Conditions
@@ -85,15 +86,15 @@ class Health(Stateful):
     def near_limit(self, setpoint: list[float]) -> bool:
         return self.alarms.near(self.y, setpoint, self.sensors.jumps)
 
-    def leaving(self, keep_low: list[float], keep_high: list[float]) -> bool:
-        """Whether an output, at its present pace, is about to pass its range or an alarm limit."""
+    def leaving(self, keep_low: Sequence[float] = (), keep_high: Sequence[float] = ()) -> bool:
+        """Whether an output, at its present pace, is about to pass an alarm limit or a range."""
         for j, still in enumerate(self.stillness):
             low, high = self._config.outputs[j].limits
+            if keep_low:
+                low, high = max(keep_low[j], low), min(keep_high[j], high)
             pace = 0.0 if still.run else still.change
             coming = self.y[j] + LOOKAHEAD * pace
-            if pace > 0 and coming > min(keep_high[j], high):
-                return True
-            if pace < 0 and coming < max(keep_low[j], low):
+            if (pace > 0 and coming > high) or (pace < 0 and coming < low):
                 return True
         return False
 
