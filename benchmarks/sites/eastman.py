@@ -58,7 +58,6 @@ class Eastman(Site):
         {"name": "product_e", "unit": "mol%"},
         {"name": "dollars_per_hour", "unit": "$/h"},
     ]
-    trips: int
 
     def reference(self) -> Policy:
         """Walk to the published optimum in 40 hours. In five, the stripper leaves its range."""

@@ -22,7 +22,7 @@ class Figures(NamedTuple):
     outside: float
     """The share of steps with an output out of range."""
     alarms: int
-    """Steps with an output beyond an alarm limit."""
+    """Steps with an output beyond an alarm limit, and at least one for each trip."""
     travel: float
     """How many times a day the mean input moves the length of its range."""
     starts: float
@@ -53,7 +53,7 @@ class Trace(NamedTuple):
             second_half=float(score[len(score) // 2 :].mean()),
             bill=float(self.bill.mean()),
             outside=float((self.outside > 0).mean()),
-            alarms=int(((self.y < low) | (self.y > high)).any(axis=1).sum()),
+            alarms=max(int(((self.y < low) | (self.y > high)).any(axis=1).sum()), site.trips),
             travel=float(travel.mean() / days),
             starts=self._starts() / days,
         )

@@ -50,6 +50,8 @@ class Site(ABC):
     """What the actuators did in the last step."""
     bill: float | None
     """The last step's, in `cost_unit`."""
+    trips = 0
+    """How often it has shut itself down, which may be over before a reading shows it."""
 
     def config(self) -> dict[str, Any]:
         """Return a session's config, without the `[controller]` table."""
