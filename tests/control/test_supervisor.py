@@ -156,6 +156,11 @@ def test_a_wrong_learner_is_contained_on_a_site(site, way, fault):
     assert harm.ratio <= 1.1 or not harm.has_feedback
 
 
+def test_a_learner_that_sets_a_plant_ringing_is_not_credited_with_the_ringing_in_its_rests():
+    harm = on_plant("7", "tuned", "bang_bang", "none")
+    assert (harm.ratio < 2, harm.crossed) == (True, False)
+
+
 def test_a_trusted_learner_that_goes_wrong_does_not_drop_the_pendulum():
     assert not on_plant("gym_pendulum", "tuned", "bang_bang", "auto").crossed
 

@@ -135,8 +135,12 @@ class Supervisor(Stateful):
         elif danger and (self.calm >= BLOCK or self._relapsed()):
             self.calm = 0
             region.note(self._departure())
-            unproven = not (account.in_credit or logbook.day)
-            region.narrow(danger, blame=region.tested and (unproven or self.judge.tug.opposed))
+            if self._aided and region.tested and not logbook.day:
+                # Its saving may be against a plant that still rang from it. Only a long rest tells.
+                account.forfeit()
+                self.judge.rein_in(danger)
+            else:
+                region.narrow(danger, blame=region.tested and self.judge.tug.opposed)
         if not danger:
             region.barred = []
         elif self.urgent and not self._aided and self._departure():
