@@ -1,7 +1,7 @@
 """What each of `auto`'s mechanisms is worth: `python -m benchmarks.ablation [MECHANISM ...]`.
 
-Each is taken out by one constant, and tried where it is meant to act, on one seed. A figure is
-the cost over the site's conventional controller's, or over the plant's tuned loop's.
+Each is taken out by one constant, and tried where it is meant to act. A figure is the cost over
+the site's conventional controller's, or over the plant's tuned loop's.
 """
 
 import math
@@ -21,9 +21,14 @@ from benchmarks.sites.comparators import comparators
 from pronc_simulators.sites.site import Way
 
 
-def site(name: str, way: Way = "declared") -> float:
-    figures = sites.drive(SITES[name](), 0, way).trace.figures()
-    return figures.score / comparators(name, 0).conventional.score
+def site(name: str, way: Way = "declared", seed: int = 0) -> float:
+    figures = sites.drive(SITES[name](), seed, way).trace.figures()
+    return figures.score / comparators(name, seed).conventional.score
+
+
+def chaotic(*names: str) -> float:
+    """One run of these says little."""
+    return geometric_mean(site(name, seed=seed) for name in names for seed in (0, 1))
 
 
 def tracking(*keys: str, start: str = "detuned", seed: int = 0) -> float:
@@ -34,8 +39,11 @@ def tracking(*keys: str, start: str = "detuned", seed: int = 0) -> float:
     )
 
 
+CENTERS = ("facility", "cooling", "thermostat", "sydney")
 CASES: dict[str, Callable[[], float]] = {
     **{name: partial(site, name) for name in SITES},
+    "four data centers": partial(chaotic, *(f"datacenter_{name}" for name in CENTERS)),
+    "eastman": partial(chaotic, "eastman"),
     "house, no forecasts": partial(site, "house", "unforecast"),
     **{f"{name}, priced": partial(site, name, "priced") for name in ("house", "hall", "tank_2")},
     "two inputs for one output": partial(tracking, "16", "17", "40", "41"),
@@ -52,17 +60,20 @@ MECHANISMS: dict[str, tuple[str, dict[str, object]]] = {
     "optimum start": ("office", {"optimum_start.SHUT": math.inf}),
     "a setback is a range": ("house, priced", {"model.setback.ENOUGH": math.inf}),
     "margins that adapt": ("hall", {"plan.margins.PACE": 0}),
-    "restraint": ("datacenter_facility", {"plan.posing.RESTRAINT": 0}),
-    "averaging of fits": ("datacenter_facility", {"model.plant.PACE": 1}),
+    "young models keep inputs near their past": ("four data centers", {"plan.posing.RESTRAINT": 0}),
+    "each fit is averaged with the last": ("four data centers", {"model.plant.PACE": 1}),
     "probing around a plan": ("hall", {"probing.NUDGE": 0}),
-    "unhurried plans": ("eastman", {"predictive.UNHURRIED": 1}),
+    "a quarter of `max_rate` with no feedback": ("eastman", {"predictive.UNHURRIED": 1}),
     "setpoints bind only if priced": ("hall, priced", {"predictive.PRICED": 0}),
-    "caution": ("datacenter_thermostat", {"plan.posing.CAUTION": 0}),
-    "warrant": ("a resonance, from tuned", {"predictive.NARROWEST": 1}),
-    "opposed inputs": ("two inputs for one output", {"plan.posing.OPPOSITION": 0}),
+    "caution": ("four data centers", {"plan.posing.CAUTION": 0}),
+    "thin evidence keeps a plan near the baseline": (
+        "a resonance, from tuned",
+        {"predictive.NARROWEST": 1},
+    ),
+    "a charge on inputs that cancel": ("two inputs for one output", {"plan.posing.OPPOSITION": 0}),
     "change of plant": ("battery", {"model.change.LEAD": math.inf}),
     "probes kept from the limits": ("a resonance, from detuned", {"probing.SWAY": math.inf}),
-    "short moves near a limit": ("datacenter_sydney", {"plan.margins.STRIDE": math.inf}),
+    "short moves near a limit": ("four data centers", {"plan.margins.STRIDE": math.inf}),
     "a hidden penalty counts more with stages": ("tank_2, priced", {"cost.quadratic.SWITCHING": 1}),
 }
 
