@@ -3,7 +3,7 @@
 import asyncio
 import os
 import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
@@ -143,3 +143,12 @@ def test_behind_pgbouncer_sessions_run_and_no_setting_leaks_or_is_lost(pooled):
         assert database.execute(setting) == [("0",)]
         with database.transaction():
             assert database.execute(setting) == [("1s",)]
+
+
+def test_a_connection_that_broke_off_in_the_middle_of_a_statement_is_replaced(postgresql):
+    """A crash of the database can leave one so: neither closed, nor able to take another."""
+    with closing(driver.PostgreSQL(postgresql.new_database())) as database:
+        database._connected().pgconn.send_query(b"SELECT 1")
+        with pytest.raises(StoreError, match="already in progress"):
+            database.execute("SELECT 2")
+        assert database.execute("SELECT 3") == [(3,)]

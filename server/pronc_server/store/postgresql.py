@@ -112,6 +112,9 @@ class PostgreSQL(Database):
             message = f"PostgreSQL did not answer in {self._patience.answer:g} s"
             raise StalledError(f"{message}: is it, or a synchronous standby, down?") from None
         except psycopg.Error as error:
+            # A crash can break a statement off, yet leave its connection open, and busy for ever.
+            if self._connection and self._connection.info.transaction_status.name == "ACTIVE":
+                self._connection.close()
             raise StoreError(str(error).partition("\n")[0]) from error
 
     def _connected(self) -> psycopg.Connection[Row]:
