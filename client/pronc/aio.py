@@ -7,7 +7,7 @@ async with pronc.aio.connect("127.0.0.1:50051") as client:
 
 import asyncio
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import TracebackType
@@ -37,9 +37,10 @@ LEAVE_SECONDS = 2.0
 class Session:
     """One plant's session. Get one from `Client.open`."""
 
-    def __init__(self, link: Link, writer: Writer) -> None:
+    def __init__(self, link: Link, writer: Writer, closed: Callable[["Session"], None]) -> None:
         self._link = link
         self._writer = writer
+        self._closed = closed
         self.name: str = writer.name
         self.config: Config = writer.config
 
@@ -95,6 +96,7 @@ class Session:
             with suppress(errors.Error):
                 await self._link.persist(self._leave, LEAVE_SECONDS)
         self._writer.end(errors.Error(f"session {self.name!r} is closed: open it again"))
+        self._closed(self)
 
     async def _leave(self) -> None:
         """Leave, once the server has all that came before."""
@@ -148,7 +150,7 @@ class Client:
         if earlier := self._sessions.get(name):
             earlier._writer.local.release()
             earlier._writer.end(errors.FencedError(f"session {name!r} has been opened again"))
-        self._sessions[name] = Session(self.link, writer)
+        self._sessions[name] = Session(self.link, writer, self._forget)
         return self._sessions[name]
 
     async def step_many(
@@ -179,6 +181,10 @@ class Client:
         for session in sessions:
             session._writer.end(errors.Error("the client is closed: connect again"))
         await self.link.close()
+
+    def _forget(self, session: Session) -> None:
+        if self._sessions.get(session.name) is session:  # or the name has been opened again
+            del self._sessions[session.name]
 
     async def __aenter__(self) -> Self:
         return self

@@ -53,10 +53,21 @@ def vector(field: str, values: Values | None, signals: Sequence[Signal]) -> list
     return numbers
 
 
+def flags(given: Any, outputs: Sequence[Signal]) -> list[str]:
+    """Return the outputs that are flagged: from a list of names, or a true or false by name."""
+    if (named := _by_name("flagged", given, outputs)) is not None:
+        return [name for name, bad in named.items() if bad]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InvalidInputError(f"flagged: must be a list of outputs' names, not {given!r:.60}")
+    names = list(given)
+    _check_names("flagged", names, [signal.name for signal in outputs])
+    return names
+
+
 def forecast(tables: Forecasts, config: Config) -> Forecast:
     if not isinstance(tables, Mapping):
         raise InvalidInputError(f"forecast: must be a mapping with any of {[*Forecast._fields]}")
-    check_names("forecast", tables, [*Forecast._fields])
+    _check_names("forecast", tables, [*Forecast._fields])
     arrays = {}
     for key, table in tables.items():
         if table is not None:
@@ -65,7 +76,7 @@ def forecast(tables: Forecasts, config: Config) -> Forecast:
     return Forecast(**arrays)
 
 
-def check_names(field: str, given: Iterable[object], names: Collection[str]) -> None:
+def _check_names(field: str, given: Iterable[object], names: Collection[str]) -> None:
     for name in given:
         if name not in names:
             raise InvalidInputError(f"{field}: unknown name {name!r}; the names are {names}")
@@ -107,7 +118,7 @@ def _by_name(
     labels = _labels(values)
     if labels is None:
         return None
-    check_names(field, labels, names)
+    _check_names(field, labels, names)
     if len(set(labels)) < len(labels):
         raise InvalidInputError(f"{field}: a name is given twice in {labels}")
     if hasattr(values, "_asdict"):

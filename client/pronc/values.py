@@ -8,7 +8,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from pronc.signals import Forecasts, Values, check_names, forecast, number, vector
+from pronc.signals import Forecasts, Values, flags, forecast, number, vector
 from pronc_api.convert import reading_to_wire
 from pronc_api.limits import MAX_COMPARATORS
 from pronc_api.v1.control_pb2 import Step
@@ -55,7 +55,7 @@ class Reading:
     """Seconds since 1970. The default is this machine's clock."""
     comparator_costs: Mapping[str, float | None] | None = None
     """What other controllers would have paid instead of `cost`, by name."""
-    flagged: Collection[str] = ()
+    flagged: Collection[str] | None = None
     """The outputs whose readings the plant marks as bad. They count as missing."""
     overridden: bool = False
     """Whether something else, such as a local manual switch, drove the plant at the last step."""
@@ -79,7 +79,7 @@ class Details(TypedDict, total=False):
     curvature: float | None
     time: float | None
     comparator_costs: Mapping[str, float | None] | None
-    flagged: Collection[str]
+    flagged: Collection[str] | None
     overridden: bool
     keep_low: Values | None
     keep_high: Values | None
@@ -93,10 +93,8 @@ def to_step(
 ) -> Step:
     """Put a reading in the config's order, and check it: by `check`, or else by the config."""
     y = vector("y", reading.y, config.outputs)
-    if reading.flagged:
-        names = [signal.name for signal in config.outputs]
-        check_names("flagged", reading.flagged, names)
-        y = [math.nan if name in reading.flagged else v for name, v in zip(names, y, strict=True)]
+    if reading.flagged is not None and (bad := flags(reading.flagged, config.outputs)):
+        y = [math.nan if s.name in bad else v for s, v in zip(config.outputs, y, strict=True)]
     curvature = number("curvature", reading.curvature)
     plain = steps.PlainReading(
         y,
@@ -118,9 +116,16 @@ def to_step(
     else:
         plain.check(config)
     step = reading_to_wire(plain)
-    for name, value in (reading.comparator_costs or {}).items():
+    if reading.comparator_costs is not None:
+        _add_comparators(step, reading.comparator_costs)
+    return step
+
+
+def _add_comparators(step: Step, costs: Mapping[str, float | None]) -> None:
+    if not hasattr(costs, "items"):  # a Series has them too, and is no `Mapping`
+        raise InvalidInputError(f"comparator_costs: must be a mapping by name, not {costs!r:.60}")
+    for name, value in costs.items():
         cost = number(f"comparator_costs[{name!r}]", value)
         if math.isinf(cost) or len(step.comparator_costs) == MAX_COMPARATORS:
             raise InvalidInputError(f"comparator_costs: at most {MAX_COMPARATORS}, none infinite")
         step.comparator_costs[check_name(str(name), "comparator_costs")] = cost
-    return step

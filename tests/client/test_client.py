@@ -1,7 +1,9 @@
 import asyncio
+import gc
 import math
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -99,7 +101,10 @@ def test_a_missing_reading_may_be_spelled_in_several_ways(client, name, y, detai
         ([45], {"cost": "dear"}, "cost: must be a number"),
         ([45], {"applied": []}, "applied: wrong length"),
         ([45], {"flagged": ["heater"]}, "flagged: unknown name"),
+        ([45], {"flagged": "temperature"}, "flagged: must be a list"),
+        ([45], {"flagged": True}, "flagged: must be a list"),
         ([45], {"comparator_costs": {"pid": math.inf}}, "comparator_costs"),
+        ([45], {"comparator_costs": [1]}, "comparator_costs: must be a mapping"),
     ],
 )
 def test_a_bad_step_names_its_cause_and_changes_nothing(client, name, y, details, cause):
@@ -148,6 +153,16 @@ def test_many_sessions_step_in_one_message_and_fail_alone(shared_server, client,
     first, fenced, last = results.values()
     assert (first.step, first.u[0], last.u[0]) == (0, 35, 40)
     assert isinstance(fenced, pronc.FencedError)
+
+
+def test_a_client_keeps_nothing_of_a_closed_session(client, name):
+    session = client.open(name, heater_config())
+    session.step([45])
+    steps = weakref.ref(session._inner._writer.local.backlog)
+    session.close()
+    del session
+    gc.collect()
+    assert steps() is None
 
 
 def test_a_closed_client_says_so(shared_server, name):

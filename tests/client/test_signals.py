@@ -74,6 +74,12 @@ def test_a_forecast_arrives_as_steps_by_signals(context, expected):
     assert forecast.setpoint is None
 
 
+@pytest.mark.parametrize("label", [dict, pd.Series])
+def test_an_output_whose_flag_is_false_is_believed(label):
+    flagged = label({"temperature": False, "humidity": True})
+    np.testing.assert_array_equal(received(flagged=flagged).y, [45, NAN])
+
+
 def test_what_a_forecast_does_not_know_takes_no_room():
     reading = pronc.Reading([45, 35], forecast={"context": {"price": np.arange(96)}})
     assert to_step(reading, Config.parse(TABLE)).ByteSize() < 96 * 8 + 50
