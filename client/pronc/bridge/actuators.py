@@ -92,7 +92,7 @@ class Commands:
             await self.release()
         finally:
             await self._claim(False)
-        if self._wiring.claim or self._wiring.relinquishes:
+        if self._wiring.claim or self._relinquishable:
             await self._beat_once()
 
     async def withdraw(self) -> None:
@@ -102,7 +102,7 @@ class Commands:
         with suppress(DeviceError):
             if self._claimed:
                 await self._claim(False)
-        released = self._wiring.relinquishes and not self.unreleased
+        released = self._relinquishable and not self.unreleased
         if released or (self._wiring.claim and not self._claimed):
             self.commanded = None
 
@@ -118,6 +118,10 @@ class Commands:
                 failure = error
         if failure:
             raise failure
+
+    @property
+    def _relinquishable(self) -> bool:
+        return self._devices.can_relinquish(self._wiring.write.values())
 
     async def _claim(self, claimed: bool) -> None:
         if point := self._wiring.claim:

@@ -58,7 +58,8 @@ def _unwired(config: BridgeConfig) -> Iterator[str]:
     for signal in (*config.inputs, *config.outputs):
         if isinstance(wiring.read[signal.name], KnownAhead):
             yield f"read.{signal.name}: must be measured. Only context can be known ahead"
-    can_hand_back = wiring.claim or wiring.heartbeat or wiring.relinquishes
+    relinquishes = all(point.RELINQUISHES for point in wiring.write.values())
+    can_hand_back = wiring.claim or wiring.heartbeat or relinquishes
     for key, choice in (("baseline_turn", "plant"), ("on_stop", "release")):
         if getattr(wiring, key) == choice and not can_hand_back:
             yield f"{key}: needs a claim or a heartbeat, or the plant would keep the last command"

@@ -78,6 +78,10 @@ class Devices:
     async def release(self, point: Point) -> None:
         await self._driver_of(point).release(point)
 
+    def can_relinquish(self, points: Iterable[Point]) -> bool:
+        """Whether releasing these is enough to give the plant back, as their devices have shown."""
+        return all(self._links[self.name_of(p)].driver.relinquishes(p) for p in points)
+
     async def aclose(self) -> None:
         await asyncio.gather(*(link.close() for link in self._links.values()))
 

@@ -109,7 +109,7 @@ class Bridge:
             keep_low=seen.tables["keep_low"] or None, keep_high=seen.tables["keep_high"] or None
         )
         forecast = Details(forecast=self._forecaster.due(tick.now, tick.periods))
-        # Crossed ranges or a wild forecast are no reason to stop controlling.
+        # A wild forecast, or one end that crosses the other as it stands, must not stop control.
         for extra in (ranges | forecast, ranges):
             try:
                 return await self._session.step(y, cost, **(details | extra))

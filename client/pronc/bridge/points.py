@@ -19,7 +19,7 @@ class Point(Settings):
     SHOWS_OVERRIDES: ClassVar[bool] = False
     """Whether reading a command's point tells if something else has taken it over."""
     RELINQUISHES: ClassVar[bool] = False
-    """Whether releasing it gives it back to the device's own control, with no claim point."""
+    """Whether releasing it can give it back to the device's own control, with no claim point."""
 
     device: str | None = None
     """May be left out where the file has one device of the point's protocol."""

@@ -41,7 +41,7 @@ class Scanner:
         self._commands = [point for point in wiring.write.values() if point.SHOWS_OVERRIDES]
         self._written_to = {devices.name_of(point) for point in wiring.written.values()}
         self._points = [p for source in wiring.watched.values() for p in points_of(source)]
-        self._payloads: dict[Place, str] = {}
+        self._arrivals: dict[Place, float] = {}
         self.timelines: dict[Place, Timeline] = {}
         """The sources that are known ahead."""
         for place, source in wiring.watched.items():
@@ -70,10 +70,24 @@ class Scanner:
             ):
                 value, seen.faults[place.label] = math.nan, f"{problem}, so it is not used"
             seen.tables[place.key][place.signal] = value
+        self._drop_crossed_ranges(seen)
         seen.metered = [samples[point].value for point in self._wiring.meters.values()]
         seen.manual = seen.tables["manual"].get("", 0) != 0
         seen.override = next(filter(None, (samples[p].override for p in self._commands)), "")
         return seen
+
+    def _drop_crossed_ranges(self, seen: Scan) -> None:
+        """A step with one such range would be refused, and every other output's lost with it."""
+        lows, highs = seen.tables["keep_low"], seen.tables["keep_high"]
+        for name in lows | highs:
+            output = self._outputs[name]
+            low, high = lows.get(name, output.keep_low), highs.get(name, output.keep_high)
+            if low is not None and high is not None and low > high:
+                fault = f"keep_low ({low:g}) is above keep_high ({high:g}), so it is not used"
+                seen.faults[f"{name} range"] = fault
+                for ends in (lows, highs):
+                    if name in ends:
+                        ends[name] = math.nan
 
     def _value(
         self, place: Place, source: Source, samples: Samples, now: float, faults: dict[str, str]
@@ -94,10 +108,11 @@ class Scanner:
         timeline = self.timelines[place]
         if not isinstance(timeline, Feed):
             return timeline.at(now)
-        payload = samples[source.point].raw if isinstance(source, FeedTopic) else ""
-        if payload and payload != self._payloads.get(place):
-            timeline.receive(payload.encode(), now)
-            self._payloads[place] = payload
+        if isinstance(source, FeedTopic):
+            message = samples[source.point]
+            if message.raw and message.arrived != self._arrivals.get(place):
+                timeline.receive(message.raw.encode(), now)
+                self._arrivals[place] = message.arrived
         value, fault = timeline.at(now), timeline.fault(now)
         if not fault and math.isnan(value) and place.key != "forecast":
             fault = f"{source} has no row for now"

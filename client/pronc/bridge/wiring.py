@@ -85,11 +85,6 @@ class Wiring(Network):
     def everything(self) -> dict[Place, Source]:
         return self.watched | self._given("clock") | self.written
 
-    @property
-    def relinquishes(self) -> bool:
-        """Whether releasing the commands is enough to give the plant back."""
-        return all(point.RELINQUISHES for point in self.write.values())
-
     def _given(self, *keys: str) -> dict[Place, Point]:
         return {Place(key): point for key in keys if (point := getattr(self, key))}
 

@@ -68,6 +68,15 @@ def test_whole_values_are_rounded_and_one_with_no_priorities_is_not_relinquished
     assert [sample.value for sample in driver.read(pump, speed)] == [1, 2]
 
 
+@pytest.mark.parametrize(("command", "beats"), [("heater", True), ("claim", False)])
+def test_with_no_claim_it_beats_in_shadow_only_if_its_command_can_be_relinquished(
+    start, file, bench, command, beats
+):
+    point = bench.point(command)  # the bench's claim is an analog value, with no priorities
+    assert start(file(claim=None, write={"heater": point})).end() is None
+    assert bool(bench.written("heartbeat")) == beats
+
+
 def test_a_device_that_answers_to_the_wildcard_is_discovered_by_it(bench, connect, monkeypatch):
     find = bench.app.get_object_id
     monkeypatch.setattr(bench.app, "do_WhoIsRequest", None)

@@ -77,20 +77,40 @@ def test_a_measured_signal_takes_its_forecast_from_a_topic(start, file, bench, n
     assert bridge.steps[-1]["context"] == [20]
 
 
-def test_a_setpoint_past_an_alarm_limit_and_a_crossed_range_are_left_out(
-    start, file, bench, caplog
-):
-    ends = {
-        key: {"temperature": bench.point(f"rack{n}")}
-        for n, key in enumerate(("keep_low", "keep_high"))
-    }
-    bridge = start(file(**ends))
+@pytest.mark.parametrize("bench", ["mqtt"], indirect=True)
+def test_a_forecast_that_is_sent_again_unchanged_is_refreshed(start, file, bench, name):
+    bridge = start(with_price(file, bench, {"forecast_topic": name, "max_age": 0.3}))
+    table = prices(0.4)
+    bench.publish(name, table)
+    bridge.until(lambda: any(step["context"] == [0.4] for step in bridge.steps))
+    bridge.until(lambda: math.isnan(bridge.steps[-1]["context"][0]))
+    stale = len(bridge.steps)
+    bench.publish(name, table)
+    bridge.until(lambda: any(step["context"] == [0.4] for step in bridge.steps[stale:]))
+
+
+def test_a_setpoint_past_an_alarm_limit_is_left_out(start, file, bench, caplog):
     bench.set("setpoint", 120)
-    bench.set("rack0", 50)
-    bridge.let_run()
-    assert bridge.steps[-1]["setpoint"] == {"temperature": 45}
-    assert "keep_low" not in bridge.steps[-1]
+    assert start(file()).steps[-1]["setpoint"] == {"temperature": 45}
     assert "120 is above the high alarm limit of temperature (100), so it is not" in caplog.text
+
+
+@pytest.mark.parametrize("keep_high", ["read", "in the file"])
+def test_a_crossed_range_is_left_out_and_takes_no_other_range_or_forecast_with_it(
+    start, file, bench, caplog, keep_high
+):
+    plant = PLANT.replace("high = 100 }]", 'high = 100, keep_high = 22 }, { name = "room" }]')
+    read = {name: bench.point("temperature") for name in ("temperature", "room")}
+    keys = {
+        "read": read | {"heater": bench.point("position")},
+        "keep_low": {"temperature": bench.point("rack5"), "room": {"schedule": {"default": 18}}},
+        "keep_high": {"temperature": bench.point("rack1")} if keep_high == "read" else None,
+    }
+    plant = plant.replace("setpoint = 45", "setpoint = 20")
+    first = start(file(plant, timezone="UTC", **keys)).steps[0]
+    assert first["keep_low"] == pytest.approx({"temperature": math.nan, "room": 18}, nan_ok=True)
+    assert first["forecast"]["keep_low"]["room"][0] == 18
+    assert "temperature range: keep_low (25) is above keep_high" in caplog.text
 
 
 def test_the_plants_own_action_is_the_external_baseline(start, file, bench):

@@ -75,6 +75,9 @@ class BacnetDriver(BaseDriver[BacnetObject]):
         if point not in self._plain | self._vacant:
             await self._command(point, Null(()), "relinquish")
 
+    def relinquishes(self, point: BacnetObject) -> bool:
+        return point not in self._plain
+
     async def discover(self) -> list[Found]:
         points = [
             BacnetObject(object=f"{kind},{instance}")

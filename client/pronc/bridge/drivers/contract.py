@@ -36,6 +36,8 @@ class PointValue(NamedTuple):
     """For a command's point, what has taken it over."""
     lost: bool = False
     """Whether the fault is that the whole device cannot be reached."""
+    arrived: float = 0.0
+    """For a message, when it came, on the monotonic clock. A repeat differs in this alone."""
 
 
 class Found(NamedTuple):
@@ -72,6 +74,10 @@ class BaseDriver(ABC, Generic[P]):
 
     async def release(self, point: P) -> None:
         """Withdraw what was written, where the protocol keeps a command in force."""
+
+    def relinquishes(self, point: P) -> bool:
+        """Whether `release` gives this command back to the device's own control."""
+        return False
 
     @abstractmethod
     async def discover(self) -> list[Found]: ...

@@ -108,13 +108,12 @@ class MqttDriver(BaseDriver[Topic]):
         if received is None:
             refusal = self._subscribed[point.topic]
             return PointValue(fault=refusal or f"nothing has come on {point.topic}")
+        fault = self._doubt(point, received)
         try:
             value = payloads.decode(point, received.payload)
         except ValueError as error:
-            return PointValue(
-                raw=received.payload, fault=self._doubt(point, received) or str(error)
-            )
-        return PointValue(value, received.payload, self._doubt(point, received))
+            value, fault = math.nan, fault or str(error)
+        return PointValue(value, received.payload, fault, arrived=received.at)
 
     def _doubt(self, point: Topic, received: Received) -> str:
         if point.availability:
