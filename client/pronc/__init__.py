@@ -1,13 +1,15 @@
 """What a plant imports.
 
-with pronc.connect("127.0.0.1:50051") as client:
-    session = client.open("oven", "oven.toml")
-    cost = None
-    while True:
-        y = read_sensors()
-        action = session.step(y, cost=cost)
-        write_actuators(action.u)
-        cost = price(y, action.u)
+For example:
+
+    with pronc.connect("127.0.0.1:50051") as client:
+        session = client.open("oven", "oven.toml")
+        cost = None
+        while True:
+            y = read_sensors()
+            action = session.step(y, cost=cost)
+            write_actuators(action.u)
+            cost = price(y, action.u)
 """
 
 from pronc import aio

@@ -1,8 +1,10 @@
 """The client for asyncio programs.
 
-async with pronc.aio.connect("127.0.0.1:50051") as client:
-    session = await client.open("oven", "oven.toml")
-    action = await session.step(y, cost=cost)
+For example:
+
+    async with pronc.aio.connect("127.0.0.1:50051") as client:
+        session = await client.open("oven", "oven.toml")
+        action = await session.step(y, cost=cost)
 """
 
 import asyncio

@@ -1,6 +1,7 @@
 """The background task that tells the server what it has missed. Live steps wait for it."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 
 from grpc import StatusCode
@@ -9,11 +10,12 @@ from pronc import errors
 from pronc.backlog import Backlog
 from pronc.known_mode import KnownMode
 from pronc.link import Link, fits, pauses
-from pronc.state_file import log
 from pronc_api.v1.control_pb2 import ChangeMode, Confirm, ControlRequest, Outcome
 
 STEPS_PER_MESSAGE = 100
 OUT_OF_RANGE = StatusCode.OUT_OF_RANGE.value[0]
+
+log = logging.getLogger(__name__)
 
 
 class Courier:

@@ -1,12 +1,14 @@
 """Drives a Gymnasium environment with Box spaces. The cost is the reward, negated.
 
-import gymnasium
-import pronc.gym
+For example:
 
-env = gymnasium.make("Pendulum-v1")
-with pronc.connect() as client:
-    session = client.open("pendulum", pronc.gym.config_for(env))
-    costs = pronc.gym.drive(env, session, steps=2000)
+    import gymnasium
+    import pronc.gym
+
+    env = gymnasium.make("Pendulum-v1")
+    with pronc.connect() as client:
+        session = client.open("pendulum", pronc.gym.config_for(env))
+        costs = pronc.gym.drive(env, session, steps=2000)
 """
 
 from typing import TYPE_CHECKING, Any

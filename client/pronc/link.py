@@ -1,4 +1,4 @@
-"""The connection to a server: its channel, its streams, and patience."""
+"""The connection to a server: its channel, its streams, and retries."""
 
 import asyncio
 import time
@@ -20,17 +20,22 @@ T = TypeVar("T")
 Stream = grpc.aio.StreamStreamCall[ControlRequest, ControlResponse]
 
 
-def pauses() -> Iterator[float]:
+POLL_SECONDS = 0.02
+"""The longest pause of a caller that waits for its courier."""
+WRITER_BYTES = 100
+"""Room in a message for its writer's name, which is added last."""
+
+
+def pauses(longest: float = 0.1) -> Iterator[float]:
     """Seconds between tries: the first follow quickly, since most troubles are brief."""
     pause = 0.001
     while True:
         yield pause
-        pause = min(2 * pause, 0.1)
+        pause = min(2 * pause, longest)
 
 
 def fits(request: ControlRequest) -> bool:
-    """Whether the server takes a message of this size, once it has its writer's name."""
-    return request.ByteSize() < MAX_MESSAGE_BYTES - 100
+    return request.ByteSize() < MAX_MESSAGE_BYTES - WRITER_BYTES
 
 
 class Link:

@@ -128,7 +128,7 @@ class LocalSession:
             self.save(reclaim=stored)  # a client that the server answers is the writer
 
     def _memory(self, steps: list[Step]) -> Memory:
-        opened = Opened(identity=self._opened.identity, in_force=self.modes.word)
+        opened = Opened(identity=self._opened.identity, in_force=self.modes.in_force)
         convert.write_targets(opened, self._mirror)
         opened.next_step = steps[0].number if steps else self.backlog.next_step
         if opened.next_step == self._opened.next_step and self._opened.HasField("last_action"):

@@ -1,11 +1,12 @@
 """What a client remembers of a session across its own restart, and its form in a `StateFile`."""
 
 import json
+import logging
 import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from pronc.state_file import StateFile, log
+from pronc.state_file import StateFile
 from pronc_api.convert import reading_from_wire
 from pronc_api.v1.config_pb2 import MODE_OFF
 from pronc_api.v1.control_pb2 import ChangeMode, Opened, Step
@@ -15,6 +16,8 @@ from pronc_control.settings import InvalidInputError
 FORMAT = 1
 KINDS = ("inputs", "outputs", "context")
 
+log = logging.getLogger(__name__)
+
 
 class Memory(NamedTuple):
     opened: Opened
@@ -22,7 +25,7 @@ class Memory(NamedTuple):
     steps: Sequence[Step] = ()
     """From the last that the server is known to have, each with its `taken`."""
     pending: ChangeMode | None = None
-    filed: Mode | None = None
+    config_mode: Mode | None = None
     """The config's `mode` at the last open."""
     offset: float = 0.0
     """The server's clock, less this computer's."""
@@ -34,7 +37,7 @@ class Memory(NamedTuple):
 
     def head(self, config: Config) -> list[bytes]:
         facts = {kind: _names(config, kind) for kind in KINDS}
-        facts_text = json.dumps([FORMAT, facts, self.filed, self.offset])
+        facts_text = json.dumps([FORMAT, facts, self.config_mode, self.offset])
         session = Opened(identity=self.opened.identity, in_force=self.opened.in_force)
         pending = (self.pending or ChangeMode()).SerializeToString()
         return [facts_text.encode(), session.SerializeToString(), pending]
@@ -57,7 +60,7 @@ class Memory(NamedTuple):
     def _parse(cls, records: list[bytes], config: Config) -> Self | None:
         if len(records) < 3 or (facts := json.loads(records[0]))[0] != FORMAT:
             return None
-        _, names, filed, offset = facts
+        _, names, config_mode, offset = facts
         if names["inputs"] != _names(config, "inputs"):
             return None
         opened = Opened.FromString(b"".join(records[3:4]))
@@ -71,7 +74,7 @@ class Memory(NamedTuple):
                 break  # left over from a longer tail
             steps.append(_fit_step(step, names, config))
         pending = ChangeMode.FromString(records[2])
-        return cls(opened, steps, pending if pending.mode else None, filed, offset)
+        return cls(opened, steps, pending if pending.mode else None, config_mode, offset)
 
 
 def _fit(message: Opened | Step, names: dict[str, list[str]], config: Config) -> None:

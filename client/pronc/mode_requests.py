@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from pronc import errors
 from pronc.known_mode import NEED_NO_LEARNER
-from pronc.link import Link, pauses
+from pronc.link import POLL_SECONDS, Link, pauses
 from pronc.writer import Writer
 from pronc_api.v1.control_pb2 import Confirm, ControlRequest, ModeInForce
 from pronc_control.config import Mode
@@ -38,10 +38,10 @@ async def request_mode(link: Link, writer: Writer, mode: Mode, u: list[float]) -
         writer.hurry()
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds if heard else 0):
-            for pause in pauses():
+            for pause in pauses(POLL_SECONDS):
                 if modes.pending is not request or courier.error or (local and courier.down):
                     break
-                await asyncio.sleep(min(pause, 0.02))
+                await asyncio.sleep(pause)
     if modes.pending is not request:
         return
     if courier.error:
@@ -62,12 +62,12 @@ async def confirm(link: Link, writer: Writer, seconds: float) -> ModeInForce:
         return response.done.in_force
 
     try:
-        word = await link.persist(attempt, seconds)
+        in_force = await link.persist(attempt, seconds)
     except (errors.FencedError, errors.NotFoundError) as error:
         writer.end(error)
         raise
-    writer.modes.hear(word)
-    return word
+    writer.modes.hear(in_force)
+    return in_force
 
 
 async def _prepare(
@@ -75,10 +75,10 @@ async def _prepare(
 ) -> tuple[float, bool]:
     """Return when a request is made, on the server's clock, and whether the server answers."""
     modes, started = writer.modes, time.monotonic()
-    latest, word = modes.latest, None
+    latest, in_force = modes.latest, None
     try:
         if not (local and writer.courier.down):
-            word = await confirm(link, writer, seconds)
+            in_force = await confirm(link, writer, seconds)
     except errors.UnavailableError:
         if not local:
             raise
@@ -86,6 +86,6 @@ async def _prepare(
     # It dates from the call, not from the link's return. A prompt answer counts as no wait.
     made = link.clock() - max(time.monotonic() - started - PROMPT_SECONDS, 0)
     own = modes.asked > started
-    if own or (word is not None and word.made > max(latest, made)):
+    if own or (in_force is not None and in_force.made > max(latest, made)):
         raise errors.ConflictError(f"a later request has meanwhile set the mode to {modes.mode}")
-    return made, word is not None
+    return made, in_force is not None

@@ -1,27 +1,30 @@
 """Opens a session: with the server, or from what was remembered while the server is away."""
 
+import logging
 from functools import partial
 
 from pronc import errors
 from pronc.link import Link
 from pronc.local_session import LocalSession
 from pronc.memory import Memory
-from pronc.state_file import StateFile, log
+from pronc.state_file import StateFile
 from pronc.writer import Writer
 from pronc_api.v1.control_pb2 import ControlRequest, Open, Opened
 from pronc_control.config import Config
 
 GLANCE_SECONDS = 0.1
 """How long to try a server that has just been found to be away."""
-STUDY_SECONDS = 0.02
+WARM_START_SECONDS = 0.02
 """The time allowed for each logged reading, on top of the timeout."""
+
+log = logging.getLogger(__name__)
 
 
 async def open_session(link: Link, file: StateFile | None, request: Open, config: Config) -> Writer:
     """`request.keep_mode` says that the config gives no mode."""
     name, mode_given = request.session, not request.keep_mode
     recall = partial(Memory.load, file, name, config) if file else lambda: None
-    memory, seconds = recall(), link.timeout + STUDY_SECONDS * len(request.history)
+    memory, seconds = recall(), link.timeout + WARM_START_SECONDS * len(request.history)
     # A request that is waiting must be ordered against the file's, which only this end can do.
     request.keep_mode |= bool(memory and memory.pending)
     can_start = config.period is not None and memory is not None and memory.whole
@@ -54,7 +57,8 @@ async def open_session(link: Link, file: StateFile | None, request: Open, config
         local.save()
     else:
         join(opened, running=False)
-    if memory and mode_given and request.keep_mode and memory.filed not in (None, config.mode):
+    edited = mode_given and memory is not None and memory.config_mode not in (None, config.mode)
+    if edited and request.keep_mode:  # the server was not told, so this end asks
         local.modes.ask(config.mode, (), link.clock(), from_file=True)
     if opened is None or local.modes.pending or local.backlog.unreported:
         writer.courier.start(absence)

@@ -20,7 +20,7 @@ from platformdirs import user_state_path
 
 from pronc_api.limits import is_loopback
 
-log = logging.getLogger("pronc")
+log = logging.getLogger(__name__)
 
 FRAME = struct.Struct("<II")
 

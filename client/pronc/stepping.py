@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 
 from pronc import errors
-from pronc.link import Link, fits, pauses
+from pronc.link import POLL_SECONDS, Link, fits, pauses
 from pronc.values import Action
 from pronc.writer import BRIEF_SECONDS, Writer
 from pronc_api.v1.control_pb2 import ControlRequest, Step
@@ -50,7 +50,7 @@ async def step_together(link: Link, readings: Mapping[Writer, Step]) -> Results:
 async def _ask(link: Link, waiting: list[Writer], results: Results) -> None:
     clock = asyncio.get_running_loop().time
     started = clock()
-    for pause in pauses():
+    for pause in pauses(POLL_SECONDS):
         if ready := [w for w in waiting if w.courier.clear and w.courier.error is None]:
             await _send(link, ready, results)
         for writer in waiting:
@@ -59,7 +59,7 @@ async def _ask(link: Link, waiting: list[Writer], results: Results) -> None:
         waiting = [w for w in waiting if w not in results and not w.is_hopeless(clock() - started)]
         if not waiting:
             return
-        await asyncio.sleep(min(pause, 0.02))
+        await asyncio.sleep(pause)
 
 
 async def _send(link: Link, writers: list[Writer], results: Results) -> None:

@@ -1,4 +1,13 @@
-"""Takes a session's steps: by the server's answer, or alone when that does not come."""
+"""Takes a session's steps: by the server's answer, or alone when that does not come.
+
+aio.Session -> stepping -> Writer -> Link -> the server
+                             |        ^
+                             |     Courier       in the background: what the server has missed
+                             v
+                        LocalSession             the fallback: a `Controller` with no learner
+                          Backlog, KnownMode     the latest steps, and the mode
+                          Memory -> StateFile    both, kept across a restart
+"""
 
 import time
 from collections.abc import Callable
@@ -33,10 +42,12 @@ class Writer:
         if config.period is not None:
             self.patience = config.deadline or config.period / 2
         self.trouble = ""
+        """Why this step's last try failed."""
         self.ended: errors.Error | None = None
         self.hurry: Callable[[], None] | None = None
         """While a step waits for the server, this cuts the wait short."""
         self.epoch = 0
+        """The highest seen. It rises whenever another replica takes the session."""
         self._link = link
         self._step = Step()
         self._changes = 0
@@ -141,8 +152,8 @@ class Writer:
     def _act_alone(self, cause: str, trouble: str) -> Action:
         decision, self._unanswered = self.local.decide(self.send()), None
         self.courier.start(trouble)
-        if self.modes.pending is None and self.modes.word.revision != self._confirmed:
-            self._confirm(self.modes.word.revision)
+        if self.modes.pending is None and self.modes.in_force.revision != self._confirmed:
+            self._confirm(self.modes.in_force.revision)
         return self._action(
             decision._replace(reason=f"{decision.reason}; {cause}"), self.modes.mode
         )

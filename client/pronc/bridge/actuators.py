@@ -16,7 +16,7 @@ Owner = Literal["bridge", "plant", "unplanned"]
 """Who has the actuators: the bridge, the plant's own controller as arranged, or anything else."""
 
 WATCHDOG_PERIODS = 3
-HICCUP = 1.0
+BRIEF_STALL = 1.0
 """Seconds for which any program may be held up, and which few watchdogs are quick enough to see."""
 
 
@@ -24,7 +24,7 @@ class StaleError(Error):
     """The bridge was held up, so what it knows of who owns the plant and the session is old."""
 
 
-class Commands:
+class Actuators:
     """The heartbeat comes last, so that it beats only if all before it was written.
 
     A bridge that cannot command the plant then looks dead to the watchdog, as it should.
@@ -35,7 +35,8 @@ class Commands:
         watchdog = self._wiring.watchdog or WATCHDOG_PERIODS * config.period
         self._watchdog = watchdog if self._wiring.heartbeat or self._wiring.watchdog else math.inf
         timeout = max(device.timeout for device in self._wiring.devices.values())
-        self._fresh_for = min(max(watchdog, HICCUP), config.period + 2 * timeout)
+        self._fresh_for = min(max(watchdog, BRIEF_STALL), config.period + 2 * timeout)
+        """Seconds for which a period's readings may be acted on."""
         self._fresh_until = -math.inf
         self.commanded: list[float] | None = None
         """The last commands, unless the plant has been given back."""
@@ -50,7 +51,7 @@ class Commands:
         """Allow writes for a while. Call it before the readings that they will rest on."""
         self._fresh_until = time.monotonic() + self._fresh_for
 
-    def hold_the_plant(self, readings: Mapping[str, float]) -> bool:
+    def in_control(self, readings: Mapping[str, float]) -> bool:
         """Whether the plant still obeys the last commands, and its watchdog has not taken it."""
         if self.commanded is None:
             return False
@@ -58,13 +59,13 @@ class Commands:
         if silence <= self._watchdog:
             return True
         pairs = zip(self._inputs, self.commanded, strict=True)
-        return silence < HICCUP and all(abs(readings[s.name] - u) <= s.slack for s, u in pairs)
+        return silence < BRIEF_STALL and all(abs(readings[s.name] - u) <= s.slack for s, u in pairs)
 
     async def command(self, u: Sequence[float], *, insist: bool = False) -> None:
         """Raises `DeviceError` at the first failure or, if told to `insist`, after trying all."""
         self._check_fresh()
         self.commanded, failure = list(u), None
-        for index in tuple(self._order):
+        for index in self._order:
             signal = self._inputs[index]
             point = self._wiring.write[signal.name]
             if point.RELINQUISHES:
@@ -73,7 +74,7 @@ class Commands:
                 await self._write(point, u[index], signal.low, signal.high)
             except DeviceError as error:
                 # It goes first next time, or the others would be taken and dropped each period.
-                self._order.sort(key=index.__ne__)
+                self._order = [index, *(other for other in self._order if other != index)]
                 if not insist:
                     raise
                 failure = failure or error

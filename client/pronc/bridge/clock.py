@@ -32,10 +32,10 @@ class WallClock:
         self._period, self._stop = period, stop
         self._start, self._epoch, self._count = time.monotonic(), time.time(), -1
 
-    async def tick(self, *, through: int = 0) -> Tick:
-        """Wait for the next tick, or for more requests to stop than `through`."""
+    async def tick(self, *, ignoring: int = 0) -> Tick:
+        """Wait for the next tick, or for a request to stop after the first `ignoring`."""
         due = self._start + (self._count + 1) * self._period
-        await self._stop.nap(due - time.monotonic(), through=through)
+        await self._stop.nap(due - time.monotonic(), ignoring=ignoring)
         elapsed = time.monotonic() - self._start
         periods = max(int(elapsed / self._period) - self._count, 1)
         self._count += periods
@@ -58,9 +58,9 @@ class PlantClock:
         self._ticked = math.inf
         self._fault = ""
 
-    async def tick(self, *, through: int = 0) -> Tick:
+    async def tick(self, *, ignoring: int = 0) -> Tick:
         pause = 0.001
-        while self._stop.requests <= through:
+        while self._stop.requests <= ignoring:
             sample = (await self._devices.read([self._point], self._period / 20))[self._point]
             if is_a_time(sample.value):
                 if tick := self._called_for(sample.value):
@@ -75,7 +75,7 @@ class PlantClock:
                 self._note(f"{fault}. This computer's clock sets the pace")
                 periods = int(waited / self._period)
                 return self._take(Tick(self._now + periods * self._period, periods), waited)
-            await self._stop.nap(pause, through=through)
+            await self._stop.nap(pause, ignoring=ignoring)
             pause = min(2 * pause, self._period / 20, 1.0)
         return Tick(self._now, 1)
 

@@ -24,7 +24,7 @@ class BridgeConfig(Config):
 
     @model_validator(mode="after")
     def _wiring_fits_the_plant(self) -> Self:
-        for rule in (_unwired, _homeless, _unsafe_writes, _unsound_schedules, _unsound_cost):
+        for rule in (_unwired, _deviceless, _unsafe_writes, _unsound_schedules, _unsound_cost):
             if problem := next(rule(self), None):
                 raise ValueError(f"bridge.{problem}")
         return self
@@ -65,7 +65,7 @@ def _unwired(config: BridgeConfig) -> Iterator[str]:
             yield f"{key}: needs a claim or a heartbeat, or the plant would keep the last command"
 
 
-def _homeless(config: BridgeConfig) -> Iterator[str]:
+def _deviceless(config: BridgeConfig) -> Iterator[str]:
     for place, source in config.bridge.everything.items():
         for point in points_of(source):
             try:

@@ -4,6 +4,10 @@ import math
 
 LEAP = 100
 """A rise of this many times any before it is a glitch, unless the next is like it."""
+ALIKE = 3
+"""Two rises are alike within this factor."""
+ROLLOVER_SHARE = 0.1
+"""A fall is a rollover only if the rise that it implies is below this share of the whole count."""
 
 
 class Counter:
@@ -25,14 +29,15 @@ class Counter:
         rise = self._last - before
         if math.isnan(rise) or (rise == 0 and self._stalled):
             return math.nan
-        if rise < 0 and 0 <= rise + self._wrap < self._wrap / 10:
+        if rise < 0 and 0 <= rise + self._wrap < ROLLOVER_SHARE * self._wrap:
             rise += self._wrap
         elif rise < 0:
             self._fell_from = before
         elif total >= self._fell_from:  # it is back where it was, so it had never been reset
             self._fell_from, rise = math.inf, math.nan
         rise /= periods
-        leapt = rise > LEAP * self._largest > 0 and not self._leap / 3 <= rise <= 3 * self._leap
+        confirmed = self._leap / ALIKE <= rise <= ALIKE * self._leap
+        leapt = rise > LEAP * self._largest > 0 and not confirmed
         self._leap = rise if leapt else math.nan
         self._stalled = leapt or not rise >= 0
         if self._stalled:

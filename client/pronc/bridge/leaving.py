@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from pronc.aio import Session
-from pronc.bridge.actuators import Commands, StaleError
+from pronc.bridge.actuators import Actuators, StaleError
 from pronc.bridge.clock import Clock
 from pronc.bridge.config import BridgeConfig
 from pronc.bridge.drivers.contract import DeviceError
@@ -27,7 +27,7 @@ class Departure:
     config: BridgeConfig
     session: Session
     scanner: Scanner
-    actuators: Commands
+    actuators: Actuators
     clock: Clock
     stop: Stop
 
@@ -42,13 +42,13 @@ class Departure:
                 if outcome := await self._move():
                     log.info("Stopping. %s.", outcome)
                     return
-                await self.clock.tick(through=1)
+                await self.clock.tick(ignoring=1)
             except (DeviceError, StaleError) as error:
                 if (failures := failures + 1) == ATTEMPTS:
                     with suppress(StaleError):
                         await self.actuators.withdraw()
                     raise DeviceError(f"could not leave the plant safe: {error}") from None
-                await self.stop.nap(min(self.config.period, 1), through=1)
+                await self.stop.nap(min(self.config.period, 1), ignoring=1)
 
     async def _confirm(self) -> None:
         try:
@@ -64,7 +64,7 @@ class Departure:
         seen = await self.scanner.scan(time.time())
         if seen.cut_off:
             raise DeviceError(seen.cut_off)
-        if actuators.commanded is None or not actuators.hold_the_plant(seen.values):
+        if actuators.commanded is None or not actuators.in_control(seen.values):
             await actuators.release()
             return "The plant's own controller has it, so no actuator was written"
         if seen.manual or seen.override or self.config.bridge.on_stop == "release":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 from pronc.aio import Client, Session
-from pronc.bridge.actuators import Commands, Owner, StaleError
+from pronc.bridge.actuators import Actuators, Owner, StaleError
 from pronc.bridge.clock import Clock, PlantClock, Tick, WallClock
 from pronc.bridge.commentary import Commentary
 from pronc.bridge.config import BridgeConfig
@@ -48,7 +48,7 @@ class Bridge:
     ) -> None:
         self._config, self._devices, self._session, self._stop = config, devices, session, stop
         self._scanner = Scanner(config, devices)
-        self._actuators = Commands(devices, config)
+        self._actuators = Actuators(devices, config)
         self._forecaster = Forecaster(self._scanner.timelines, config.period)
         self._cost = Cost(config.bridge.cost)
         self._commentary = Commentary(config)
@@ -93,7 +93,7 @@ class Bridge:
 
     async def _step(self, seen: Scan, cost: float, tick: Tick) -> Action:
         config, values = self._config, seen.values
-        lapsed = self._owner == "bridge" and not self._actuators.hold_the_plant(values)
+        lapsed = self._owner == "bridge" and not self._actuators.in_control(values)
         overridden = self._owner == "unplanned" or lapsed or seen.manual or bool(seen.override)
         y = [values[signal.name] for signal in config.outputs]
         details = Details(

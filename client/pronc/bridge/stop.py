@@ -35,10 +35,10 @@ class Stop:
         self.requests += 2
         return self._over.wait()
 
-    async def nap(self, seconds: float, *, through: int = 0) -> None:
-        """Sleep, until there are more requests than `through`."""
+    async def nap(self, seconds: float, *, ignoring: int = 0) -> None:
+        """Sleep, but wake at a request to stop after the first `ignoring`."""
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0 and self.requests <= through:
+        while (left := end - time.monotonic()) > 0 and self.requests <= ignoring:
             await asyncio.sleep(min(left, LONGEST_NAP))
 
     async def unless_requested(self, work: Coroutine[Any, Any, T]) -> T | None:
@@ -53,7 +53,8 @@ class Stop:
     @contextmanager
     def listening(self) -> Iterator[None]:
         for number in (getattr(signal, name) for name in SIGNALS if hasattr(signal, name)):
-            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
+            # Under nohup, SIGHUP must stay ignored. A shell ignores a job's SIGINT unasked.
+            if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self.request)
         if sys.platform == "win32":
             import ctypes

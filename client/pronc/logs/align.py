@@ -16,6 +16,8 @@ from pronc_control.settings import InvalidInputError
 
 GAP = 3.5
 """A silence this many times a signal's usual longest is a gap, and nothing is made up for it."""
+MEETS = 0.01
+"""A row within this share of a step from a reading takes that reading."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _grid(measured: list[Series], held: list[Series], period: float) -> Array:
     if end < start:
         raise InvalidInputError(_no_overlap([*measured, *held]))
     start = first.time[np.searchsorted(first.time, start)]  # so that its readings are used as is
-    rows = max(int((end - start) / period + 0.01), 0) + 1
+    rows = max(int((end - start) / period + MEETS), 0) + 1
     if rows > MAX_ROWS:
         raise InvalidInputError(
             f"{first.where}: {end - start:.6g} s at a period of {period:g} s make more than "
@@ -116,22 +118,20 @@ def longest_silence(time: Array) -> float:
 
 def _interpolate(signal: Series, grid: Array) -> Array:
     if _reported_on_change(signal):
-        early = 0.01 * np.median(
-            np.diff(signal.time)
-        )  # a row that all but meets a reading takes it
+        early = MEETS * np.median(np.diff(signal.time))
         return signal.value[np.searchsorted(signal.time, grid + early, side="right") - 1]
     after = np.searchsorted(signal.time, grid).clip(1, len(signal.time) - 1)
     span = signal.time[after] - signal.time[after - 1]
     share = (grid - signal.time[after - 1]) / span
     longest = longest_silence(signal.time)
-    # A row that all but meets a reading takes it, whatever the neighbour holds.
     nearest = np.where(share < 0.5, after - 1, after)
-    meets = abs(grid - signal.time[nearest]) < 0.01 * longest / GAP
+    meets = abs(grid - signal.time[nearest]) < MEETS * longest / GAP
     between = signal.value[after - 1] + share * (signal.value[after] - signal.value[after - 1])
     return np.where(meets, signal.value[nearest], np.where(span > longest, np.nan, between))
 
 
 def _hold(signal: Series, grid: Array, period: float) -> Array:
+    """Return each row's mean, over the part of it that is known, if that is above a quarter."""
     time = np.append(signal.time, max(signal.time[-1], grid[-1]) + period) - grid[0]
     lasts = np.diff(time)
     if not (_logged_on_change(signal, period) or _reported_on_change(signal)):

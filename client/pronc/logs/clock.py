@@ -23,6 +23,8 @@ SECONDS_IN = {
 }
 SPREADSHEET_1970 = 25_569
 """A spreadsheet's dates count days from 1900."""
+SPREADSHEET_DAYS = (30_000, 70_000)
+"""Counts between these may be such dates, from 1982 to 2091."""
 USUAL_STEPS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 1200, 1800, 3600)
 UNIX = (6e8, 5e9)
 """Seconds between these are since 1970, and not since the log began."""
@@ -76,7 +78,7 @@ def spaced_times(rows: int, spacing: float) -> Times:
 def counted_times(column: LogColumn, counts: Array) -> Times:
     unit = column.unit.lower() or re.split(r"[\W_]+", column.name.lower())[-1]
     size = np.nanmax(counts, initial=0.0)
-    in_days = 30_000 < np.nanmin(counts, initial=size) <= size < 70_000
+    in_days = SPREADSHEET_DAYS[0] < np.nanmin(counts, initial=size) <= size < SPREADSHEET_DAYS[1]
     local = np.zeros(len(counts), dtype=bool)
     if unit in SECONDS_IN:
         return Times(counts * SECONDS_IN[unit], local)

@@ -42,7 +42,7 @@ def clock_change(wall: Array) -> int | None:
 def _shifts(hour: int) -> set[int]:
     """Return 1 among them if any zone skipped this hour since 1970, and -1 if any repeated it."""
     middle = datetime(1970, 1, 1) + timedelta(hours=hour + 0.5)
-    if 4 < middle.hour < 23:
+    if 4 < middle.hour < 23:  # clocks change at night, and asking every zone is slow
         return set()
     folded = middle.replace(fold=1)
     return {

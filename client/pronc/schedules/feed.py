@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pronc.schedules.outlook import Lookahead
+from pronc.schedules.rows import Rows
 from pronc.schedules.timeline import Timeline
 from pronc.spelling import Spelling
 from pronc_control.arrays import Array
@@ -38,12 +38,12 @@ class Feed(Timeline):
     def __init__(self, settings: FeedSettings, file: str | os.PathLike[str] | None = None) -> None:
         """With no `file`, tables come through `receive`."""
         # pandas is too heavy to load for every plant, and too slow to load during a step.
-        from pronc.schedules.reading import read_outlook
+        from pronc.schedules.reading import read_rows
 
-        self._read = read_outlook
+        self._read = read_rows
         self._settings, self._file = settings, None if file is None else Path(file)
         self._name = "the forecast" if file is None else str(file)
-        self._outlook = Lookahead.empty()
+        self._rows = Rows.empty()
         self._refreshed = -math.inf
         self._version: tuple[int, int, int] | None = None
         self._problem = f"{self._name} has not arrived yet"
@@ -62,8 +62,8 @@ class Feed(Timeline):
                 f"{self._name} is stale, and is not used: it has not been refreshed for over "
                 f"{self._settings.max_age:g} s (max_age)"
             )
-        if now >= self._outlook.end:
-            end = np.datetime64(round(self._outlook.end), "s")
+        if now >= self._rows.end:
+            end = np.datetime64(round(self._rows.end), "s")
             return f"{self._name} is stale, and is not used: its rows end at {end} UTC"
         return ""
 
@@ -71,7 +71,7 @@ class Feed(Timeline):
         self._look_at_file(now)
         if self._is_old(now):
             return np.full(len(times), np.nan)
-        values = self._outlook.at(times, linear=self._settings.between == "linear")
+        values = self._rows.at(times, linear=self._settings.between == "linear")
         return values * self._settings.scale + self._settings.offset
 
     def _is_old(self, now: float) -> bool:
@@ -96,9 +96,9 @@ class Feed(Timeline):
         try:
             if len(content) > MAX_BYTES:
                 raise InvalidInputError(f"{self._name}: is larger than {MAX_BYTES:,} bytes")
-            outlook = self._read(self._name, content, self._settings.column, self._settings, now)
+            rows = self._read(self._name, content, self._settings.column, self._settings, now)
         except InvalidInputError as error:
             self._problem = str(error)
         else:
-            self._outlook = outlook if self._is_old(now) else outlook.after(self._outlook, now)
+            self._rows = rows if self._is_old(now) else rows.after(self._rows, now)
             self._refreshed, self._problem = now - age, ""

@@ -13,14 +13,14 @@ from pronc.logs.columns import find_columns, list_columns, no_such_column, only_
 from pronc.logs.series import read_table
 from pronc.logs.sources import WORKBOOKS, decode, tables_in
 from pronc.logs.table import LogColumn, Table
-from pronc.schedules.outlook import Lookahead
+from pronc.schedules.rows import Rows
 from pronc.spelling import Spelling
 from pronc_control.settings import InvalidInputError
 
 
-def read_outlook(
+def read_rows(
     name: str, content: bytes, wanted: str | None, spelling: Spelling, now: float
-) -> Lookahead:
+) -> Rows:
     """Raises `InvalidInputError`."""
     table, column = _find(_tables(Path(name), content), wanted)
     [series] = read_table(table, {"value": column}, spelling, notes=[], near=now).values()
@@ -35,7 +35,7 @@ def read_outlook(
     usual = np.quantile(steps, 0.5, method="lower")
     lasts = np.where(steps > longest_silence(series.time), usual, steps)
     ends = series.time + np.append(lasts, min(usual, steps[-1]))
-    return Lookahead(series.time, ends, series.value)
+    return Rows(series.time, ends, series.value)
 
 
 def _find(tables: list[Table], wanted: str | None) -> tuple[Table, LogColumn]:
@@ -53,14 +53,14 @@ def _tables(path: Path, content: bytes) -> list[Table]:
     text = decode(path, content)
     if text.lstrip().startswith(("[", "{")):
         try:
-            rows = list(_rows_in(json.loads(text)))
+            records = list(_records_in(json.loads(text)))
         except (ValueError, RecursionError) as error:
             raise InvalidInputError(f"{path}: is not valid JSON: {error}") from None
-        text = pd.json_normalize(rows).to_csv(sep="\t", index=False)
+        text = pd.json_normalize(records).to_csv(sep="\t", index=False)
     return [Table(path, text)]
 
 
-def _rows_in(node: Any) -> Iterator[dict[str, Any]]:
+def _records_in(node: Any) -> Iterator[dict[str, Any]]:
     """Yield the objects of each list, and the rows of each object whose members are columns."""
     if isinstance(node, list):
         for item in node:
@@ -78,4 +78,4 @@ def _rows_in(node: Any) -> Iterator[dict[str, Any]]:
             for row in zip(*columns.values(), strict=False):
                 yield dict(zip(columns, row, strict=True))
         for member in node.values():
-            yield from _rows_in(member)
+            yield from _records_in(member)

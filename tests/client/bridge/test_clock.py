@@ -14,7 +14,7 @@ NOON = 1_800_000_000.0
 def computer(monkeypatch):
     """Its time passes only in naps, which run a little over. It stands in for `Stop` too."""
 
-    async def nap(seconds, through):
+    async def nap(seconds, ignoring):
         computer.now += max(seconds, 0) + 0.001
 
     computer = SimpleNamespace(now=0.0, epoch=NOON, nap=nap, requests=0)

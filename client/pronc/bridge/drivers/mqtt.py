@@ -54,7 +54,7 @@ class MqttDriver(BaseDriver[Topic]):
         self._port = device.port or (8883 if self._tls else 1883)
         self._name = f"the broker at {device.host}:{self._port}"
         self._identifier = f"pronc{uuid.uuid4().hex[:16]}"
-        self._client: Client | None = None
+        self._client: ObservedClient | None = None
         self._subscribed: dict[str, str] = {}
         """For each topic, why the broker refused it, or nothing."""
         self._latest: dict[str, Received] = {}
@@ -159,7 +159,7 @@ class MqttDriver(BaseDriver[Topic]):
         return bool(new)
 
     @asynccontextmanager
-    async def _connection(self) -> AsyncIterator["Client"]:
+    async def _connection(self) -> AsyncIterator["ObservedClient"]:
         try:
             if self._client and self._client.is_cut_off:
                 await self.close()
@@ -172,11 +172,11 @@ class MqttDriver(BaseDriver[Topic]):
             hint = " (with TLS; tls = false goes without)" if self._tls else ""
             raise NoAnswerError(f"{self._name} does not answer{hint}: {error}") from None
 
-    def _new_client(self) -> "Client":
+    def _new_client(self) -> "ObservedClient":
         claim, will = self._duty.claim, None
         if isinstance(claim, Topic):
             will = aiomqtt.Will(claim.topic, payloads.encode(claim, 0, 0, 1), qos=1)
-        return Client(
+        return ObservedClient(
             self._receive,
             hostname=self._device.host,
             port=self._port,
@@ -192,7 +192,7 @@ class MqttDriver(BaseDriver[Topic]):
         )
 
 
-class Client(aiomqtt.Client):
+class ObservedClient(aiomqtt.Client):
     """Tells what aiomqtt keeps to itself: a message as it comes, a refusal, and a lost link."""
 
     def __init__(self, receive: Callable[[aiomqtt.Message], None], **settings: Any) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from pronc_control.arrays import Array
 
 
-class Lookahead(NamedTuple):
+class Rows(NamedTuple):
     starts: Array
     ends: Array
     values: Array
