@@ -37,13 +37,13 @@ class Stamps(NamedTuple):
 
 
 def parse_stamps(cells: Iterable[str]) -> Stamps:
-    parts = np.fromiter(map(_parse_stamp, cells), dtype=np.dtype((float, 4)))
-    day_first, month_first, time_of_day, zoned = parts.T
-    dated = bool((np.fmax(day_first, month_first) > 10_000 * DAY).any())
+    parts = np.fromiter(map(_parse_stamp, cells), dtype=np.dtype((float, 5)))
+    day_first, month_first, is_date, time_of_day, zoned = parts.T
+    dated = bool(is_date[np.isfinite(np.fmax(day_first, month_first))].any())
     return Stamps(day_first + time_of_day, month_first + time_of_day, zoned > 0, dated)
 
 
-def _parse_stamp(cell: str) -> tuple[float, float, float, bool]:
+def _parse_stamp(cell: str) -> tuple[float, float, bool, float, bool]:
     """Dates and times of day each repeat a great deal, so they are read apart, and remembered."""
     before, colon, _ = cell.partition(":")
     if not colon:
@@ -53,15 +53,17 @@ def _parse_stamp(cell: str) -> tuple[float, float, float, bool]:
 
 
 @lru_cache(maxsize=4096)
-def _midnights(text: str) -> tuple[float, float]:
-    """Return the date in its two readings. Days since a start, or no date at all, count from 0."""
+def _midnights(text: str) -> tuple[float, float, bool]:
+    """Return the date in its two readings, and False if it is days since a start, or nothing."""
     date = text.rstrip(" ,T_-")
     if elapsed := re.fullmatch(r"(\d+) days?|", date):
-        return (DAY * float(elapsed[1] or 0),) * 2
+        seconds = DAY * float(elapsed[1] or 0)
+        return seconds, seconds, False
     if numbers := _DAY_AND_MONTH.fullmatch(date):
         one, other, year = numbers.groups()
-        return _month_first(other, one, year), _month_first(one, other, year)
-    return (_seconds(date) if _DATE.fullmatch(date) else np.nan,) * 2
+        return _month_first(other, one, year), _month_first(one, other, year), True
+    seconds = _seconds(date) if _DATE.fullmatch(date) else np.nan
+    return seconds, seconds, True
 
 
 def _month_first(month: str, day: str, year: str) -> float:

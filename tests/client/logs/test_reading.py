@@ -94,6 +94,7 @@ AS_SAVED = {
         [HEADER, *(f"{pd.Timedelta(minutes=1300 + 10 * t)},{U[t]},{Y[t]}" for t in range(ROWS))]
     ),
     "date and time apart": dated("%Y-%m-%d,%H:%M:%S").replace("Time", "Date,Time"),
+    "the same in 1988": dated("%F,%T", datetime(1988, 3, 12, 21)).replace("Time", "Date,Time"),
     "midnight with no time": dated("%m/%d/%Y %H:%M").replace(" 00:00", ""),
 }
 
