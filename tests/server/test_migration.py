@@ -26,7 +26,7 @@ from pronc_server.fleet import recovery
 from pronc_server.fleet.rollback import roll_back
 from pronc_server.rpc import export
 from pronc_server.store import reads, schema, snapshot
-from pronc_server.store.copy import back_up
+from pronc_server.store.copy import back_up, copy_store
 from pronc_server.store.records import StoreError
 from pronc_server.store.store import Store
 from tests.forked import forks
@@ -222,6 +222,17 @@ def test_a_backup_before_the_upgrade_is_still_of_the_old_format(released, tmp_pa
     for path in (released / "sessions.db", tmp_path / "backup.db"):
         with connected(path) as database:
             assert schema.version(database) == 1
+
+
+def test_a_copy_is_upgraded_and_its_source_is_left_to_the_old_release(released, location):
+    async def run():
+        async with serving(location) as fleet:
+            await check_whole(fleet, released)
+
+    assert copy_store(released / "sessions.db", location) == len(SESSIONS)
+    with connected(released / "sessions.db") as database:
+        assert schema.version(database) == 1
+    asyncio.run(run())
 
 
 def test_a_server_starts_on_it_and_a_stop_outlasts_the_plants_return(released):

@@ -1,12 +1,13 @@
 """Copies a store: into another, or into a file as a backup."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pronc_server.store import checksums, reads, schema, writes
 from pronc_server.store.database import Database
 from pronc_server.store.records import StoreError
-from pronc_server.store.sqlite import SQLite, drafting, refuse_if_emptied
+from pronc_server.store.sqlite import SQLite, drafting, refuse_if_emptied, reserve
 from pronc_server.store.store import connector, file_of, is_url, opened
 
 PAGE_ROWS = {"snapshots": 1, "restore_points": 4, "history": 64}
@@ -15,8 +16,16 @@ PAGE_ROWS = {"snapshots": 1, "restore_points": 4, "history": 64}
 def copy_store(path: Path, location: str) -> int:
     """Copy every session of an idle SQLite store, all or none. Return how many there are."""
     _require(path)
-    with opened(str(path)) as source, opened(location) as target:
-        return _copy_sessions(source, target)
+    with closing(SQLite(path)) as database:
+        outdated = schema.version(database) < schema.FORMAT_VERSION
+    with ExitStack() as stack:
+        if outdated:  # opening upgrades it, and it may be the backup that an earlier release needs
+            stack.enter_context(closing(reserve(path)))
+            spare = Path(stack.enter_context(TemporaryDirectory()), path.name)
+            back_up(str(path), spare)
+            path = spare
+        with opened(str(path)) as source, opened(location) as target:
+            return _copy_sessions(source, target)
 
 
 def back_up(location: str, path: Path) -> int:
