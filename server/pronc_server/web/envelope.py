@@ -7,7 +7,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_server.steps import history
-from pronc_server.steps.rows import DELEGATED, OVERRIDDEN, STEP, Layout
+from pronc_server.steps.rows import DELEGATED, HAS_APPLIED, OVERRIDDEN, STEP, Layout
 from pronc_server.store.store import Store
 
 POINTS = 600
@@ -27,6 +27,7 @@ async def envelope(store: Store, key: int, layout: Layout, first: int, last: int
     steps_per_point = (last - first) // POINTS + 1
     if last - first >= MOST_EXACT_STEPS:
         parts = Envelope(*await store.read(history.summaries, key, layout, first, last))
+        _prefer_applied(parts, layout)
     else:
         rows = await _read_rows(store, key, layout, first, last)
         parts = Envelope(rows, rows, rows)
@@ -40,6 +41,21 @@ async def _read_rows(store: Store, key: int, layout: Layout, first: int, last: i
     rows, told_late = np.vstack(tables), [OVERRIDDEN, DELEGATED]
     rows[:-1, told_late] = rows[1:, told_late]  # a step says this of the action before it
     return rows
+
+
+def _prefer_applied(blocks: Envelope, layout: Layout) -> None:
+    """Put what the plant reported as applied in place of the commands, as `history.pages` does.
+
+    A summary does not say which steps had a report, so a block with only some is a blend.
+    """
+    low, mean, high = blocks
+    u, applied = layout.u, layout.applied
+    reported = np.isfinite(mean[:, applied])
+    share = reported * mean[:, [HAS_APPLIED]]
+    mean[:, u] = share * np.where(reported, mean[:, applied], 0) + (1 - share) * mean[:, u]
+    for table, extreme in ((low, np.fmin), (high, np.fmax)):
+        both = extreme(table[:, applied], table[:, u])
+        table[:, u] = np.where(share == 1, table[:, applied], both)
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -34,10 +34,13 @@ def drive(session, steps, **details):
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    """A long session whose first output is its step number, with one spike and one gap."""
+    """A long session whose first output is its step number, with one spike and one gap.
+
+    Its first actuator stands at 7 whatever it is told, and the second has no readback.
+    """
     server = Server(tmp_path_factory.mktemp("archive"))
     steps = (
-        Step(number=n, after_gap=True, y=[n, 99 if n == SPIKE else 50])
+        Step(number=n, after_gap=True, y=[n, 99 if n == SPIKE else 50], applied=[7, np.nan])
         for n in range(LONG)
         if n not in GAP
     )
@@ -59,6 +62,14 @@ def test_a_long_stretch_is_thinned_but_keeps_its_spikes_gaps_and_ends(archive, s
     if stretch:  # a block may span a gap, and then only the gap's event shows it
         [gap] = np.flatnonzero(np.isnan(step["mean"]))
         assert (step["high"][gap - 1], step["low"][gap + 1]) == (GAP.start - 1, GAP.stop)
+
+
+def test_a_stretch_of_any_length_shows_what_was_applied_where_that_is_known(archive):
+    for first in (0, LONG - 200):
+        stuck, unread = view(archive, "session", session="long", first=first)["history"]["inputs"]
+        for figure in ("low", "mean", "high"):
+            np.testing.assert_allclose(stuck[figure][:-1], 7)
+            assert np.isfinite(unread[figure]).all()
 
 
 def test_a_short_stretch_has_every_step(archive):
