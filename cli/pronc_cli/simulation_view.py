@@ -3,12 +3,11 @@
 from typing import Any
 
 from pronc_cli.columns import align
+from pronc_server.trials.words import is_rate
 
 Figures = dict[str, Any]
 
 SITE_LABELS = {"baseline": "conventional controller", "reference": "reference, told the plant"}
-POWER = "kW"
-"""A cost in this unit is a rate, so its mean is shown. Any other adds up to a bill."""
 
 
 def describe(summary: Figures, title: str) -> str:
@@ -26,12 +25,13 @@ def describe(summary: Figures, title: str) -> str:
 
 def _bills(summary: Figures, ours: str) -> list[list[str]]:
     unit, usual = summary["cost_unit"], summary["baseline_mean_cost"]
-    heading, scale = ("mean", 1) if unit == POWER else ("bill", summary["steps"])
+    heading, scale = ("mean", 1) if is_rate(unit) else ("bill", summary["steps"])
     runs = {ours: summary} | {SITE_LABELS[k]: run for k, run in summary["comparators"].items()}
     rows = [["", f"{heading}, {unit}", "saving", "time out of range"]]
     for label, run in runs.items():
         cost = run["mean_cost"]
-        saving = f"{1 - cost / usual:.1%}" if usual and label != SITE_LABELS["baseline"] else ""
+        compared = usual and label != SITE_LABELS["baseline"]
+        saving = f"{(usual - cost) / abs(usual):.1%}" if compared else ""
         rows.append([f"  {label}", f"{scale * cost:,.2f}", saving, f"{run['out_of_range']:.1%}"])
     return rows
 

@@ -1,6 +1,7 @@
 """A trial's messages in plain words, for the terminal and for the report."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -41,6 +42,11 @@ def percent(share: float, /) -> str:
     """A small share keeps its first figure, so that an end of an interval never reads as zero."""
     decimals = min(math.ceil(-math.log10(abs(share))) - 2, 4) if share else 0
     return f"{share:.{max(decimals, 1)}%}"
+
+
+def is_rate(unit: str) -> bool:
+    """Whether a cost is a power or is per unit of time, so that its sum is not in that unit."""
+    return bool(re.fullmatch(r"[kMG]?W|.*/ ?(s|min|h|hr|hour|d|day)", unit))
 
 
 def turns(schedule: wire.TrialSchedule) -> str:
@@ -96,10 +102,11 @@ def findings(savings: wire.GetSavingsResponse) -> Iterator[str]:
         for i in (savings.per_step, savings.total)
     )
     sign = " Below zero is a loss." if savings.per_step.low < 0 else ""
-    yield (
-        f"The saving adds up to {total} over the {savings.learner_steps:,} steps of the learner's "
-        f"turns, at {step} a step.{sign}"
-    )
+    over = f"over the {savings.learner_steps:,} steps of the learner's turns"
+    if is_rate(savings.cost_unit):
+        yield f"The saving is {step} on average, {over}.{sign}"
+    else:
+        yield f"The saving adds up to {total} {over}, at {step} a step.{sign}"
     if not savings.HasField("saving"):
         yield "There is no share, because the baseline's cost cannot be told from zero."
     adjusted = f", adjusted for {', '.join(savings.adjusted_for)}" if savings.adjusted_for else ""

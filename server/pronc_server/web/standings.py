@@ -10,10 +10,11 @@ from pronc_server.web.traces import Json
 
 
 def describe(standing: TroubleStanding) -> Json:
-    status = standing.status
+    status, unit = standing.status, standing.status.cost_unit
     return status._asdict() | {
         "troubles": [trouble._asdict() for trouble in standing.troubles],
         "recent_cost": recent_cost(status),
+        "regret_unit": f"{unit} \N{MULTIPLICATION SIGN} steps" if words.is_rate(unit) else unit,
         "trial": _trial(status),
     }
 
@@ -46,11 +47,15 @@ def _outcome(saving: Interval | None) -> str:
 
 def _amount(saving: Interval, status: Status) -> str:
     """Give a saving or a loss that is clear in the cost's own unit."""
+
+    def priced(value: float) -> str:
+        return f"{words.number(abs(value))} {status.cost_unit}".rstrip()
+
     low, high = sorted(map(abs, (saving.low, saving.high)))
-    amount = f"{words.number(abs(saving.value))} {status.cost_unit}".rstrip()
-    way = "less" if saving.low > 0 else "more"
-    text = f"{amount} a step {way} ({words.number(low)} to {words.number(high)})"
+    way = f"{'less' if saving.low > 0 else 'more'} ({words.number(low)} to {words.number(high)})"
+    if words.is_rate(status.cost_unit):
+        return f"{priced(saving.value)} {way}"
+    text = f"{priced(saving.value)} a step {way}"
     if status.period is None:
         return text
-    # With no unit: a cost may be a rate, such as kW, and then its sum is not in that.
-    return f"{text}, which adds up to {words.number(abs(saving.value) * DAY / status.period)} a day"
+    return f"{text}, which adds up to {priced(saving.value * DAY / status.period)} a day"

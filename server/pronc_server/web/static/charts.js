@@ -135,13 +135,13 @@ const tidy = (marks) =>
     return repeated ? { ...mark, legend: "" } : mark;
   });
 
-function regretCharts(past, { regrets }, { cost_unit }) {
+function regretCharts(past, { regrets }, { regret_unit }) {
   const lines = regrets.map(([comparator, values], index) =>
     line(`vs ${comparator}, measured`, past.middle, values, { colour: seriesColour(index) }),
   );
   if (!lines.some(Boolean)) return [];
   const zero = { kind: "rule", levels: [0], colour: "muted", style: "dashed" };
-  const unit = `${withUnit("cumulative", cost_unit)}; below zero is a saving`;
+  const unit = `${withUnit("cumulative", regret_unit)}; below zero is a saving`;
   return [{ title: "Regret", unit, marks: tidy([zero, ...lines]) }];
 }
 

@@ -66,5 +66,5 @@ export function saving({ trial }) {
   ];
 }
 
-export const regret = (value, { cost_unit }) =>
-  element(`span.${value > 0 ? "loss" : "saving"}`, withUnit(signed(value), cost_unit));
+export const regret = (value, { regret_unit }) =>
+  element(`span.${value > 0 ? "loss" : "saving"}`, withUnit(signed(value), regret_unit));
