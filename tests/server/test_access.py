@@ -19,7 +19,7 @@ from benchmarks.rig import Server, wait_until
 from benchmarks.tanks import tanks_config
 from pronc.target import Target
 from pronc_api.convert import config_to_wire
-from pronc_api.v1 import control_pb2, sessions_pb2
+from pronc_api.v1 import control_pb2, sessions_pb2, trials_pb2
 from pronc_control.config import Config
 from pronc_server.access import credentials
 from pronc_server.access.grants import Access, Grant, digest
@@ -27,12 +27,12 @@ from pronc_server.web.app import build_app
 
 RPCS = {
     method.name: method
-    for module in (control_pb2, sessions_pb2, reflection_pb2)
+    for module in (control_pb2, sessions_pb2, trials_pb2, reflection_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
-SESSION_RPCS = [m.name for m in sessions_pb2.DESCRIPTOR.services_by_name["SessionService"].methods]
-READING_RPCS = {"ListSessions", "GetSession", "GetPlan", "ExportHistory"}
+SESSION_RPCS = sorted(RPCS.keys() - {"Control", "ServerReflectionInfo"})
+READING_RPCS = {"ListSessions", "GetSession", "GetPlan", "ExportHistory", "GetSavings"}
 STREAM_REQUESTS = [
     field.name for field in control_pb2.ControlRequest.DESCRIPTOR.oneofs_by_name["request"].fields
 ]
