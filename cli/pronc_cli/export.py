@@ -14,6 +14,7 @@ from pronc.spreadsheet import as_text
 from pronc_api.convert import MODES, SOURCES
 from pronc_api.v1.sessions_pb2 import HistoryRow
 from pronc_control.config import Config, Signal
+from pronc_control.settings import InvalidInputError
 from pronc_server.trials.words import LAST_DATE
 
 
@@ -27,6 +28,8 @@ def destination(path: Path | None) -> Iterator[TextIO]:
             yield file
     else:
         path = path.resolve()
+        if not path.parent.is_dir():
+            raise InvalidInputError(f"--output: there is no folder {path.parent}")
         draft = path.with_name(f"{path.name}.pronc-draft")
         try:
             with draft.open("w", encoding="utf-8", newline="") as file:

@@ -5,7 +5,11 @@ from typing import Annotated
 
 import typer
 
-Name = Annotated[str, typer.Argument(metavar="SESSION")]
+from pronc_control.config import check_name
+
+Name = Annotated[
+    str, typer.Argument(metavar="SESSION", callback=lambda name: check_name(name, "session"))
+]
 Store = Annotated[
     str,
     typer.Option(

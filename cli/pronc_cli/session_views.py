@@ -29,7 +29,7 @@ def print_list(reply: wire.ListSessionsResponse) -> None:
             status.name,
             status.controller,
             _mode(status),
-            status.driver,
+            status.driver if _is_running(status) else "",
             str(status.steps),
             _mean_cost(status),
             _last_seen(status),
@@ -54,13 +54,14 @@ def _print_columns(rows: list[tuple[str, ...]]) -> None:
 
 def print_session(reply: wire.GetSessionResponse) -> None:
     status, config = reply.status, config_from_wire(reply.config, stored=True)
+    snapshots = ", ".join(str(point.step) for point in reply.snapshots)
     facts = [
         ("session", status.name),
         ("mode", _mode(status)),
         ("driver", _driver(status)),
         *(("trouble", _condition(condition)) for condition in status.conditions),
         ("source", _with_reason(SOURCES.get(status.source, ""), status.reason)),
-        ("controller", f"{status.controller}, with {status.authority:.0%} of the authority"),
+        ("controller", _controller(status)),
         ("learner", _with_reason(status.phase, status.phase_reason)),
         ("baseline", config.baseline.kind),
         ("steps", str(status.steps)),
@@ -73,7 +74,7 @@ def print_session(reply: wire.GetSessionResponse) -> None:
         *(("input", _signal(signal)) for signal in config.inputs),
         *(("output", _signal(signal)) for signal in config.outputs),
         *(("context", _signal(signal)) for signal in config.context),
-        ("snapshots", "at steps " + ", ".join(str(point.step) for point in reply.snapshots)),
+        ("snapshots", f"at steps {snapshots}" if snapshots else "none"),
     ]
     summary = Table.grid(padding=(0, 2))
     for label, text in facts:
@@ -111,8 +112,11 @@ def print_plan(reply: wire.GetPlanResponse, session: wire.GetSessionResponse) ->
     for k, cells in enumerate(zip_longest(*columns.values(), fillvalue="")):
         when = _date(plan.time + k * config.period) if config.period else str(plan.step + k)
         table.add_row(when, *cells)
-    unused = "" if status.driver == "learner" else f" It is not applied: {_driver(status)}."
-    lead = _with_reason(f"The plan of {status.name}", plan.binding) + f".{unused}"
+    lead = _with_reason(f"The plan of {status.name}", plan.binding) + "."
+    if not _is_running(status):
+        lead += " It is that of the last step: the plant sends no more."
+    elif status.driver != "learner":
+        lead += f" It is not applied: {_driver(status)}."
     _console().print(lead, "", table, sep="\n")
 
 
@@ -147,7 +151,20 @@ def _mode(status: wire.SessionStatus) -> str:
     return MODES[status.mode] + ("" if status.mode_taken else ", not yet taken by the plant")
 
 
+def _is_running(status: wire.SessionStatus) -> bool:
+    """Whether the plant is sending steps, so that what the last one said is still so."""
+    return status.attached and all(condition.kind != "silent" for condition in status.conditions)
+
+
+def _controller(status: wire.SessionStatus) -> str:
+    acts = MODES[status.mode] in ("learning", "frozen")
+    share = f"with {status.authority:.0%} of the authority" if acts else "not acting"
+    return status.controller and f"{status.controller}, {share}"
+
+
 def _driver(status: wire.SessionStatus) -> str:
+    if status.driver and not _is_running(status):
+        return f"not known; at the last step: {status.driver}"
     since = f", since {_date(status.driver_since)}" if status.HasField("driver_since") else ""
     return DRIVERS[status.driver] + since if status.driver else ""
 

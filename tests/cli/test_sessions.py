@@ -63,9 +63,21 @@ def test_show_names_the_driver_each_trouble_and_who_asked(client, sessions, name
     assert "loopback (plant)" in shown
 
 
+def test_show_claims_no_control_that_the_learner_does_not_have(client, sessions, name):
+    session = client.open(name, heater_config())
+    session.step([45])
+    session.set_mode("off")
+    session.close()
+    sessions("prune", name, "--keep-days", "0")
+    shown = " ".join(sessions("show", name).split())
+    for text in ("driver not known", "controller auto, not acting", "snapshots none"):
+        assert text in shown
+
+
 def test_a_plan_is_laid_out_by_time_with_its_ranges(capsys):
     config = config_to_wire(Config.parse(heater_config(period=60)))
     session = wire.GetSessionResponse(config=config, status={"name": "oven", "driver": "plant"})
+    session.status.attached = True
     tables = {"u": [10, 20], "y": [44, 45], "deviation": [0.5, 1], "keep_low": [40, 41]}
     tables["keep_high"] = [50, float("inf")]
     plan = {key: {"columns": [{"values": values}]} for key, values in tables.items()}
@@ -149,6 +161,13 @@ def test_a_running_plant_is_deleted_only_by_force(shared_server, client, session
 def test_an_unknown_session_is_named(shared_server, command):
     result = shared_server.run("sessions", command[0], "nobody", *command[1:])
     assert (result.returncode, result.stderr) == (1, "pronc: there is no session named 'nobody'\n")
+
+
+def test_a_bad_name_or_file_is_named_as_it_was_given(shared_server, client, name, tmp_path):
+    assert shared_server.run("sessions", "show", "a\udcff").stderr.startswith("pronc: session: ")
+    client.open(name, heater_config())
+    export = shared_server.run("sessions", "export", name, "-o", tmp_path / "none/steps.csv")
+    assert export.stderr == f"pronc: --output: there is no folder {tmp_path / 'none'}\n"
 
 
 def test_no_server_at_the_address_says_what_to_do():
