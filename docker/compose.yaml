@@ -14,7 +14,7 @@ x-confined: &confined
 x-server: &server
   <<: *confined
   build: { context: .., dockerfile: docker/Dockerfile, target: server }
-  # Time to snapshot a large fleet.
+  # Time to checkpoint a large fleet.
   stop_grace_period: 60s
 
 x-replica: &replica

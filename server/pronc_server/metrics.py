@@ -87,14 +87,14 @@ def time_steps(steps: int, seconds: float) -> None:
 
 def collect() -> Iterator[Metric]:
     yield from _processes()
-    for tallies, family in ((_COUNTERS, CounterMetricFamily), (_GAUGES, GaugeMetricFamily)):
-        for tally, (name, description) in tallies.items():
-            yield family(name, description, tally.total())
+    for cells, family in ((_COUNTERS, CounterMetricFamily), (_GAUGES, GaugeMetricFamily)):
+        for cell, (name, description) in cells.items():
+            yield family(name, description, cell.total())
     text = "Steps taken, by the source of the action."
     yield _by_label("pronc_steps", text, "source", STEPS)
     text = "Refused requests and steps, by gRPC code."
     yield _by_label("pronc_errors", text, "code", {code.name: ERRORS[code] for code in ERRORS})
-    counts = accumulate(tally.total() for tally in _DURATIONS)
+    counts = accumulate(cell.total() for cell in _DURATIONS)
     yield HistogramMetricFamily(
         "pronc_step_duration_seconds",
         "Time from a step's arrival to its stored answer.",
@@ -103,10 +103,10 @@ def collect() -> Iterator[Metric]:
     )
 
 
-def _by_label(name: str, description: str, label: str, tallies: dict[str, Cell]) -> Metric:
+def _by_label(name: str, description: str, label: str, cells: dict[str, Cell]) -> Metric:
     family = CounterMetricFamily(name, description, labels=[label])
-    for value, tally in tallies.items():
-        family.add_metric([value], tally.total())
+    for value, cell in cells.items():
+        family.add_metric([value], cell.total())
     return family
 
 

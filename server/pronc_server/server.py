@@ -39,35 +39,36 @@ def serve(options: ServerOptions, announce: Callable[[Endpoints], None]) -> None
     allow_many_connections()
     with ExitStack() as stack:
         try:
-            turn = stack.enter_context(prepared(options.store, writers=options.workers))
+            write_lock = stack.enter_context(prepared(options.store, writers=options.workers))
         except StoreError as error:
             shown = "PostgreSQL store" if is_url(options.store) else f"store {options.store}"
             raise StartupError(f"cannot open the {shown}: {error}") from None
         pages = stack.enter_context(bound(http, f"--http: cannot listen on {http}"))
         http = http._replace(port=pages[0].getsockname()[1])
-        # Workers share their port, as they would with another server's if that were not tried here.
+        # Workers share their port, so gRPC would not notice another server's workers on it.
         with bound(listen, f"--listen: {listen} is in use, or is not this machine's") as tried:
             listen = listen._replace(port=tried[0].getsockname()[1])
         metrics.TABLE.share(options.workers)
-        post = worker.Post(options, listen, pages, access, tls, turn)
+        setup = worker.Setup(options, listen, pages, access, tls, write_lock)
         ready = partial(announce, Endpoints(str(listen), f"{'https' if tls else 'http'}://{http}"))
         if options.workers == 1:
-            worker.work(post, ready=ready)
+            worker.work(setup, ready=ready)
         else:
             # A worker that starts while the tokens file is damaged has the foreman's tokens.
-            Foreman(options.workers, partial(worker.work, post), access.reload).run(ready)
+            Foreman(options.workers, partial(worker.work, setup), access.reload).run(ready)
 
 
 def _load_credentials(folder: Path | None) -> tuple[Access, worker.Tls | None]:
     if folder is None:
         return Access(None), None
-    from pronc_server.access.credentials import expiry  # its libraries are slow to import
+    # Its libraries are slow to import.
+    from pronc_server.access.credentials import CERTIFICATE, KEY, TOKENS, expiry
 
     try:
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        context.load_cert_chain(folder / "cert.pem", folder / "key.pem")
-        pair = (folder / "key.pem").read_bytes(), (folder / "cert.pem").read_bytes()
-        return Access(folder / "tokens.json"), worker.Tls(context, pair, expiry(folder))
+        context.load_cert_chain(folder / CERTIFICATE, folder / KEY)
+        pair = (folder / KEY).read_bytes(), (folder / CERTIFICATE).read_bytes()
+        return Access(folder / TOKENS), worker.Tls(context, pair, expiry(folder))
     except (OSError, ValueError) as error:
-        message = f"--credentials: {folder} needs a valid cert.pem, key.pem and tokens.json"
+        message = f"--credentials: {folder} needs a valid {CERTIFICATE}, {KEY} and {TOKENS}"
         raise StartupError(f"{message}: {error}") from None

@@ -74,5 +74,5 @@ async def statuses(fleet):
 
 
 async def told(fleet, session, kind):
-    events = await fleet.store.read(reads.events, session.lease.key, limit=1000)
-    return [event.text for event in events if event.kind == kind]
+    events = await fleet.store.read(reads.events, session.lease.key, kind=kind, limit=1000)
+    return [event.text for event in events]

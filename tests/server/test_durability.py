@@ -13,6 +13,7 @@ import pronc
 from benchmarks.resilience.crashes import crash
 from benchmarks.rig import PRONC, Server, run_pronc, wait_until
 from tests.heater import Oven, drive, heater_config, heater_controller, powers, run
+from tests.server.scraping import total
 
 
 @cache
@@ -93,7 +94,7 @@ def test_a_full_disk_gives_a_clear_error_or_the_fallback_and_loses_nothing(serve
         assert "store failed" in actions[20].reason
         with pytest.raises(pronc.UnavailableError, match="store failed"):
             patient.step([45])
-        assert "pronc_store_failures_total 0" not in server.get("/metrics")
+        assert total(server, "pronc_store_failures_total") > 0
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (most, most))
         while actions[-1].source == "fallback":
             actions += drive(timed, oven, 1)

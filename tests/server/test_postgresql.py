@@ -14,6 +14,7 @@ from pronc_server.store import writes
 from pronc_server.store.records import StalledError, StoreError
 from tests.heater import Oven, heater_config
 from tests.server.bench import attach, connected, heat, rows, serving, statuses
+from tests.server.scraping import total
 
 IMPATIENT = driver.Patience(answer=0.5, idle=1)
 
@@ -76,7 +77,7 @@ def test_a_server_whose_commits_hang_says_so_and_stops_cleanly(own_cluster, tmp_
         with standby_lost(url):
             assert session.step([45]).source == "fallback"
             wait_until(lambda: "pronc_store_up 0" in server.get("/metrics"))
-            wait_until(lambda: "pronc_store_failures_total 0" not in server.get("/metrics"))
+            wait_until(lambda: total(server, "pronc_store_failures_total") > 0)
             assert server.stop() == 0
         server.start()
 

@@ -34,7 +34,7 @@ def step_until_refused(address, name, answered):
     return ending.value
 
 
-def test_sigterm_drains_the_streams_and_snapshots_every_session(server):
+def test_sigterm_drains_the_streams_and_checkpoints_every_session(server):
     answered = dict.fromkeys(PLANTS, 0)
     with ThreadPoolExecutor(len(PLANTS)) as plants:
         runs = [plants.submit(step_until_refused, server.address, p, answered) for p in PLANTS]

@@ -21,6 +21,7 @@ from pronc_api.v1.config_pb2 import MODE_LEARNING, MODE_MANUAL, MODE_OFF
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
 from pronc_control.config import MAX_INPUTS, Config
 from tests.heater import Oven, drive, heater_config
+from tests.server.scraping import total
 
 
 class Stream:
@@ -113,7 +114,7 @@ def test_a_reported_step_overrides_the_stored_action(shared_server, stream, chan
     assert stream.step(number=2).action.u == [12]
     stored = [(row.step, row.u[0], row.source) for row in history(channel, name)]
     assert stored == [(0, 11, 5), (1, 12, 5), (2, 12, 1)]
-    assert "pronc_late_actions_total 0" not in shared_server.get("/metrics")
+    assert total(shared_server, "pronc_late_actions_total") > 0
 
 
 def test_no_step_overtakes_one_that_the_store_failed_to_take(tmp_path):
@@ -194,9 +195,8 @@ def test_an_input_needs_its_safe_value_on_the_wire_too(stream, name):
 
 
 def test_an_oversized_message_ends_its_stream_and_no_other(stream, channel, name):
-    with pytest.raises(grpc.RpcError) as refusal:
+    with pytest.raises(grpc.RpcError):
         Stream(channel, name).step(y=[0.0] * (MAX_MESSAGE_BYTES // 8))
-    assert refusal.value.code() != StatusCode.OK
     assert stream.step().HasField("action")
 
 

@@ -8,7 +8,6 @@ import sys
 from contextlib import ExitStack
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 import pronc
 from benchmarks.rig import Server, free_port, is_running, run_pronc, wait_until
@@ -18,6 +17,7 @@ from pronc_server.workers.crew import Crew
 from tests.heater import Oven, drive, heater_config, heater_controller, powers, run
 from tests.operating import Operator
 from tests.server.bench import connected
+from tests.server.scraping import samples, total
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the rig reads /proc")
 
@@ -42,15 +42,6 @@ def client(server):
 
 def undisturbed(seed, steps):
     return powers(run(heater_controller(), Oven(seed), steps))
-
-
-def samples(server, name):
-    families = text_string_to_metric_families(server.get("/metrics"))
-    return [sample for family in families for sample in family.samples if sample.name == name]
-
-
-def total(server, name):
-    return sum(sample.value for sample in samples(server, name))
 
 
 def drive_together(client, ovens, steps):
@@ -147,7 +138,7 @@ def test_the_limits_are_the_whole_servers(tmp_path):
             clients[4].open(NAMES[0], heater_config())
 
 
-def test_sigterm_snapshots_every_session_and_ends_every_worker(server, client):
+def test_sigterm_checkpoints_every_session_and_ends_every_worker(server, client):
     drive_together(client, {client.open(name, heater_config()): Oven() for name in NAMES}, 3)
     client.close(leave=False)
     workers = server.workers()

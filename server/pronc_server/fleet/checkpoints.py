@@ -6,6 +6,9 @@ A snapshot has three parts:
 - `controller`, its whole state, from which it goes on bit for bit.
 - `learner`, which says what kind of state the learner has. After a migration there is no
   `controller`, and this holds the learner's state as a restore point does.
+
+A restore point is the learner's state alone, kept for a rollback. The manual and the commands call
+that a snapshot, and this one a checkpoint.
 """
 
 import json

@@ -8,7 +8,7 @@ from pronc_control.config import Config
 from pronc_control.steps import PlainReading
 from pronc_server.fleet import checkpoints, relearning
 from pronc_server.loop import aside
-from pronc_server.loop.turns import in_turns
+from pronc_server.loop.slices import in_slices
 from pronc_server.refusal import no_such_session
 from pronc_server.sessions.journal import NO_LINEAGE
 from pronc_server.sessions.session import Session
@@ -116,7 +116,7 @@ async def _replay(session: Session, entries: list[Entry]) -> bool:
     exact = whole and not journal.wants_checkpoint
     if journal.wants_relearning:
         session.controller.await_learner()
-    async for entry in in_turns(sound):
+    async for entry in in_slices(sound):
         await aside.run(session, partial(_take_again, session, entry, exact=exact))
     if not exact:
         session.controller.take_over()

@@ -16,7 +16,7 @@ from pronc_control.kinds import build_learner
 from pronc_control.state import State
 from pronc_control.steps import MAX_HISTORY, PlainReading
 from pronc_control.warm_start import study
-from pronc_server.loop.turns import in_turns
+from pronc_server.loop.slices import in_slices
 from pronc_server.sessions.journal import CHECKPOINT_ENTRIES
 from pronc_server.steps import history
 from pronc_server.steps.rows import (
@@ -64,7 +64,7 @@ async def recent_log(
         tables.append(page[page[:, MODE] != MODE_CODES["off"]])
     log: list[PlainReading] = []
     before: list[float] | None = None
-    async for row in in_turns(map(np.ndarray.tolist, np.vstack(tables)[-MAX_HISTORY:])):
+    async for row in in_slices(map(np.ndarray.tolist, np.vstack(tables)[-MAX_HISTORY:])):
         reading = PlainReading(row[layout.y], context=row[layout.context], time=row[TIME])
         if np.isfinite(row[layout.baseline]).all():
             reading = reading._replace(baseline=row[layout.baseline])

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 SESSIONS_AT_ONCE = 16
 IDLE_PERIODS = 3
+PRUNE_REST_SECONDS = 0.005
 
 
 async def repeat(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
@@ -67,11 +68,11 @@ async def prune(fleet: Fleet, key: int, before: float) -> int:
 async def retain(fleet: Fleet, seconds: float) -> None:
     for listing in await fleet.store.read(reads.listings):
         await prune(fleet, listing.lease.key, time.time() - seconds)
-        await asyncio.sleep(0.005)
+        await asyncio.sleep(PRUNE_REST_SECONDS)
 
 
 async def checkpoint_all(fleet: Fleet) -> None:
-    """Snapshot every session, so that the next server has nothing to replay."""
+    """Checkpoint every session, so that the next server has nothing to replay."""
     for group in _groups(fleet):
         for session in group:
             session.journal.wants_checkpoint |= bool(session.journal.rows)

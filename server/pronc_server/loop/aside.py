@@ -13,7 +13,9 @@ from pronc_server.sessions.session import Session
 
 T = TypeVar("T")
 
-_threads = ThreadPoolExecutor(8, "heavy-session")
+THREADS = 8
+
+_threads = ThreadPoolExecutor(THREADS, "heavy-session")
 
 
 async def free(session: Session) -> None:

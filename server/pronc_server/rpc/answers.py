@@ -19,12 +19,14 @@ from pronc_server import metrics
 from pronc_server.access.grants import Grant
 from pronc_server.fleet.fleet import Change, Fleet
 from pronc_server.loop import aside
-from pronc_server.loop.turns import TURN_SECONDS, in_turns, next_turn
+from pronc_server.loop.slices import SLICE_SECONDS, in_slices, next_slice
 from pronc_server.refusal import BehindError, RefusedError, as_refusal
 from pronc_server.sessions.session import Session
 
 CLOCK_TOLERANCE = 86_400
 """Seconds by which a request may seem to come from the future, as after a clock is set back."""
+LATENCY_STEPS = 10
+"""A session's latency is a running mean over about this many."""
 
 
 async def answer(
@@ -63,13 +65,13 @@ async def _steps(
     steps = request.steps[:]  # a protobuf list is slow to iterate
     _check_count("steps", len(steps), MAX_STEPS_PER_MESSAGE)
     reply.SetInParent()
-    sessions, outcomes, turn_ends = [], [], started + TURN_SECONDS
-    # A session is looked up once. Or a step could succeed after the one before it had failed,
-    # and it would be too late to report that one again.
+    sessions, outcomes, slice_ends = [], [], started + SLICE_SECONDS
+    # A session is looked up once. Otherwise a step could succeed after the one before it had
+    # failed, and it would be too late to report that one again.
     copies: dict[str, Session | RefusedError] = {}
-    for step in steps:  # not `in_turns`: starting its generator would cost a lone step dearly
-        if time.monotonic() > turn_ends:
-            turn_ends = await next_turn()
+    for step in steps:  # not `in_slices`: starting its generator would cost a lone step dearly
+        if time.monotonic() > slice_ends:
+            slice_ends = await next_slice()
         outcome, name = reply.outcomes.add(), step.session
         try:
             grant.require("control", name)
@@ -101,7 +103,8 @@ async def _steps(
         elif outcome.HasField("action"):
             fleet.idle_work.add(session)
             answered += 1
-            session.latency = 0.9 * (session.latency or latency) + 0.1 * latency
+            usual = session.latency or latency
+            session.latency = usual + (latency - usual) / LATENCY_STEPS
     metrics.time_steps(answered, latency)
 
 
@@ -134,7 +137,7 @@ async def _open(
     _check_count("history", len(request.history), MAX_HISTORY)
     config = convert.config_from_wire(request.config)
     log = []
-    async for index, step in in_turns(enumerate(request.history)):
+    async for index, step in in_slices(enumerate(request.history)):
         try:
             log.append(convert.reading_from_wire(step, math.nan))
             log[-1].check(config)

@@ -8,7 +8,7 @@ from pronc_api.v1.config_pb2 import Mode
 from pronc_api.v1.control_pb2 import Source
 from pronc_control.settings import InvalidInputError
 from pronc_server.fleet.fleet import Fleet
-from pronc_server.loop.turns import in_turns
+from pronc_server.loop.slices import in_slices
 from pronc_server.steps import history
 from pronc_server.steps.rows import COST, MODE, SOURCE, STEP, TIME, TURN, TURNS, Layout
 
@@ -26,7 +26,7 @@ async def responses(
     async for page in history.pages(
         fleet.store, key, layout, since=since, until=until, strict=True
     ):
-        rows = [_row_to_wire(layout, row.tolist()) async for row in in_turns(page)]
+        rows = [_row_to_wire(layout, row.tolist()) async for row in in_slices(page)]
         yield wire.ExportHistoryResponse(rows=rows)
 
 

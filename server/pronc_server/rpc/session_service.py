@@ -15,7 +15,7 @@ from pronc_server.fleet import upkeep
 from pronc_server.fleet.fleet import Fleet
 from pronc_server.fleet.rollback import roll_back
 from pronc_server.loop import aside
-from pronc_server.loop.turns import in_turns
+from pronc_server.loop.slices import in_slices
 from pronc_server.refusal import RefusedError
 from pronc_server.rpc import export
 from pronc_server.rpc.calls import Context, authorized
@@ -43,7 +43,7 @@ class SessionService:
             listings = await self._fleet.store.read(reads.listings)
             covered = sorted((s for s in listings if grant.covers(s.name)), key=attrgetter("name"))
             statuses = await census.statuses(self._crew, covered)
-            sessions = [_status_to_wire(status) async for status in in_turns(statuses)]
+            sessions = [_status_to_wire(status) async for status in in_slices(statuses)]
             return wire.ListSessionsResponse(sessions=sessions)
 
     async def GetSession(

@@ -14,6 +14,8 @@ TOLD_IN_FULL = 6
 """How many events of a burst on one topic are told before the rest are folded."""
 QUIET_STEPS = 50
 """A topic with no event for this long has ended its burst."""
+BURST_GROWTH = 4
+"""Past those told in full, a burst is told again each time that it has grown by this factor."""
 
 
 class Notice(NamedTuple):
@@ -78,7 +80,7 @@ class Chronicle(Stateful):
         burst = self.bursts.setdefault(topic, {"count": 0, "told": 0})
         count = burst["count"] = burst["count"] + 1
         burst["last"] = notice
-        if count <= TOLD_IN_FULL or count == 4 * burst["told"]:
+        if count <= TOLD_IN_FULL or count == BURST_GROWTH * burst["told"]:
             self._note(burst)
 
     def _compare(self, step: int, conditions: tuple[Condition, ...], now: float | None) -> None:

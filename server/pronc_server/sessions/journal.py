@@ -20,6 +20,8 @@ CHECKPOINT_ENTRIES = 256
 """The most steps that a recovery replays."""
 TIMED_CHECKPOINT_ENTRIES = 128
 """The same for a plant with a period, which runs on its fallback until the replay is over."""
+STAGGER = 97
+"""Entries between the checkpoints of consecutive keys. It shares no factor with those two."""
 RESTORE_POINT_STEPS = (256, 32_768)
 """The least and the most steps between restore points. In between, the distance doubles."""
 
@@ -104,10 +106,10 @@ class Journal(Stateful):
         log.log(level, "%s", text, extra={"session": self._name, "step": step, "event": kind})
 
     def checkpoint_due(self, key: int, *, timed: bool) -> bool:
-        """Sessions that step together take turns, by their keys."""
+        """Sessions that step together are staggered, so that no one commit stores them all."""
         entries = TIMED_CHECKPOINT_ENTRIES if timed else CHECKPOINT_ENTRIES
-        turn = (self.first_entry + 97 * key) % entries
-        return self.wants_checkpoint or turn + len(self.rows) >= entries
+        offset = (self.first_entry + STAGGER * key) % entries
+        return self.wants_checkpoint or offset + len(self.rows) >= entries
 
     def restore_point_due(self, step: int) -> bool:
         least, most = RESTORE_POINT_STEPS

@@ -65,8 +65,9 @@ class Session(Stateful):
         self.touched = time.monotonic()
         self.large = _is_large(config)
         self.busy: asyncio.Future[None] | None = None
+        """Set while a thread has the session: see `loop/aside.py`."""
         self.held_status: Status | None = None
-        """These two are for `aside`: its work under way, and the status from before that."""
+        """The status from before that, to show meanwhile."""
 
     @property
     def heavy(self) -> bool:

@@ -108,7 +108,7 @@ def _read_page(
             tables.append(table)
             if span.last_step > last:  # it has the row that settles the last
                 return np.vstack(tables), damage, entry, True
-        elif span.first_step <= last or span.last_step <= last:
+        elif span.first_step <= last or span.last_step <= last:  # either may be what is damaged
             damage.append(_damaged(span))
     return np.vstack(tables), damage, span.first_entry + 1, False
 

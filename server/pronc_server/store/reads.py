@@ -104,26 +104,21 @@ def summaries(
 
 
 def events(
-    database: Database, key: int, first: int = 0, last: int = LAST_STEP, *, limit: int
+    database: Database,
+    key: int,
+    first: int = 0,
+    last: int = LAST_STEP,
+    *,
+    kind: str = "",
+    limit: int,
 ) -> list[Event]:
-    """Return the latest events from step `first` to `last`, oldest first."""
+    """Return the latest events from step `first` to `last`, of one kind or any, oldest first."""
     query = (
         "SELECT step, time, kind, text, plant_time, asked_by FROM events "
-        "WHERE session = ? AND step BETWEEN ? AND ? "
+        "WHERE session = ? AND step BETWEEN ? AND ? AND ? IN ('', kind) "
         "ORDER BY step DESC, time DESC LIMIT ?"
     )
-    return list(map(Event._make, reversed(database.execute(query, key, first, last, limit))))
-
-
-def events_of_kind(
-    database: Database, key: int, kind: str, first: int, last: int, *, limit: int
-) -> list[Event]:
-    """Return the latest events of one kind from step `first` to `last`, newest first."""
-    query = (
-        "SELECT step, time, kind, text, plant_time, asked_by FROM events "
-        "WHERE session = ? AND kind = ? AND step BETWEEN ? AND ? ORDER BY step DESC LIMIT ?"
-    )
-    return list(map(Event._make, database.execute(query, key, kind, first, last, limit)))
+    return [*map(Event._make, reversed(database.execute(query, key, first, last, kind, limit)))]
 
 
 def restore_times(database: Database, key: int) -> dict[int, float]:

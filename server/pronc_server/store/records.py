@@ -55,7 +55,7 @@ class Event(NamedTuple):
     time: float
     """When it was stored, on the server's clock."""
     kind: str
-    """One of: opened, left, config, mode, source, fault, alarm, gap, rollback, damage."""
+    """docs/monitoring.md lists them, under Logs."""
     text: str
     plant_time: float
     """When it happened."""

@@ -50,7 +50,7 @@ class SQLite(Database):
         self.execute("PRAGMA fullfsync = ON")  # on macOS a plain flush stops at the drive's cache
         self.execute(f"PRAGMA wal_autocheckpoint = {WAL_PAGES}")
         self.execute("PRAGMA secure_delete = FAST")
-        self.execute("PRAGMA cache_size = -16000")
+        self.execute("PRAGMA cache_size = -16000")  # in KiB
         self.execute(f"PRAGMA journal_size_limit = {32 * 2**20}")  # over `WAL_PAGES`
 
     def execute(self, sql: str, *values: object) -> list[Row]:
@@ -120,7 +120,7 @@ class SQLite(Database):
 
 
 class WriteLock:
-    """Lets forked processes write one at a time. The kernel frees the turn of one that dies.
+    """Lets forked processes write one at a time. The kernel frees the lock of one that dies.
 
     SQLite's own lock would not do: it leaves checkpoints out, and its waiters sleep and try again.
     """

@@ -51,12 +51,12 @@ def connector(location: str) -> Callable[[], Database]:
 
 @contextmanager
 def prepared(location: str, writers: int = 1) -> Iterator[AbstractContextManager[None]]:
-    """Create or upgrade a store, and keep other servers from a file. Yield the turn to write.
+    """Create or upgrade a store, and keep other servers from a file. Yield the write lock.
 
     No connection to the store stays open, so the writers may be forked.
     """
     with ExitStack() as stack:
-        turn: AbstractContextManager[None] = nullcontext()
+        write_lock: AbstractContextManager[None] = nullcontext()
         if not is_url(location):
             stack.enter_context(closing(reserve(path := file_of(location))))
             refuse_if_emptied(path)
@@ -64,10 +64,10 @@ def prepared(location: str, writers: int = 1) -> Iterator[AbstractContextManager
                 with drafting(path) as draft, closing(SQLite(draft)) as new:
                     schema.prepare(new)
             if writers > 1:
-                turn = WriteLock(stack.enter_context(TemporaryFile(dir=path.parent)))
+                write_lock = WriteLock(stack.enter_context(TemporaryFile(dir=path.parent)))
         with closing(connector(location)()) as database:
             schema.prepare(database)
-        yield turn
+        yield write_lock
 
 
 @contextmanager
@@ -80,8 +80,10 @@ def opened(location: str) -> Iterator[Database]:
 class Store:
     """Writes happen one at a time, in the order asked. Reads run beside them, in threads."""
 
-    def __init__(self, location: str, turn: AbstractContextManager[None] | None = None) -> None:
-        """With a `turn`, the store has been `prepared` already."""
+    def __init__(
+        self, location: str, write_lock: AbstractContextManager[None] | None = None
+    ) -> None:
+        """With a `write_lock`, the store has been `prepared` already."""
         self.shared = is_url(location)
         """Whether other replicas may use it too."""
         self.stalled = False
@@ -89,11 +91,12 @@ class Store:
         self._location = location
         connect = connector(location)
         with ExitStack() as stack:
-            self._turn = turn or stack.enter_context(prepared(location))
-            stack.push(self._turn.__exit__)
+            self._write_lock = write_lock or stack.enter_context(prepared(location))
+            # Closing may checkpoint. The stack unwinds in reverse: lock, close the writer, unlock.
+            stack.push(self._write_lock.__exit__)
             self._writer = stack.enter_context(closing(connect()))
-            stack.callback(self._turn.__enter__)  # closing may checkpoint
-            with self._turn:
+            stack.callback(self._write_lock.__enter__)
+            with self._write_lock:
                 self._writer.adopt()
             self._readers: SimpleQueue[Database] = SimpleQueue()
             for _ in range(READERS):
@@ -109,7 +112,7 @@ class Store:
     ) -> T:
         if not self.shared:
             # A SQLite commit is a write to the page cache: quicker than a hop to a thread.
-            with self._turn:
+            with self._write_lock:
                 return change(self._writer, *args, **kwargs)
         self._refuse_if_stalled()
         job = partial(self._write_or_stall, partial(change, self._writer, *args, **kwargs))

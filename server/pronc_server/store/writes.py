@@ -9,6 +9,9 @@ from pronc_server.store.database import Database, Row
 from pronc_server.store.records import Checkpoint, Claim, Entry, HistoryBlock, Lease, Write
 from pronc_server.store.schema import SESSION_TABLES
 
+PRUNED_BLOCKS = 32
+"""In one transaction, which the steps wait for."""
+
 
 def create(database: Database, name: str, write: Write) -> Lease | None:
     """Store a new session. Return its lease, or None if the name is taken."""
@@ -70,10 +73,11 @@ def prune(database: Database, key: int, before: float) -> int:
     with database.transaction():
         old = (
             "FROM history WHERE session = ? AND time < ? AND first_entry IN "
-            "(SELECT first_entry FROM history WHERE session = ? ORDER BY first_entry LIMIT 32)"
+            "(SELECT first_entry FROM history WHERE session = ? ORDER BY first_entry LIMIT ?)"
         )
-        blocks = database.execute(f"SELECT last_step - first_step + 1 {old}", key, before, key)
-        database.execute(f"DELETE {old}", key, before, key)
+        values = key, before, key, PRUNED_BLOCKS
+        blocks = database.execute(f"SELECT last_step - first_step + 1 {old}", *values)
+        database.execute(f"DELETE {old}", *values)
         if not blocks:
             for table in ("events", "restore_points"):
                 database.execute(f"DELETE FROM {table} WHERE session = ? AND time < ?", key, before)

@@ -6,7 +6,7 @@ from pronc_api.v1 import trials_pb2 as wire
 from pronc_control.savings.pacing import Request
 from pronc_server.access.grants import Access
 from pronc_server.rpc.calls import Context, authorized
-from pronc_server.trials import desk
+from pronc_server.trials import operations
 from pronc_server.workers.crew import Crew
 
 
@@ -20,13 +20,14 @@ class TrialService:
     ) -> wire.StartTrialResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
             asked = Request(**_given(request, *Request._fields))
-            return await self._crew.ask(desk.start, request.session, asked, grant.by("command"))
+            by = grant.by("command")
+            return await self._crew.ask(operations.start, request.session, asked, by)
 
     async def StopTrial(
         self, request: wire.StopTrialRequest, context: Context
     ) -> wire.StopTrialResponse:
         async with authorized(self._access, context, "control", request.session) as grant:
-            await self._crew.ask(desk.stop, request.session, grant.by("command"))
+            await self._crew.ask(operations.stop, request.session, grant.by("command"))
             return wire.StopTrialResponse()
 
     async def GetSavings(
@@ -34,7 +35,7 @@ class TrialService:
     ) -> wire.GetSavingsResponse:
         async with authorized(self._access, context, "read", request.session):
             dates = _given(request, "since", "until")
-            return await self._crew.ask(desk.savings, request.session, **dates)
+            return await self._crew.ask(operations.savings, request.session, **dates)
 
 
 def _given(request: Message, *fields: str) -> dict[str, float]:

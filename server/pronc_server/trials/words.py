@@ -12,6 +12,10 @@ Figures = wire.GetSavingsResponse | wire.TrialStanding
 
 LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 NAMED_TURNS = 10
+SHORT_SECONDS = 600
+"""A shorter stretch is dated to the second."""
+NOTABLE_SHARE = 0.01
+"""Of the time. A learner that is out of range for this much more than the baseline is named."""
 
 
 def span(seconds: float) -> str:
@@ -23,13 +27,12 @@ def span(seconds: float) -> str:
 def date(seconds: float, *, to_the_second: bool = False) -> str:
     if not 0 <= seconds < LAST_DATE:
         return f"{seconds:g} s"
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S}"[
-        : 19 if to_the_second else 16
-    ]
+    clock = "%H:%M:%S" if to_the_second else "%H:%M"
+    return datetime.fromtimestamp(seconds, UTC).strftime(f"%Y-%m-%d {clock}")
 
 
 def dates(start: float, end: float) -> str:
-    first, last = (date(time, to_the_second=end - start < 600) for time in (start, end))
+    first, last = (date(time, to_the_second=end - start < SHORT_SECONDS) for time in (start, end))
     return f"{first} to {last} UTC"
 
 
@@ -78,7 +81,7 @@ def standing_lines(standing: wire.TrialStanding) -> list[tuple[str, str]]:
     if schedule.HasField("end"):
         state = f"ran from {dates(schedule.start, schedule.end)}"
     elif standing.turn:
-        ends = date(standing.turn_ends, to_the_second=schedule.block < 600)
+        ends = date(standing.turn_ends, to_the_second=schedule.block < SHORT_SECONDS)
         state = f"it is the {standing.turn}'s turn until {ends} UTC"
     else:
         state = "begins with the next step"
@@ -116,7 +119,7 @@ def findings(savings: wire.GetSavingsResponse) -> Iterator[str]:
 def cautions(savings: wire.GetSavingsResponse) -> Iterator[str]:
     """Yield what the learner did worse than the baseline, besides the cost."""
     learner, baseline = savings.learner, savings.baseline
-    if learner.out_of_range > baseline.out_of_range + 0.01:
+    if learner.out_of_range > baseline.out_of_range + NOTABLE_SHARE:
         shares = f"{percent(learner.out_of_range)} of the time, against"
         yield f"The learner was out of range {shares} {percent(baseline.out_of_range)}."
     if learner.alarms * baseline.turns > baseline.alarms * learner.turns:

@@ -12,7 +12,7 @@ from pronc_control.savings import pacing
 from pronc_control.settings import InvalidInputError, Settings
 from pronc_server.fleet.fleet import Fleet
 from pronc_server.rpc.session_service import request_mode
-from pronc_server.trials import desk, words
+from pronc_server.trials import operations, words
 from pronc_server.web.gate import GRANT, session_of
 from pronc_server.workers.crew import Crew
 
@@ -50,13 +50,14 @@ class Controls:
 
     async def start_trial(self, request: web.Request) -> web.Response:
         name, by, order = await _read(request, _TrialOrder)
-        started = await self._crew.ask(desk.start, name, pacing.Request(**order.model_dump()), by)
+        asked = pacing.Request(**order.model_dump())
+        started = await self._crew.ask(operations.start, name, asked, by)
         notes = [f"A figure takes {words.span(started.wait)}.", *started.cautions]
         return web.json_response({"steps": await self._crew.ask(_steps, name), "notes": notes})
 
     async def stop_trial(self, request: web.Request) -> web.Response:
         name, by, _ = await _read(request, Settings)
-        await self._crew.ask(desk.stop, name, by)
+        await self._crew.ask(operations.stop, name, by)
         return web.json_response({"steps": await self._crew.ask(_steps, name), "notes": []})
 
 

@@ -9,7 +9,7 @@ from grpc import StatusCode
 from prometheus_client import Metric, generate_latest
 
 from pronc_server import metrics
-from pronc_server.loop.turns import gently
+from pronc_server.loop.slices import gently
 from pronc_server.refusal import RefusedError
 from pronc_server.sessions.status import Status
 from pronc_server.store import reads

@@ -3,7 +3,7 @@
 import time
 from operator import itemgetter
 
-from pronc_server.loop.turns import gently
+from pronc_server.loop.slices import gently
 from pronc_server.sessions.status import Status
 from pronc_server.sessions.trouble import TroubleStanding
 

@@ -21,8 +21,10 @@ def pack(values: Array) -> Json:
     return {"doubles": base64.b64encode(np.asarray(values, "<f8").tobytes()).decode()}
 
 
-def history(points: Envelope, layout: rows.Layout, status: Status, rivals: Sequence[str]) -> Json:
-    """`rivals` are the comparators in the order of their columns."""
+def history(
+    points: Envelope, layout: rows.Layout, status: Status, comparators: Sequence[str]
+) -> Json:
+    """`comparators` are in the order of their columns."""
 
     def band(column: int) -> Json:
         return {name: pack(table[:, column]) for name, table in points._asdict().items()}
@@ -44,7 +46,7 @@ def history(points: Envelope, layout: rows.Layout, status: Status, rivals: Seque
         "keep_high": _columns(points.high[:, layout.keep_high]),
         "inputs": bands(layout.u),
         "context": bands(layout.context),
-        "regrets": list(zip(rivals, _columns(points.mean[:, layout.regrets]), strict=False)),
+        "regrets": list(zip(comparators, _columns(points.mean[:, layout.regrets]), strict=False)),
     }
 
 

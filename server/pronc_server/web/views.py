@@ -10,14 +10,14 @@ from aiohttp import web
 from pronc_control.settings import InvalidInputError
 from pronc_server.fleet.fleet import Fleet
 from pronc_server.loop import aside
-from pronc_server.loop.turns import gently
+from pronc_server.loop.slices import gently
 from pronc_server.sessions.session import Session
 from pronc_server.sessions.trouble import TroubleStanding
 from pronc_server.steps.rows import Layout
 from pronc_server.store import reads
 from pronc_server.store.database import Database
 from pronc_server.store.records import Event
-from pronc_server.trials import desk, report
+from pronc_server.trials import operations, report
 from pronc_server.web import traces
 from pronc_server.web.envelope import envelope
 from pronc_server.web.gate import GRANT, cookie_name, session_of
@@ -72,7 +72,7 @@ class Views:
 
     async def report(self, request: web.Request) -> web.Response:
         """What `pronc savings --out` writes."""
-        savings = await self._crew.ask(desk.savings, session_of(request, "read"))
+        savings = await self._crew.ask(operations.savings, session_of(request, "read"))
         return web.Response(text=report.render(savings), content_type="text/html")
 
 
@@ -146,14 +146,12 @@ def _read_events(database: Database, key: int, first: int, last: int) -> list[Ev
     events = set(reads.events(database, key, first, last, limit=EVENTS))
     if len(events) == EVENTS:
         for kind in LANDMARKS:
-            events.update(reads.events_of_kind(database, key, kind, first, last, limit=EVENTS))
+            events.update(reads.events(database, key, first, last, kind=kind, limit=EVENTS))
     return sorted(events)
 
 
 def _read_changes(database: Database, key: int) -> list[Event]:
     """Return the latest of each kind, so that many changes of mode hide no rollback."""
     return sorted(
-        event
-        for kind in CHANGES
-        for event in reads.events_of_kind(database, key, kind, 0, reads.LAST_STEP, limit=EVENTS)
+        event for kind in CHANGES for event in reads.events(database, key, kind=kind, limit=EVENTS)
     )

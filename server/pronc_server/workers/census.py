@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from pronc_server.fleet.fleet import Fleet, stored_status
-from pronc_server.loop.turns import gently
+from pronc_server.loop.slices import gently
 from pronc_server.refusal import RefusedError
 from pronc_server.sessions.status import Status
 from pronc_server.store.records import Lease, Listing

@@ -48,6 +48,7 @@ GRPC_OPTIONS = [
 ]
 
 Chore = tuple[float, Callable[[], Awaitable[None]]]
+"""The seconds between its rounds, and what it does in each."""
 
 
 class Tls(NamedTuple):
@@ -56,7 +57,7 @@ class Tls(NamedTuple):
     expiry: float
 
 
-class Post(NamedTuple):
+class Setup(NamedTuple):
     """What every worker of a server is given."""
 
     options: ServerOptions
@@ -64,12 +65,11 @@ class Post(NamedTuple):
     pages: list[socket.socket]
     access: Access
     tls: Tls | None
-    turn: AbstractContextManager[None]
-    """The turn to write to the store."""
+    write_lock: AbstractContextManager[None]
 
 
 def work(
-    post: Post, lifeline: Lifeline | None = None, *, ready: Callable[[], None] = lambda: None
+    setup: Setup, lifeline: Lifeline | None = None, *, ready: Callable[[], None] = lambda: None
 ) -> None:
     """Run until SIGTERM or SIGINT. Without a lifeline, this is the only worker."""
     idle_work = IdleWork()
@@ -79,7 +79,7 @@ def work(
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stop.is_set() or loop.call_soon_threadsafe(stop.set))
         async with AsyncExitStack() as stack:
-            await _start(stack, post, lifeline, idle_work)
+            await _start(stack, setup, lifeline, idle_work)
             ready()
             await stop.wait()
             log.info("stopping")
@@ -90,24 +90,24 @@ def work(
 
 
 async def _start(
-    stack: AsyncExitStack, post: Post, lifeline: Lifeline | None, idle_work: IdleWork
+    stack: AsyncExitStack, setup: Setup, lifeline: Lifeline | None, idle_work: IdleWork
 ) -> None:
-    options = post.options
+    options = setup.options
     try:
-        store = Store(options.store, post.turn)
+        store = Store(options.store, setup.write_lock)
     except StoreError as error:
         raise StartupError(f"cannot open the store: {error}") from None
     stack.callback(store.close)
     fleet = Fleet(store, idle_work, options.max_sessions)
     crew = Crew(fleet, lifeline.worker if lifeline else 0, options.workers)
     stack.push_async_callback(upkeep.checkpoint_all, fleet)
-    for chore in _chores(crew, post.access, options):
+    for chore in _chores(crew, setup.access, options):
         stack.callback(asyncio.create_task(upkeep.repeat(*chore)).cancel)
     stack.push_async_callback(crew.part, DRAIN_SECONDS)
     if lifeline:
         lifeline.hold(crew)
-    await stack.enter_async_context(_grpc(crew, post))
-    await stack.enter_async_context(_http(crew, post))
+    await stack.enter_async_context(_grpc(crew, setup))
+    await stack.enter_async_context(_http(crew, setup))
     if lifeline:  # it beats on through the last checkpoints, which may take long
         lifeline.keep_beating()
 
@@ -135,10 +135,10 @@ def _chores(crew: Crew, access: Access, options: ServerOptions) -> list[Chore]:
 
 
 @asynccontextmanager
-async def _grpc(crew: Crew, post: Post) -> AsyncIterator[None]:
+async def _grpc(crew: Crew, setup: Setup) -> AsyncIterator[None]:
     server = grpc.aio.server(options=[*GRPC_OPTIONS, ("grpc.so_reuseport", int(crew.size > 1))])
-    access, address = post.access, str(post.listen)
-    control = ControlService(crew, access, post.options.max_streams)
+    access, address = setup.access, str(setup.listen)
+    control = ControlService(crew, access, setup.options.max_streams)
     healthy = health.aio.HealthServicer()
     # The generated base classes cannot express handlers that write to their context.
     control_pb2_grpc.add_ControlServiceServicer_to_server(cast(Any, control), server)
@@ -151,10 +151,10 @@ async def _grpc(crew: Crew, post: Post) -> AsyncIterator[None]:
     for service in SERVICES:
         await healthy.set(service, health_pb2.HealthCheckResponse.SERVING)
     try:
-        if post.tls is None:
+        if setup.tls is None:
             server.add_insecure_port(address)
         else:
-            credentials = grpc.ssl_server_credentials([post.tls.key_and_certificate])
+            credentials = grpc.ssl_server_credentials([setup.tls.key_and_certificate])
             server.add_secure_port(address, credentials)
     except RuntimeError:
         raise StartupError(f"--listen: {address} is in use, or is not this machine's") from None
@@ -168,17 +168,17 @@ async def _grpc(crew: Crew, post: Post) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def _http(crew: Crew, post: Post) -> AsyncIterator[None]:
-    tls = post.tls
-    app = build_app(crew, post.access, post.options.metric_sessions, tls.expiry if tls else None)
+async def _http(crew: Crew, setup: Setup) -> AsyncIterator[None]:
+    tls = setup.tls
+    app = build_app(crew, setup.access, setup.options.metric_sessions, tls.expiry if tls else None)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=DRAIN_SECONDS)
     await runner.setup()
     try:
-        for page in post.pages:
+        for page in setup.pages:
             try:
                 await web.SockSite(runner, page, ssl_context=tls.context if tls else None).start()
             except OSError as error:
-                where = post.options.http
+                where = setup.options.http
                 raise StartupError(f"--http: cannot listen on {where}: {error.strerror}") from None
         yield
     finally:

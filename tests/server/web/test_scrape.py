@@ -4,18 +4,13 @@ import subprocess
 import grpc
 import psycopg
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 import pronc
 from benchmarks.rig import REPOSITORY, Server, wait_until
 from benchmarks.tanks import tanks_config
 from pronc_api.v1.trials_pb2 import StartTrialRequest
 from pronc_api.v1.trials_pb2_grpc import TrialServiceStub
-
-
-def samples(server, name):
-    families = text_string_to_metric_families(server.get("/metrics"))
-    return [sample for family in families for sample in family.samples if sample.name == name]
+from tests.server.scraping import samples
 
 
 def value(server, name, **labels):

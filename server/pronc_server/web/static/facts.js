@@ -95,7 +95,7 @@ function trialState(status) {
     : "A trial starts at the next step";
 }
 
-/** Only a plant that can run a rival beside itself, such as a simulator, has a regret. */
+/** Only a plant that can run a comparator beside itself, such as a simulator, has a regret. */
 function regretFact(status) {
   const all = Object.entries(status.regrets);
   const main = all.find(([comparator]) => comparator === "baseline") ?? all[0];

@@ -1,4 +1,4 @@
-"""Shares the event loop between sessions while one of them has a long job."""
+"""Cuts a long job into time slices, so that steps share the event loop with it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
@@ -7,25 +7,25 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-TURN_SECONDS = 0.002
+SLICE_SECONDS = 0.002
 WORK_SECONDS = 0.0005
 REST_SECONDS = 0.001
 
 
-async def in_turns(items: Iterable[T]) -> AsyncIterator[T]:
-    """Yield the items, letting other work run whenever theirs has taken a whole turn."""
-    end = monotonic() + TURN_SECONDS
+async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:
+    """Yield the items, letting other work run whenever theirs has taken a whole slice."""
+    end = monotonic() + SLICE_SECONDS
     for item in items:
         if monotonic() > end:
-            end = await next_turn()
+            end = await next_slice()
         yield item
 
 
 async def gently(items: Iterable[T]) -> AsyncIterator[T]:
     """Yield the items, with rests in which a step can go all the way through.
 
-    `in_turns` lets the loop go round once, and a step needs several rounds. Unlike a plant, a
-    watcher can wait.
+    `in_slices` lets the loop go round once, and a step needs several rounds. Unlike a plant, a
+    page or a scrape can wait.
     """
     end = perf_counter() + WORK_SECONDS
     for item in items:
@@ -35,7 +35,7 @@ async def gently(items: Iterable[T]) -> AsyncIterator[T]:
             end = perf_counter() + WORK_SECONDS
 
 
-async def next_turn() -> float:
-    """Let other work run. Return when the new turn ends."""
+async def next_slice() -> float:
+    """Let other work run. Return when the new slice ends."""
     await asyncio.sleep(0)
-    return monotonic() + TURN_SECONDS
+    return monotonic() + SLICE_SECONDS
