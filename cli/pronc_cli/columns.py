@@ -1,13 +1,17 @@
 """Tables as plain text."""
 
 from collections.abc import Sequence
+from itertools import starmap
+
+from rich.cells import cell_len
 
 
 def align(rows: Sequence[Sequence[str]], *, figures: bool = False, gap: int = 2) -> str:
     """Pad the cells into columns. With `figures`, all but the first stand to the right."""
-    first, *rest = (max(map(len, column)) for column in zip(*rows, strict=True))
-    pad = str.rjust if figures else str.ljust
-    return "\n".join(
-        (" " * gap).join([label.ljust(first), *map(pad, cells, rest)]).rstrip()
-        for label, *cells in rows
-    )
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def pad(column: int, cell: str) -> str:
+        space = " " * (widths[column] - cell_len(cell))
+        return space + cell if figures and column else cell + space
+
+    return "\n".join((" " * gap).join(starmap(pad, enumerate(row))).rstrip() for row in rows)

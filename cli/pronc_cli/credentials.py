@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from pronc_cli.columns import align
 from pronc_cli.options import Json
 
 app = typer.Typer(help="Make the TLS certificate and tokens for a server.", no_args_is_help=True)
@@ -83,11 +84,12 @@ def list_tokens(folder: Folder) -> None:
     """List the tokens' names and what each allows."""
     from pronc_server.access import credentials
 
-    grants = credentials.read_grants(folder).values()
-    width = max((len(grant.name) for grant in grants), default=0)
-    for grant in grants:
+    rows = []
+    for grant in credentials.read_grants(folder).values():
         scope = "every session" if grant.sessions is None else ", ".join(map(repr, grant.sessions))
-        print(f"{grant.name:{width}}  {grant.role:7}  {scope}")
+        rows.append((grant.name, grant.role, scope))
+    if rows:
+        print(align(rows))
 
 
 @app.command()

@@ -54,16 +54,16 @@ def serve(
         )
 
     options = ServerOptions(
-        listen,
-        http,
-        store,
-        credentials,
-        max_sessions,
-        retention_days,
-        idle_seconds,
-        metric_sessions,
-        max_streams,
-        workers,
+        listen=listen,
+        http=http,
+        store=store,
+        credentials=credentials,
+        max_sessions=max_sessions,
+        retention_days=retention_days,
+        idle_seconds=idle_seconds,
+        metric_sessions=metric_sessions,
+        max_streams=max_streams,
+        workers=workers,
     )
     configure_logging()
     try:

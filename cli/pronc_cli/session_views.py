@@ -6,24 +6,25 @@ import time
 from datetime import datetime
 from itertools import zip_longest
 
-from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 
 from pronc_api.convert import MODES, SOURCES, config_from_wire
 from pronc_api.v1 import sessions_pb2 as wire
+from pronc_cli.columns import align
 from pronc_control.config import Signal
 from pronc_server.sessions.watch import DRIVERS
 from pronc_server.trials import words
 
+HEADINGS = "session", "controller", "mode", "driver", "steps", "mean cost", "last seen", "trouble"
 MOST_FOLDED_ROWS = 200
+"""A table that folds its cells to fit takes a second for each 2,000 rows."""
 
 
 def print_list(reply: wire.ListSessionsResponse) -> None:
     if not reply.sessions:
         print("There are no sessions yet. `pronc simulate house` makes one.")
         return
-    headings = "session", "controller", "mode", "driver", "steps", "mean cost", "last seen"
     rows = [
         (
             status.name,
@@ -37,19 +38,13 @@ def print_list(reply: wire.ListSessionsResponse) -> None:
         )
         for status in reply.sessions
     ]
-    _print_columns([(*headings, "trouble"), *rows])
-
-
-def _print_columns(rows: list[tuple[str, ...]]) -> None:
-    """A table that folds its cells to fit takes a second for each 2,000 rows."""
-    if len(rows) <= MOST_FOLDED_ROWS:
-        table = _table(*rows[0])
-        for row in rows[1:]:
-            table.add_row(*row)
-        _console().print(table)
+    if len(rows) > MOST_FOLDED_ROWS:
+        print(align([HEADINGS, *rows]))
         return
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    print("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
+    table = _table(*HEADINGS)
+    for row in rows:
+        table.add_row(*row)
+    _console().print(table)
 
 
 def print_session(reply: wire.GetSessionResponse) -> None:

@@ -98,8 +98,7 @@ def rollback(
     ],
 ) -> None:
     """Put the learner back to an earlier snapshot. `show` lists them."""
-    request = wire.RollbackRequest(session=name, step=step)
-    reply = service.Rollback(request)
+    reply = service.Rollback(wire.RollbackRequest(session=name, step=step))
     print(f"The learner of {name} is back at step {reply.step}.")
 
 
@@ -128,6 +127,5 @@ def delete(
 ) -> None:
     """Delete a session, with its history and all that it has learned."""
     _confirm(f"Delete {name} and all that it has learned?", yes)
-    request = wire.DeleteSessionRequest(session=name, force=force)
-    service.DeleteSession(request)
+    service.DeleteSession(wire.DeleteSessionRequest(session=name, force=force))
     print(f"Deleted {name}.")

@@ -17,6 +17,8 @@ from pronc_control.settings import InvalidInputError
 
 LDS_ONLY = "The LDS"
 DATACENTER_ONLY = "The data center"
+REPORTED_STEPS = 20_000
+"""Off a terminal there is no progress bar, but a line after each so many steps."""
 
 
 def simulate(
@@ -96,7 +98,7 @@ def simulate(
         with suppress(KeyboardInterrupt) if endless else nullcontext():
             for done in simulation.run(pace=pace, endless=endless):
                 progress.update(task, completed=done)
-                if progress.disable and done % 20_000 == 0:
+                if progress.disable and done % REPORTED_STEPS == 0:
                     console.print(f"{name}: {done:,} steps", markup=False)
     summary = simulation.summary()
     print(json.dumps(summary) if as_json else describe(summary, f"session {name}"))

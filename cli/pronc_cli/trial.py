@@ -35,7 +35,7 @@ def start(
         typer.Option(
             parser=dates.length,
             metavar="TIME",
-            help="The start of each turn that is not measured, such as 1d. Default: the same.",
+            help="The start of each turn that is not measured, such as 1d. Default: as needed.",
         ),
     ] = None,
     baseline_share: Annotated[
