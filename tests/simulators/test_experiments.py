@@ -66,6 +66,25 @@ def test_running_some_contenders_again_keeps_the_other_rows(tmp_path):
         Campaign(["time"], FULL, tmp_path)
 
 
+def test_a_save_that_is_interrupted_leaves_the_earlier_runs(tmp_path, monkeypatch):
+    def interrupted(table, path, **options):
+        path.write_text("scale,exp")
+        raise KeyboardInterrupt
+
+    earlier = rows("time", {("lds", 1, 0, 0): {"bgd": 1}}).to_csv(index=False)
+    (tmp_path / "runs.csv").write_text(earlier)
+    monkeypatch.setattr(pd.DataFrame, "to_csv", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Campaign(["time"], FULL, tmp_path).save()
+    assert (tmp_path / "runs.csv").read_text() == earlier
+
+
+def test_an_empty_table_of_runs_is_refused_by_name(tmp_path):
+    (tmp_path / "runs.csv").touch()
+    with pytest.raises(InvalidInputError, match=r"runs\.csv is not from a quick run"):
+        Campaign(["time"], QUICK, tmp_path)
+
+
 def test_a_resumed_campaign_makes_only_the_runs_that_are_missing(tmp_path):
     first = Campaign(["time"], QUICK, tmp_path, "^bgd$")
     list(first.run(jobs=1))

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -35,11 +36,7 @@ class Campaign:
             raise InvalidInputError(f"only: {only!r} is no regular expression: {error}") from None
         self.scale = scale
         self.path = folder / "runs.csv"
-        self._earlier = [pd.read_csv(self.path)] if self.path.exists() else []
-        if any(list(rows) != COLUMNS or set(rows.scale) != {scale.name} for rows in self._earlier):
-            raise InvalidInputError(
-                f"out: {self.path} is not from a {scale.name} run of this version; move it"
-            )
+        self._earlier = [_read(self.path, scale)] if self.path.exists() else []
         entries = [(name, entry) for name in names for entry in EXPERIMENTS[name].entries(scale)]
         if not any(wanted.search(entry.contender) for _, entry in entries):
             raise InvalidInputError(f"only: {only!r} matches no contender")
@@ -79,8 +76,18 @@ class Campaign:
         if not parts:
             return pd.DataFrame(columns=COLUMNS)
         runs = pd.concat(parts).drop_duplicates([*KEY, "step"], keep="last")
-        runs.to_csv(self.path, index=False, float_format="%.9g")
+        draft = self.path.with_suffix(".draft")  # a second Ctrl-C must not cost the earlier runs
+        runs.to_csv(draft, index=False, float_format="%.9g")
+        draft.replace(self.path)
         return runs.reset_index(drop=True)
+
+
+def _read(path: Path, scale: Scale) -> pd.DataFrame:
+    with suppress(ValueError):  # it is empty, or no table
+        rows = pd.read_csv(path)
+        if list(rows) == COLUMNS and set(rows.scale) == {scale.name}:
+            return rows
+    raise InvalidInputError(f"out: {path} is not from a {scale.name} run of this version; move it")
 
 
 def _key(experiment: str, entry: NamedCase) -> tuple[str, str, str, int, int]:
