@@ -23,7 +23,7 @@ from benchmarks.tanks import Tanks, tanks_config
 from pronc.bridge.file import load_bridge
 from pronc_control.arrays import Array
 from pronc_simulators.devices.bacnet import serve_bacnet
-from pronc_simulators.devices.modbus import serve_modbus
+from pronc_simulators.devices.modbus import register_of, serve_modbus
 from pronc_simulators.devices.mqtt import serve_mqtt
 from pronc_simulators.devices.opcua import serve_opcua
 from pronc_simulators.devices.plc import PLC
@@ -58,15 +58,16 @@ class TankFarm(Site):
         return np.array(self._tanks.y)
 
 
+class FarmPlant(SitePlant):
+    name = "farm"
+
+    def __init__(self, size: int) -> None:
+        self.SITE = partial(TankFarm, size)
+        super().__init__(STEPS)
+
+
 def _modbus(point: PLCPoint) -> dict[str, Any]:
-    match point.role:
-        case "heartbeat" | "claim":
-            return {"address": 100 + (point.role == "claim")}
-        case "command":
-            return {"address": 2 * point.position, "type": "float32"}
-    address = FIRST_NUMBER[point.role] + 2 * point.position
-    kind = "uint32" if point.role == "clock" else "float32"
-    return {"table": "input", "address": address, "type": kind}
+    return register_of(point).model_dump(exclude_defaults=True)
 
 
 def _bacnet(point: PLCPoint) -> dict[str, Any] | None:
@@ -109,8 +110,7 @@ async def each_protocol(folder: Path) -> Figures:
                 ),
             }
             for protocol, (serve, device, place) in protocols.items():
-                farm = {"SITE": staticmethod(partial(TankFarm, size)), "name": "farm"}
-                plc = PLC(type("Farm", (SitePlant,), farm)(STEPS), watchdog=math.inf, steps=STEPS)
+                plc = PLC(FarmPlant(size), watchdog=math.inf, steps=STEPS)
                 file = folder / f"{protocol} {size} x {size}.toml"
                 _write_file(file, plc, device | {"protocol": protocol}, place)
                 async with serve(plc):

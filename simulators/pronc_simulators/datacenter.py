@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 
 from pronc_control.arrays import Array
 from pronc_control.settings import InvalidInputError
 from pronc_simulators.plant import Comparator, Plant
+from pronc_simulators.sites.scenario import wander
 
 DAY = 24 * 60
 YEAR = 365 * DAY
@@ -115,9 +115,7 @@ class DataCenter(Plant):
 
     def _wander(self, stream: int, minutes: float, size: float) -> Array:
         """Return a mean-reverting process with this time constant and standard deviation."""
-        keep = math.exp(-1 / minutes)
-        shocks = self.random(stream).standard_normal(self.steps + 1)
-        return np.asarray(lfilter([size * math.sqrt(1 - keep**2)], [1.0, -keep], shocks), float)
+        return wander(self.random(stream), self.steps + 1, math.exp(-1 / minutes), size)
 
 
 def _wave(minute: NDArray[np.int64], period: int, peak: int) -> Array:

@@ -19,6 +19,8 @@ SENSOR_NOISE = 0.1
 LIMIT = 10.0
 LAGS = 3
 """m, the length of the comparators' disturbance-response policies."""
+TAPS = 128
+"""Of the Markov operator that they are fitted with. The rest has decayed to about a millionth."""
 LEAST_WEIGHT = 0.01
 """The comparators price every signal at least so: a free input would be driven out of range."""
 BLOCK = 1024
@@ -93,7 +95,8 @@ class LDS(Plant):
     def comparators(self) -> dict[str, Comparator]:
         """Add the best disturbance-response policy in hindsight, and the best for each stage."""
         nature, stages = self.natures_y(), patterns.stage_of(self.steps)
-        markov = np.array([self.C @ np.linalg.matrix_power(self.A, i) @ self.B for i in range(128)])
+        powers = (np.linalg.matrix_power(self.A, i) for i in range(TAPS))
+        markov = np.array([self.C @ power @ self.B for power in powers])
         weights = np.maximum(self.weights.diagonal, LEAST_WEIGHT)
         fixed, staged = best_policies(nature, markov, weights, stages, LAGS)
 

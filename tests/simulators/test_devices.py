@@ -102,7 +102,7 @@ async def over_opcua(plc, port):
             return await client.get_node(f"ns=2;s={name}").read_value()
 
         async def write(name, value):
-            node = client.get_node("ns=2;s=" + name.replace("heat", "heat_command", name == "heat"))
+            node = client.get_node("ns=2;s=" + ("heat_command" if name == "heat" else name))
             await node.write_value(value, await node.read_data_type_as_variant_type())
 
         yield read, write

@@ -170,7 +170,7 @@ def test_the_interval_over_two_panels_is_welchs():
 def test_runs_in_lockstep_cost_what_each_would_alone(knows_plant):
     contenders = [Contender(kind, "theory", knows_plant=knows_plant) for kind in PRONC_KINDS]
     cases = [Case(Scenario("lds", 1100), 4, each, r) for r, each in enumerate(contenders)]
-    assert len({case.company for case in cases}) == 1
+    assert len({case.shared_work for case in cases}) == 1
     for case, together in zip(cases, run_cases(cases), strict=True):
         assert together.cumulative_costs == pytest.approx(run_case(case).cumulative_costs, 1e-9)
 

@@ -22,10 +22,10 @@ def simulate(server, *arguments):
     return json.loads(result.stdout)
 
 
-@pytest.mark.parametrize("plant", ["lds", "datacenter"])
-def test_the_defaults_beat_the_baseline(plant):
-    ours, clone = make_plant(plant), make_plant(plant)
-    assert local.run(ours).cost.mean() < replay(clone, clone.baseline().policy).mean()
+@pytest.mark.parametrize("name", ["lds", "datacenter"])
+def test_the_defaults_beat_the_baseline(name):
+    plant = make_plant(name)
+    assert local.run(plant).cost.mean() < replay(plant, plant.baseline().policy).mean()
 
 
 @pytest.mark.parametrize("plant", ["lds", "datacenter"])

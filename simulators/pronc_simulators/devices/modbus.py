@@ -16,7 +16,7 @@ SIZE = 512
 """Registers in each table."""
 
 
-def _register(point: PLCPoint) -> Register:
+def register_of(point: PLCPoint) -> Register:
     match point.role:
         case "manual":
             return Register(table="coil", address=0)
@@ -34,7 +34,7 @@ def _register(point: PLCPoint) -> Register:
 
 @asynccontextmanager
 async def serve_modbus(plc: PLC, port: int) -> AsyncIterator[Directory]:
-    registers = {point.name: _register(point) for point in plc.points}
+    registers = {point.name: register_of(point) for point in plc.points}
     holding = [0] * SIZE
 
     async def on_request(

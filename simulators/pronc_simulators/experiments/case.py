@@ -72,7 +72,7 @@ class Case(NamedTuple):
         return zlib.crc32(repr(draw).encode())
 
     @property
-    def company(self) -> Hashable:
+    def shared_work(self) -> Hashable:
         """Equal for the cases that share their work, and so go to `run_cases` together."""
         scenario, seed, contender, _ = self
         if contender.runs_in_lockstep(scenario):
@@ -89,7 +89,7 @@ class Outcome(NamedTuple):
 
 
 def run_cases(cases: Sequence[Case]) -> list[Outcome]:
-    """Run cases of one `company`."""
+    """Run cases whose `shared_work` is equal."""
     scenario, seed, contender, _ = cases[0]
     plant = _plant(scenario, seed)
     if not (contender.runs_in_lockstep(scenario) and isinstance(plant, LDS)):

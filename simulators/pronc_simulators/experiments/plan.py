@@ -47,7 +47,17 @@ FULL = Scale(
     horizons=(1_000, 10_000, 100_000, 1_000_000),
     scalar_horizons=(1_000, 10_000, 100_000),
 )
-QUICK = Scale("quick", 2, 1, 2, 1, 500, 1_300, (200, 600), (200, 600))
+QUICK = Scale(
+    "quick",
+    plants=2,
+    repeats=1,
+    cheap_repeats=2,
+    dear_repeats=1,
+    steps=500,
+    year=1_300,
+    horizons=(200, 600),
+    scalar_horizons=(200, 600),
+)
 
 
 class NamedCase(NamedTuple):

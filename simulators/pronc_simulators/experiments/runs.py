@@ -97,7 +97,7 @@ def _key(experiment: str, entry: NamedCase) -> tuple[str, str, str, int, int]:
 def _tasks(cases: Sequence[Case]) -> list[list[Case]]:
     tasks: dict[object, list[Case]] = {}
     for case in cases:
-        tasks.setdefault(case.company, []).append(case)
+        tasks.setdefault(case.shared_work, []).append(case)
     return list(tasks.values())
 
 

@@ -14,6 +14,8 @@ from pronc_simulators.sites.scenario import daily, wander
 from pronc_simulators.sites.site import Site
 
 DAY, LIMIT = 288, 27.0
+RISE = 12
+"""Kelvin by which the servers warm their air."""
 MARGIN = 0.25
 """Kelvin that the reference stays under the limit, for the sensor's noise and the lags."""
 
@@ -44,9 +46,9 @@ class Hall(Site):
     def steady(self, supply: Array, fan: Array, t: int) -> tuple[Array, Array]:
         """Return the hottest inlet, and the power of fans and chiller, at step t's context."""
         load, wet_bulb = self.context[t, :2]
-        air_ratio = 0.55 * fan / (load / 12)
+        air_ratio = 0.55 * fan / (load / RISE)  # what the fans give, over what the servers draw
         recirculated = 0.10 + 0.12 * np.logaddexp(0, (1.05 - air_ratio) / 0.12)
-        inlet = supply + 12 * recirculated / (1 - np.minimum(recirculated, 0.7))
+        inlet = supply + RISE * recirculated / (1 - np.minimum(recirculated, 0.7))
         fans = self.fan_power * (fan / 100) ** 3
         return inlet, fans + (load + fans) / self._efficiency(supply - 8, wet_bulb)
 
@@ -63,7 +65,7 @@ class Hall(Site):
         return control
 
     def _efficiency(self, water: Array, wet_bulb: float) -> Array:
-        """Return the heat removed for each kW of the chiller's, with water this warm."""
+        """Return the heat removed for each kW of the chiller's, at 45% of Carnot's efficiency."""
         return 0.45 * (water + 270) / (max(wet_bulb + 12, 26) - water + 6)
 
     def _start(self, rng: np.random.Generator) -> None:

@@ -66,6 +66,7 @@ class House(Site):
         self.context = np.column_stack([outdoor, sun, price])
         awake = (hour >= 6) & (hour < 22)
         self._gains = sun + np.where(awake, 0.5, 0.2) + wander(rng, rows, 0.8, 0.1)
+        # The pump lifts heat to water at 45 C, which is 318 K, at 45% of Carnot's efficiency.
         self._heat_price = HOURS * price * (45 - outdoor) / (0.45 * 318)
         self.keep_low[:, 0], self.keep_high[:, 0] = np.where(awake, 20.5, 16.5), 24.0
         self.setpoint[:, 0] = np.where((hour >= 6 - self.preheat) & (hour < 22), 21.0, 17.0)
