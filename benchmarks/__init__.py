@@ -1,4 +1,15 @@
-"""Studies that take too long for the tests. Run each with `python -m`."""
+"""Studies that take too long for the tests. Run each with `python -m benchmarks.NAME`.
+
+sites, scorecard, containment, ablation    what `auto` saves and costs: docs/scorecard.md
+trials                                     whether a trial's interval is true: docs/savings.md
+conditions, resilience.crashes             false alarms, and `kill -9`: docs/safety.md
+resilience.failover                        docs/replicas.md
+speed, page, long_log                      docs/performance.md, monitoring.md and logs.md
+papers.publish, .loops, .step_time         docs/results.md
+headline                                   the README's plot
+
+The rest is what they share: `rig` and `broker` start servers, and `plants` and `tanks` simulate.
+"""
 
 import os
 import tempfile

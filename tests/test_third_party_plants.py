@@ -16,8 +16,8 @@ from benchmarks.scorecard.loops import SEEDS
 from benchmarks.scorecard.plant import config_table
 from benchmarks.scorecard.trial import run_learner, run_loop
 
-STUDY = {"tclab_heaters": 0.93, "tclab_dead_time": 0.94, "gym_pendulum": 0.68, "gem_dc_motor": 1.36}
-"""A plain predictive learner's second half from the detuned loop, over the tuned loop's."""
+MOST = {"tclab_heaters": 1.02, "tclab_dead_time": 1.03, "gym_pendulum": 0.75, "gem_dc_motor": 1.5}
+"""What the second half may cost from the detuned loop, over the tuned loop's."""
 
 
 class Run:
@@ -48,13 +48,13 @@ def advance(client, runs, steps):
 
 
 @pytest.mark.parametrize("key", plants.NAMES)
-def test_it_beats_the_detuned_loop_and_keeps_up_with_the_study(key):
+def test_it_beats_the_detuned_loop_and_ends_near_the_tuned_one(key):
     plant, tuned, detuned = plants.load(key)
     learned = [run_learner(plant, detuned, seed) for seed in SEEDS]
     start = fmean(run_loop(plant, detuned, seed).whole for seed in SEEDS)
     best = fmean(run_loop(plant, tuned, seed).second_half for seed in SEEDS)
     assert fmean(run.whole for run in learned) < start
-    assert fmean(run.second_half for run in learned) / best <= 1.1 * STUDY[key]
+    assert fmean(run.second_half for run in learned) / best <= MOST[key]
 
 
 def test_each_plant_stays_inside_its_alarm_limits_while_the_server_is_dead(server, name):

@@ -44,4 +44,5 @@ def main() -> None:
     print(f"{count} conditions in {total:,} healthy steps: {1e5 * count / total:.2f} in 100,000")
 
 
-main()
+if __name__ == "__main__":
+    main()

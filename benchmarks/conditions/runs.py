@@ -48,19 +48,16 @@ def _site(setup: Setup) -> Iterator[Controller]:
     with closing(SITES[setup.name]()) as site:
         y, config = site.reset(setup.seed), Config.parse(site.config())
         if setup.sensor == "noiseless":
-            vars(site)["_noise"] = Silence()
-        read, reference = (
-            sensor(setup.sensor, config, y),
-            site.reference() if setup.active else None,
-        )
+            site._noise = Silence()
+        read = sensor(setup.sensor, config, y)
+        reference = site.reference() if setup.active else None
         script = reference and (lambda sample: reference(site.t, sample.y))
         controller = trusting(scripted(config, script))
         for _ in range(site.steps):
             details = site.details("priced") | ({} if setup.readback else {"applied": ()})
             cost = math.nan if site.bill is None else site.bill
-            y = site.step(
-                np.array(controller.step(PlainReading(read(y).tolist(), cost, **details)).u)
-            )
+            decision = controller.step(PlainReading(read(y).tolist(), cost, **details))
+            y = site.step(np.array(decision.u))
             yield controller
 
 
@@ -70,7 +67,7 @@ def _plant(setup: Setup) -> Iterator[Controller]:
     y, cost, u = plant.reset(setup.seed), math.nan, plant.u_nominal
     config = Config.parse(config_table(plant, tuned if setup.active else detuned))
     if setup.sensor == "noiseless" and not setup.name.startswith("tclab"):  # its noise is built in
-        vars(plant)["_noise"] = Silence()
+        plant._noise = Silence()
     read, controller = sensor(setup.sensor, config, y), _controller(config, setup)
     for t in range(plant.steps):
         y, applied = read(y), u.tolist() if setup.readback else ()

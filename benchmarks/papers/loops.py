@@ -10,14 +10,14 @@ import numpy as np
 
 from benchmarks import plants
 from benchmarks.scorecard.loops import SEEDS
-from benchmarks.scorecard.plant import Gains, Plant, config_table
+from benchmarks.scorecard.plant import Gains, TrackingPlant, config_table
 from benchmarks.scorecard.results import table
 from benchmarks.scorecard.trial import drive, learning, run_loop
 
 KINDS = ("combine", "select")
 
 
-def ratios(plant: Plant, gains: Gains, seed: int) -> list[float]:
+def ratios(plant: TrackingPlant, gains: Gains, seed: int) -> list[float]:
     alone = run_loop(plant, gains, seed).whole
     configs = [config_table(plant, gains, seed) | {"controller": {"kind": kind}} for kind in KINDS]
     return [drive(plant, learning(config), seed).whole / alone for config in configs]

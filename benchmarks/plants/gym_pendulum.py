@@ -14,7 +14,7 @@ TUNED: Gains = {"kind": "state_feedback", "K": [[37.0, 4.07]]}
 DETUNED: Gains = {"kind": "state_feedback", "K": [[9.0, 1.0]]}
 
 
-class Pendulum(SimulatedPlant):
+class UprightPendulum(SimulatedPlant):
     """Cost: quadratic in angle, rate and torque."""
 
     name = "gym_pendulum"
@@ -53,4 +53,4 @@ class Pendulum(SimulatedPlant):
 
 
 def case() -> Case:
-    return Case(Pendulum(), TUNED, DETUNED)
+    return Case(UprightPendulum(), TUNED, DETUNED)

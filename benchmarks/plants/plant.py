@@ -9,7 +9,7 @@ from pronc_control.arrays import Array
 
 
 class SimulatedPlant(ABC):
-    """A plant as `benchmarks.scorecard.plant.Plant` describes one."""
+    """A plant as `benchmarks.scorecard.plant.TrackingPlant` describes one."""
 
     name: str
     steps: int

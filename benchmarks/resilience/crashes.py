@@ -8,13 +8,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.resilience.load import KINDS, Plant, audit, running, time_to_answers
+from benchmarks.resilience.load import KINDS, PlantProgram, audit, running, time_to_answers
 from benchmarks.rig import Server
 
 
 def crash(folder: Path, kills: int, workers: int = 2) -> Counter[str]:
     """With several workers, two kills in three hit one of them, and the third the whole server."""
-    plants, moments = [Plant(seed) for seed in range(2 * len(KINDS))], random.Random(0)
+    plants, moments = [PlantProgram(seed) for seed in range(2 * len(KINDS))], random.Random(0)
     with Server(folder, "--workers", str(workers)) as server, running(plants, server.address):
         for kill in range(kills):
             if kill % 4:  # the others may land in the middle of a recovery

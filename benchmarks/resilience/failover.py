@@ -8,7 +8,7 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from benchmarks.resilience.load import KINDS, Plant, audit, running, time_to_answers
+from benchmarks.resilience.load import KINDS, PlantProgram, audit, running, time_to_answers
 from benchmarks.rig import HAProxy, PostgreSQL, Server
 
 READMISSION_SECONDS = 1.5
@@ -19,8 +19,8 @@ def disturb(
     folder: Path, database: PostgreSQL, rounds: int
 ) -> tuple[Counter[str], dict[str, list[float]]]:
     """Return the audit, and for each kind of fault the seconds until every plant was answered."""
-    plants = [Plant(seed, pace=0.02) for seed in range(2 * len(KINDS))]
-    plants += [Plant(100 + seed, period=0.2) for seed in range(8)]
+    plants = [PlantProgram(seed, pace=0.02) for seed in range(2 * len(KINDS))]
+    plants += [PlantProgram(100 + seed, period=0.2) for seed in range(8)]
     url, moments, seconds = database.new_database(), random.Random(0), defaultdict(list)
     with (
         Server(folder, "--workers", "2", store=url) as one,

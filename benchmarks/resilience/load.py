@@ -27,7 +27,7 @@ KINDS = ("auto", "combine", "select", "curvature", "bgd", "pbgd")
 HORIZON, FORECAST_EVERY = 48, 4
 
 
-class Plant:
+class PlantProgram:
     """One client with a connection of its own. It remembers every action that it was given."""
 
     def __init__(self, seed: int, *, pace: float = 0, period: float | None = None) -> None:
@@ -72,7 +72,7 @@ class Plant:
 
 
 @contextmanager
-def running(plants: Sequence[Plant], address: str) -> Iterator[None]:
+def running(plants: Sequence[PlantProgram], address: str) -> Iterator[None]:
     stop = threading.Event()
     with ThreadPoolExecutor(len(plants)) as threads:
         runs = [threads.submit(plant.run, address, stop) for plant in plants]
@@ -85,7 +85,7 @@ def running(plants: Sequence[Plant], address: str) -> Iterator[None]:
                 run.result()
 
 
-def time_to_answers(plants: Sequence[Plant]) -> float:
+def time_to_answers(plants: Sequence[PlantProgram]) -> float:
     """Return the seconds until the server has answered a new step of every plant."""
     start = time.monotonic()
     for plant in plants:
@@ -94,7 +94,7 @@ def time_to_answers(plants: Sequence[Plant]) -> float:
     return max(plant.answered_at for plant in plants) - start
 
 
-def audit(plants: Sequence[Plant], location: str) -> Counter[str]:
+def audit(plants: Sequence[PlantProgram], location: str) -> Counter[str]:
     """Count the steps, the planned ones, and each way in which the store or an action is wrong."""
     findings: Counter[str] = Counter()
     with closing(Store(location)) as store:

@@ -10,7 +10,7 @@ Gains = dict[str, Any]
 """{"kind": "pi", "kp", "ti", "pairing"} or {"kind": "state_feedback", "K"}."""
 
 
-class Plant(Protocol):
+class TrackingPlant(Protocol):
     """At step t a controller sees y and picks u; `cost(t, y, u)` is charged; `step(u)` follows."""
 
     name: str
@@ -36,12 +36,12 @@ class Plant(Protocol):
 class Case(NamedTuple):
     """A plant with its two reference loops."""
 
-    plant: Plant
+    plant: TrackingPlant
     tuned: Gains
     detuned: Gains
 
 
-def config_table(plant: Plant, gains: Gains | None, seed: int = 0) -> dict[str, Any]:
+def config_table(plant: TrackingPlant, gains: Gains | None, seed: int = 0) -> dict[str, Any]:
     """Describe a plant as its engineer would: ranges, limits, setpoints and today's loop."""
     inputs = zip(plant.inputs, plant.u_low, plant.u_high, plant.u_nominal, strict=True)
     outputs = zip(plant.outputs, plant.y_low, plant.y_high, plant.setpoint(0), strict=True)
@@ -63,7 +63,7 @@ def _finite(**values: float) -> dict[str, float]:
     return {key: float(value) for key, value in values.items() if math.isfinite(value)}
 
 
-def _baseline(plant: Plant, gains: Gains | None) -> dict[str, Any]:
+def _baseline(plant: TrackingPlant, gains: Gains | None) -> dict[str, Any]:
     if gains is None:
         return {"kind": "constant"}
     if gains["kind"] == "state_feedback":

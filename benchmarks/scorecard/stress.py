@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks import plants
 from benchmarks.scorecard.loops import SEEDS
-from benchmarks.scorecard.plant import Plant, config_table
+from benchmarks.scorecard.plant import TrackingPlant, config_table
 from benchmarks.scorecard.results import Results, table
 from benchmarks.scorecard.trial import drive, learning, run_learner, run_loop
 from benchmarks.scorecard.trouble import changed, meters, other_cost
@@ -84,7 +84,7 @@ def quiet(name: str) -> Figures:
     controller = learning(config_table(plant, detuned))
     drive(plant, controller, seed=1)
     before = drive(plant, controller, seed=0).second_half
-    drive(cast(Plant, _Quiet(plant)), controller, seed=2, steps=QUIET_STEPS)
+    drive(cast(TrackingPlant, _Quiet(plant)), controller, seed=2, steps=QUIET_STEPS)
     after = drive(plant, controller, seed=0)
     return {"second half, after / before": after.second_half / before}
 
@@ -160,7 +160,7 @@ class _Quiet:
         return np.asarray(self._plant.step(u))
 
 
-def _bump_test(plant: Plant, seed: int) -> list[PlainReading]:
+def _bump_test(plant: TrackingPlant, seed: int) -> list[PlainReading]:
     """Return a log of random steps of each input, with no costs or setpoints."""
     rng, y, u = np.random.default_rng(seed), plant.reset(seed), plant.u_nominal
     log = []

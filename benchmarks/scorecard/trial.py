@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.scorecard.plant import Gains, Plant, config_table
+from benchmarks.scorecard.plant import Gains, TrackingPlant, config_table
 from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.controller import Controller
@@ -32,12 +32,12 @@ class Trace(NamedTuple):
     def second_half(self) -> float:
         return float(self.cost[len(self.cost) // 2 :].mean())
 
-    def travel(self, plant: Plant) -> float:
+    def travel(self, plant: TrackingPlant) -> float:
         """Return the second half's moves, summed as shares of each input's range."""
         moves = np.abs(np.diff(self.u[len(self.u) // 2 :], axis=0))
         return float((moves / (plant.u_high - plant.u_low)).sum())
 
-    def crossings(self, plant: Plant) -> int:
+    def crossings(self, plant: TrackingPlant) -> int:
         """Count the times that an output goes from inside its alarm limits to outside."""
         outside = (self.y < plant.y_low) | (self.y > plant.y_high)
         return int(outside[0].sum() + (outside[1:] & ~outside[:-1]).sum())
@@ -47,18 +47,20 @@ def learning(table: dict[str, Any]) -> Controller:
     return Controller(Config.parse(table), build_learner)
 
 
-def run_learner(plant: Plant, gains: Gains | None, seed: int, meter: Meter | None = None) -> Trace:
+def run_learner(
+    plant: TrackingPlant, gains: Gains | None, seed: int, meter: Meter | None = None
+) -> Trace:
     """Run the default controller, starting from a loop or from no baseline."""
     return drive(plant, learning(config_table(plant, gains, seed)), seed, meter)
 
 
-def run_loop(plant: Plant, gains: Gains | None, seed: int) -> Trace:
+def run_loop(plant: TrackingPlant, gains: Gains | None, seed: int) -> Trace:
     """Run a reference loop alone, or hold the nominal inputs, which are also the safe ones."""
     return drive(plant, Controller(Config.parse(config_table(plant, gains))), seed)
 
 
 def drive(
-    plant: Plant,
+    plant: TrackingPlant,
     controller: Controller,
     seed: int,
     meter: Meter | None = None,

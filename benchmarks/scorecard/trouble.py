@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from benchmarks.scorecard.plant import Plant
+from benchmarks.scorecard.plant import TrackingPlant
 from benchmarks.scorecard.trial import Meter
 from pronc_control.arrays import Array
 
@@ -13,7 +13,9 @@ from pronc_control.arrays import Array
 class Changed:
     """A plant whose gain or cost changes at one step. Gain scales the distance from nominal."""
 
-    def __init__(self, plant: Plant, at: int, gain: float, cost: Callable[..., float] | None):
+    def __init__(
+        self, plant: TrackingPlant, at: int, gain: float, cost: Callable[..., float] | None
+    ):
         self._plant, self._at, self._gain, self._cost = plant, at, gain, cost
         self._t = 0
 
@@ -34,12 +36,12 @@ class Changed:
 
 
 def changed(
-    plant: Plant, at: int, *, gain: float = 1.0, cost: Callable[..., float] | None = None
-) -> Plant:
-    return cast(Plant, Changed(plant, at, gain, cost))
+    plant: TrackingPlant, at: int, *, gain: float = 1.0, cost: Callable[..., float] | None = None
+) -> TrackingPlant:
+    return cast(TrackingPlant, Changed(plant, at, gain, cost))
 
 
-def other_cost(plant: Plant, error_size: Array) -> Callable[[int, Array, Array], float]:
+def other_cost(plant: TrackingPlant, error_size: Array) -> Callable[[int, Array, Array], float]:
     """Return a cost of another shape: errors above the setpoint count four times those below."""
     span = plant.u_high - plant.u_low
 
@@ -51,7 +53,7 @@ def other_cost(plant: Plant, error_size: Array) -> Callable[[int, Array, Array],
     return cost
 
 
-def meters(plant: Plant, typical: float, seed: int) -> dict[str, Meter]:
+def meters(plant: TrackingPlant, typical: float, seed: int) -> dict[str, Meter]:
     """Return ways to report a plant's cost that ought not to matter."""
     noise = 1 + 0.1 * np.random.default_rng(seed).standard_normal(plant.steps)
     return {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.scorecard.family import SEEDS, GeneratedPlant
-from benchmarks.scorecard.plant import Case, Gains, Plant
+from benchmarks.scorecard.plant import Case, Gains, TrackingPlant
 from pronc_control.arrays import Array
 
 CACHE = Path(__file__).with_name("references.json")
@@ -45,7 +45,9 @@ def tune(score: Callable[[Array, Array], Array], start: Gains) -> Gains:
     return {**start, "kp": _rounded(signs * kp), "ti": _rounded(ti)}
 
 
-def run_pi(plant: Plant, kp: Array, ti: Array, pairing: list[int], seed: int) -> list[Array]:
+def run_pi(
+    plant: TrackingPlant, kp: Array, ti: Array, pairing: list[int], seed: int
+) -> list[Array]:
     """Close PI loops, one set for each row of gains. Return y and u, with time last but one."""
     y, integral = plant.reset(seed), np.zeros_like(kp)
     ys = np.empty((*kp.shape[:-1], plant.steps, len(y)))
@@ -60,7 +62,7 @@ def run_pi(plant: Plant, kp: Array, ti: Array, pairing: list[int], seed: int) ->
     return [ys, us]
 
 
-def tune_any(plant: Plant, start: Gains) -> Gains:
+def tune_any(plant: TrackingPlant, start: Gains) -> Gains:
     """Tune a plant that simulates one loop at a time."""
 
     def cost(kp: Array, ti: Array) -> float:

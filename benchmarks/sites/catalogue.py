@@ -46,7 +46,7 @@ HELD_OUT: dict[str, Callable[[], Site]] = {
     "datacenter_new_york": NewYorkThermostat,
     "shop": Shop,
 }
-"""A controller meets these only once its design is settled."""
+"""For checking a design, not for making it. docs/scorecard.md says which have been studied."""
 
 GROUPS = {"main": MAIN, "apart": APART, "development": DEVELOPMENT, "held-out": HELD_OUT}
 SITES = {name: make for group in GROUPS.values() for name, make in group.items()}

@@ -33,6 +33,7 @@ MEASURES: dict[str, Callable[[Path], Any]] = {
     "sizes": lambda _: planning.sizes(),
     "neighbour": neighbours.beside_the_largest,
     "inner_loops": neighbours.beside_inner_loops,
+    "four_inner_loops": partial(neighbours.beside_inner_loops, count=4),
     "workers": rates.on_sqlite,
     "postgresql": rates.on_postgresql,
     "fleet": fleets.every_second,

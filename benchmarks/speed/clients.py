@@ -12,7 +12,7 @@ import pronc
 from benchmarks.rig import Server
 from benchmarks.speed.figures import Figures, spread
 from benchmarks.speed.load import WARM_STEPS, Stream, prepare, streams
-from benchmarks.speed.plants import OfSite, Plant, Tracking
+from benchmarks.speed.plants import LoadPlant, OfSite, Tracking
 from pronc_simulators.sites.house import House
 
 STEPS = WARM_STEPS
@@ -80,7 +80,7 @@ def _rest(seconds: float) -> None:
         time.sleep(seconds)
 
 
-def _generated(stream: Stream, plant: Plant) -> Block:
+def _generated(stream: Stream, plant: LoadPlant) -> Block:
     async def run(pause: float) -> list[float]:
         seconds = []
         for _ in range(STEPS):
@@ -91,7 +91,7 @@ def _generated(stream: Stream, plant: Plant) -> Block:
     return run
 
 
-def _blocking(client: pronc.Client, plant: Plant) -> Block:
+def _blocking(client: pronc.Client, plant: LoadPlant) -> Block:
     session = client.open(plant.name, plant.config)
 
     def run(pause: float) -> list[float]:
@@ -108,7 +108,7 @@ def _blocking(client: pronc.Client, plant: Plant) -> Block:
     return partial(asyncio.to_thread, run)
 
 
-async def _asyncio(client: pronc.aio.Client, plant: Plant) -> Block:
+async def _asyncio(client: pronc.aio.Client, plant: LoadPlant) -> Block:
     session = await client.open(plant.name, plant.config)
 
     async def run(pause: float) -> list[float]:

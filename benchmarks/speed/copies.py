@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from benchmarks.speed.load import WRITER
-from benchmarks.speed.plants import Plant
+from benchmarks.speed.plants import LoadPlant
 from pronc_server.fleet.checkpoints import keep_restore_point, take_write
 from pronc_server.sessions.session import Session
 from pronc_server.store import writes
@@ -13,8 +13,8 @@ from pronc_server.store.store import opened
 
 
 def populate(
-    store: str, originals: Sequence[Plant], ages: Sequence[int], count: int
-) -> list[Plant]:
+    store: str, originals: Sequence[LoadPlant], ages: Sequence[int], count: int
+) -> list[LoadPlant]:
     """Run each plant to its age, and store copies of its session, as a stopped server would have.
 
     Return a plant for each of the `count` sessions, among which the originals take turns.
@@ -33,7 +33,7 @@ def populate(
     return plants
 
 
-def _aged(plant: Plant, age: int) -> Session:
+def _aged(plant: LoadPlant, age: int) -> Session:
     session = Session(plant.name, plant.config)
     session.attach(WRITER, plant.config)
     for _ in range(age):

@@ -1,5 +1,6 @@
 """What a measure returns, and what it reads of a server's processes."""
 
+import mmap
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,7 +32,7 @@ def cpu_seconds(server: Server) -> float:
 
 def resident_mb(server: Server) -> float:
     pages = sum(int((folder / "statm").read_text().split()[1]) for folder in _folders(server))
-    return pages * 4096 / 1e6
+    return pages * mmap.PAGESIZE / 1e6
 
 
 def _folders(server: Server) -> list[Path]:

@@ -8,40 +8,43 @@ from benchmarks.rig import Server
 from benchmarks.speed.copies import populate
 from benchmarks.speed.figures import Figures, cpu_seconds, resident_mb, spread
 from benchmarks.speed.load import WARM_STEPS, streams
-from benchmarks.speed.plants import OfSite, Plant, Tracking
+from benchmarks.speed.plants import LoadPlant, OfSite, Tracking
 from pronc_simulators.sites.house import House
 
+FLEET, SLOW_FLEET = 1000, 5000
 ORIGINALS = 32
+"""The sessions that are warmed up. A fleet is copies of these."""
 PAGE_POLLS = {"/metrics": 5.0, "/api/sessions": 2.0, "/api/session?session=fleet-0&span=2000": 1.0}
 """Seconds between polls: those of the page's two views, and a third of the shipped Prometheus's."""
 
 
-async def every_second(folder: Path, count: int = 1000) -> Figures:
+async def every_second(folder: Path) -> Figures:
     """Tracking plants for a minute. All are of one age, so their refits fall due together."""
     originals = [Tracking("", seed, period=1.0) for seed in range(ORIGINALS)]
     ages = [WARM_STEPS] * ORIGINALS
     server = Server(folder, "--workers", "2")
-    return await _run(server, populate(server.store, originals, ages, count), 1.0, 60)
+    return await _run(server, populate(server.store, originals, ages, FLEET), period=1.0, steps=60)
 
 
-async def every_minute(folder: Path, count: int = 5000) -> Figures:
+async def every_minute(folder: Path) -> Figures:
     """Houses in their second week, for two minutes. A step is still a quarter hour to them."""
     originals = [OfSite("", House(), seed) for seed in range(ORIGINALS)]
     server = Server(folder, "--workers", "2")
-    return await _run(server, populate(server.store, originals, _ages(700), count), 60.0, 2)
+    plants = populate(server.store, originals, _ages(700), SLOW_FLEET)
+    return await _run(server, plants, period=60.0, steps=2)
 
 
-async def recovery(folder: Path, count: int = 1000) -> Figures:
+async def recovery(folder: Path) -> Figures:
     """Seconds from the start of a new server, after `kill -9`, with half a journal to replay."""
     originals = [Tracking("", seed, period=1.0) for seed in range(ORIGINALS)]
     server = Server(folder, "--workers", "2")
-    plants = populate(server.store, originals, _ages(WARM_STEPS), count)
+    plants = populate(server.store, originals, _ages(WARM_STEPS), FLEET)
     with server:
         async with streams(server.address, 1) as [stream]:
             await stream.flat_out(plants, 128)
     started, answered = time.perf_counter(), []
     with server:
-        async with streams(server.address, count) as opened:
+        async with streams(server.address, FLEET) as opened:
             for step in asyncio.as_completed(
                 [stream.step([plant]) for stream, plant in zip(opened, plants, strict=True)]
             ):
@@ -55,7 +58,7 @@ def _ages(least: int) -> list[int]:
     return [least + 37 * index % 128 for index in range(ORIGINALS)]
 
 
-async def _run(server: Server, plants: list[Plant], period: float, steps: int) -> Figures:
+async def _run(server: Server, plants: list[LoadPlant], period: float, steps: int) -> Figures:
     """Each plant has a connection of its own, and its own moment in the period."""
     with server:
         empty, count = resident_mb(server), len(plants)

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import grpc
 
-from benchmarks.speed.plants import Plant
+from benchmarks.speed.plants import LoadPlant
 from pronc_api.convert import config_to_wire
 from pronc_api.v1 import control_pb2 as wire
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
@@ -22,12 +22,12 @@ class Stream:
         self._call = ControlServiceStub(channel).Control(wait_for_ready=True)
         self.learners_steps = 0
 
-    async def open(self, plant: Plant) -> None:
+    async def open(self, plant: LoadPlant) -> None:
         opening = {"session": plant.name, "config": config_to_wire(plant.config)}
         await self._call.write(wire.ControlRequest(writer=WRITER, open=opening))
         _check((await self._call.read()).error)
 
-    async def step(self, plants: Sequence[Plant]) -> float:
+    async def step(self, plants: Sequence[LoadPlant]) -> float:
         """Step the plants in one message. Return the round trip in seconds."""
         request = wire.ControlRequest(writer=WRITER)
         request.steps.steps.extend([plant.message() for plant in plants])
@@ -41,7 +41,9 @@ class Stream:
             self.learners_steps += outcome.action.source == wire.SOURCE_LEARNER
         return seconds
 
-    async def paced(self, plant: Plant, period: float, steps: int, delay: float = 0) -> list[float]:
+    async def paced(
+        self, plant: LoadPlant, period: float, steps: int, delay: float = 0
+    ) -> list[float]:
         """Step at a fixed rate. A step that a stall kept from being sent counts that wait too."""
         due, latencies, late = time.perf_counter() + delay, [], 0.0
         for _ in range(steps):
@@ -51,7 +53,7 @@ class Stream:
             due += period
         return latencies
 
-    async def flat_out(self, plants: Sequence[Plant], messages: int) -> list[float]:
+    async def flat_out(self, plants: Sequence[LoadPlant], messages: int) -> list[float]:
         return [await self.step(plants) for _ in range(messages)]
 
 
@@ -67,7 +69,7 @@ async def streams(address: str, count: int) -> AsyncIterator[list[Stream]]:
         yield [Stream(channel) for channel in channels]
 
 
-async def prepare(address: str, plants: Sequence[Plant], steps: int) -> None:
+async def prepare(address: str, plants: Sequence[LoadPlant], steps: int) -> None:
     """Open the plants' sessions, and run them for some steps."""
     async with streams(address, 1) as [stream]:
         for plant in plants:

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.rig import Server
 from benchmarks.speed.figures import Figures, spread
 from benchmarks.speed.load import Stream, prepare, streams
-from benchmarks.speed.plants import Dials, Largest, Plant, Tracking
+from benchmarks.speed.plants import Dials, Largest, LoadPlant, Tracking
 from pronc_server.sessions.session import MOST_SMALL_SIGNALS
 
 PERIOD = 0.01
@@ -22,10 +22,10 @@ async def beside_inner_loops(folder: Path, count: int = 1) -> Figures:
     return await _beside(folder, plants, 2 * Dials.IDLE_STEPS)
 
 
-async def _beside(folder: Path, plants: list[Plant], steps: int) -> Figures:
+async def _beside(folder: Path, plants: list[LoadPlant], steps: int) -> Figures:
     """The plants are opened and stepped flat out, through probing, refits and checkpoints."""
 
-    async def run(stream: Stream, plant: Plant) -> list[float]:
+    async def run(stream: Stream, plant: LoadPlant) -> list[float]:
         await stream.open(plant)
         return await stream.flat_out([plant], steps)
 

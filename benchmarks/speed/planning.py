@@ -9,7 +9,7 @@ from itertools import islice
 
 from benchmarks.sites.catalogue import SITES
 from benchmarks.speed.figures import Figures, spread
-from benchmarks.speed.plants import Largest, OfSite, Plant, Tracking
+from benchmarks.speed.plants import Largest, LoadPlant, OfSite, Tracking
 from pronc_api.convert import reading_from_wire
 from pronc_control.controller import Controller
 from pronc_control.kinds import build_learner
@@ -18,7 +18,7 @@ from pronc_simulators.sites.house import House
 PEER_ROUNDS, PEER_STEPS = 8, 48
 
 
-def timed_steps(plant: Plant) -> Iterator[tuple[float, bool]]:
+def timed_steps(plant: LoadPlant) -> Iterator[tuple[float, bool]]:
     """Yield each step's CPU seconds, its learning included, and whether a plan decided it."""
     controller = Controller(plant.config, build_learner)
     while True:
@@ -29,10 +29,8 @@ def timed_steps(plant: Plant) -> Iterator[tuple[float, bool]]:
         controller.recovery.catch_up()
         spent = time.thread_time() - started
         plant.apply(decision.u)
-        yield (
-            spent,
-            decision.source == "learner" and controller.recovery.learner.report().phase == "active",
-        )
+        learner = controller.recovery.learner
+        yield spent, decision.source == "learner" and learner.report().phase == "active"
 
 
 def house() -> Figures:

@@ -16,7 +16,7 @@ from pronc_control.forecast import MAX_FORECAST
 from pronc_simulators.sites.site import FORECAST_EVERY, Site
 
 
-class Plant(ABC):
+class LoadPlant(ABC):
     def __init__(self, name: str, config: dict[str, Any]) -> None:
         self.name, self.config, self.number = name, Config.parse(config), 0
 
@@ -46,7 +46,7 @@ class Plant(ABC):
         return clone
 
 
-class Tracking(Plant):
+class Tracking(LoadPlant):
     """Tanks held at their setpoints."""
 
     def __init__(self, name: str, seed: int = 0, size: int = 2, **settings: object) -> None:
@@ -85,7 +85,7 @@ class Dials(Tracking):
         self._tanks.apply((50 + 10 * gaps.clip(-0.5, 0.5)).tolist())
 
 
-class OfSite(Plant):
+class OfSite(LoadPlant):
     """A site with its bare bill, its ranges and its forecasts."""
 
     def __init__(self, name: str, site: Site, seed: int = 0) -> None:
@@ -105,7 +105,7 @@ class OfSite(Plant):
         self._y = self.site.step(np.array(u))
 
 
-class Largest(Plant):
+class Largest(LoadPlant):
     """The size limit: tanks to be kept in a moving range, with a price and seven forecast leaks."""
 
     def __init__(self, name: str, seed: int = 0) -> None:

@@ -10,7 +10,7 @@ from benchmarks.rig import PostgreSQL, Server
 from benchmarks.speed.copies import populate
 from benchmarks.speed.figures import Figures
 from benchmarks.speed.load import WARM_STEPS, streams
-from benchmarks.speed.plants import Plant, Tracking
+from benchmarks.speed.plants import LoadPlant, Tracking
 
 SESSIONS, ORIGINALS = 100, 8
 ROUNDS, STEPS = 4, 32
@@ -51,7 +51,7 @@ async def _compare(folder: Path, stores: dict[int, str]) -> Figures:
     return figures
 
 
-async def _flat_out(server: Server, groups: list[list[Plant]], messages: int) -> float:
+async def _flat_out(server: Server, groups: list[list[LoadPlant]], messages: int) -> float:
     async with streams(server.address, len(groups)) as opened:
         started = time.perf_counter()
         await asyncio.gather(

@@ -23,7 +23,7 @@ ROOM = {"unit": "degC", "low": 15, "high": 30}
 METERS = [{"name": "hvac_kw", "unit": "kW"}, {"name": "it_kw", "unit": "kW"}]
 
 
-class DataCenter(Building):
+class TwoZoneCenter(Building):
     """What the three tasks share."""
 
     building = "2ZoneDataCenterHVAC_wEconomizer_DX"
@@ -48,7 +48,7 @@ class DataCenter(Building):
         return float(self.reading[2])
 
 
-class Cooling(DataCenter):
+class Cooling(TwoZoneCenter):
     """Supply temperature and air flow for each zone. Today: 13 C, and fans that hold 23 C."""
 
     inputs: ClassVar = [
@@ -116,7 +116,7 @@ class Facility(Cooling):
         return float(self.reading[2:].sum())
 
 
-class Thermostat(DataCenter):
+class Thermostat(TwoZoneCenter):
     """Sinergym's task: one setpoint above the model's own controls, on the cooling meter."""
 
     inputs: ClassVar = [

@@ -18,7 +18,7 @@ HOURS, DAY = 0.25, 96  # a step in hours, and a day in steps
 WEATHER_RUN = 3  # the kind of simulation that follows sizing
 
 
-class Simulation:
+class Engine:
     """EnergyPlus owns its loop, so it runs in a thread that waits for each step's schedules.
 
     A reading is the variables at the end of a step, then the meters in kW over that step.

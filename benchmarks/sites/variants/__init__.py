@@ -1,1 +1,1 @@
-"""Sites that differ from the ten in climate, season, sizing, mass, tariff and kind of input."""
+"""Sites that differ from the main ones in climate, season, size, mass, tariff and input."""

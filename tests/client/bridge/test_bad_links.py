@@ -9,7 +9,7 @@ from benchmarks.rig import wait_until
 from pronc.bridge.drivers.contract import NoAnswerError
 
 
-class Relay:
+class FaultyRelay:
     """Passes TCP on to a bench, until it is told to do something else with the answers."""
 
     def __init__(self, bench):
@@ -37,7 +37,7 @@ class Relay:
 @pytest.mark.parametrize("fault", ["cut", "silence", "garbage"])
 @pytest.mark.parametrize("bench", ["modbus", "mqtt", "opcua"], indirect=True)
 def test_a_broken_link_is_reported_as_such_and_mends_by_itself(bench, connect, fault):
-    relay = Relay(bench)
+    relay = FaultyRelay(bench)
     port = bench.do(relay.listen())
     place = {"url": f"opc.tcp://127.0.0.1:{port}"} if "url" in bench.device() else {"port": port}
     driver = connect(timeout=0.2, **place)

@@ -135,7 +135,7 @@ def test_a_register_that_wears_is_written_only_when_it_holds_another_value(devic
     assert device.words[7] == 9
 
 
-def test_one_that_cannot_be_read_back_is_spared_too(device, driver):
+def test_a_register_that_cannot_be_read_back_is_spared_too(device, driver):
     device.functions = (6,)
     for value in (9, 9, 8):
         write(driver, value, on_change=True)
