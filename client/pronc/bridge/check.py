@@ -53,13 +53,13 @@ async def check(config: BridgeConfig) -> list[Line]:
 def _lines(
     place: Place, source: Source, signal: Signal | None, samples: Samples, seen: Scan
 ) -> Iterator[Line]:
+    fault = seen.faults.get(place.label, "")
     if isinstance(source, Point):
-        yield _line(place, source, samples[source], signal)
+        line = _line(place, source, samples[source], signal)
+        yield line._replace(problem=line.problem or fault)
         return
     value = seen.tables[place.key][place.signal]
-    yield Line(
-        place.label, str(source), "", _shown(value, signal), seen.faults.get(place.label, "")
-    )
+    yield Line(place.label, str(source), "", _shown(value, signal), fault)
     for point in source.points if isinstance(source, Combination) else ():
         yield _line(place, point, samples[point], signal)
 

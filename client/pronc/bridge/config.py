@@ -77,7 +77,6 @@ def _deviceless(config: BridgeConfig) -> Iterator[str]:
 def _unsafe_writes(config: BridgeConfig) -> Iterator[str]:
     wiring = config.bridge
     ends = {Place("write", signal.name): (signal.low, signal.high) for signal in config.inputs}
-    readbacks = {Place("read", signal.name) for signal in config.inputs}
     for place, point in wiring.written.items():
         if place not in ends and (point.scale, point.offset) != (1, 0):
             yield f"{place}: takes no scale or offset"
@@ -86,7 +85,7 @@ def _unsafe_writes(config: BridgeConfig) -> Iterator[str]:
         except ValueError as error:
             yield f"{place}: {error}"
         for other, source in wiring.everything.items():
-            if other == place or other in readbacks:
+            if other in (place, Place("read", place.signal)):  # a command may be its own readback
                 continue
             for neighbour in points_of(source):
                 if _clash(wiring, point, neighbour):

@@ -33,7 +33,7 @@ class Departure:
 
     async def leave(self) -> None:
         """Move to the safe values, a step each period where `max_rate` asks it, and let go."""
-        failures = 0
+        failures, announced = 0, False
         while self.actuators.commanded is not None or self.actuators.unreleased:
             self.actuators.begin()
             self.clock.count_from_now()
@@ -42,6 +42,9 @@ class Departure:
                 if outcome := await self._move():
                     log.info("Stopping. %s.", outcome)
                     return
+                if not announced:
+                    log.info("Stopping. Going safe at max_rate: stop it again to go at once.")
+                    announced = True
                 await self.clock.tick(ignoring=1)
             except (DeviceError, StaleError) as error:
                 if (failures := failures + 1) == ATTEMPTS:

@@ -84,10 +84,10 @@ class Scanner:
             low, high = lows.get(name, output.keep_low), highs.get(name, output.keep_high)
             if low is not None and high is not None and low > high:
                 fault = f"keep_low ({low:g}) is above keep_high ({high:g}), so it is not used"
-                seen.faults[f"{name} range"] = fault
-                for ends in (lows, highs):
-                    if name in ends:
-                        ends[name] = math.nan
+                for key in ("keep_low", "keep_high"):
+                    if name in seen.tables[key]:
+                        seen.tables[key][name] = math.nan
+                        seen.faults[Place(key, name).label] = fault
 
     def _value(
         self, place: Place, source: Source, samples: Samples, now: float, faults: dict[str, str]

@@ -1,5 +1,6 @@
 """Schedules, feeds and points as ranges, setpoints, context and forecasts."""
 
+import asyncio
 import math
 import os
 import time
@@ -7,6 +8,8 @@ import time
 import numpy as np
 import pytest
 
+from pronc.bridge.check import check
+from pronc.bridge.file import load_bridge
 from pronc.bridge.forecasts import RENEWAL, Forecaster
 from pronc.bridge.wiring import Place
 from pronc.schedules import Schedule
@@ -107,10 +110,13 @@ def test_a_crossed_range_is_left_out_and_takes_no_other_range_or_forecast_with_i
         "keep_high": {"temperature": bench.point("rack1")} if keep_high == "read" else None,
     }
     plant = plant.replace("setpoint = 45", "setpoint = 20")
-    first = start(file(plant, timezone="UTC", **keys)).steps[0]
+    path = file(plant, timezone="UTC", **keys)
+    first = start(path).steps[0]
     assert first["keep_low"] == pytest.approx({"temperature": math.nan, "room": 18}, nan_ok=True)
     assert first["forecast"]["keep_low"]["room"][0] == 18
-    assert "temperature range: keep_low (25) is above keep_high" in caplog.text
+    assert "keep_low (25) is above keep_high" in caplog.text
+    problems = {line.signal: line.problem for line in asyncio.run(check(load_bridge(path)[0]))}
+    assert "is above keep_high" in problems["temperature keep_low"]
 
 
 def test_the_plants_own_action_is_the_external_baseline(start, file, bench):

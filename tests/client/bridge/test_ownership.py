@@ -58,13 +58,15 @@ def test_a_closing_console_is_kept_open_until_the_bridge_has_hurried_to_its_end(
     closing.join()
 
 
-def test_a_second_request_goes_safe_at_once(start, file, bench, in_manual):
+def test_a_second_request_goes_safe_at_once(start, file, bench, in_manual, caplog):
+    caplog.set_level("INFO", "pronc")
     bridge = start(in_manual(file(SLOW)), resume=True, steps=1)
     bridge.until(lambda: bench.written("heartbeat"))
     bridge.stop.request()
     bridge.until(lambda: len(bench.written("heater")) == 2)
     assert bridge.end() is None
     assert bench.written("heater") == [50, 30, 0]
+    assert "stop it again to go at once" in caplog.text
 
 
 def test_on_stop_release_hands_the_plant_back_as_it_stands(start, file, bench, take_control):

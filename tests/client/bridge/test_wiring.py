@@ -36,6 +36,7 @@ def load(tmp_path):
         (COMMAND, "heater = { address = 400001 }", "bridge.write.heater.address"),
         (COMMAND, 'heater = { address = 99, type = "float32" }', "would overwrite heartbeat"),
         ('{ table = "input", address = 0,', "{ address = 1,", "would overwrite read.temperature"),
+        ('table = "input", address = 200', "address = 99", "would overwrite read.heater"),
         (SQUARED, 'kind = "python"\ncode = "1"', r"bridge.cost\[0\].*'python'"),
         (SQUARED, 'kind = "squared"\nsignal = "temperature**2"', "signal: .* is not one of"),
         (SQUARED, 'kind = "squared"\nsignal = "heater"', "needs a target"),
@@ -55,6 +56,11 @@ def test_a_cost_of_energy_alone_needs_output_limits(load, term):
     load(energy_alone)
     with pytest.raises(pronc.InvalidArgumentError, match="switch the plant off"):
         load(energy_alone.replace("low = 140\nhigh = 220", ""))
+
+
+def test_a_command_may_be_its_own_readback(load):
+    config, _ = load(EXAMPLE.replace('table = "input", address = 200', "address = 0"))
+    assert config.bridge.read["heater"] == config.bridge.write["heater"]
 
 
 def test_a_warm_start_is_priced_by_the_bridges_own_terms(load, tmp_path):
