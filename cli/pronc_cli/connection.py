@@ -8,7 +8,7 @@ from typing import Any, Concatenate, TypeVar
 import grpc
 
 from pronc import errors
-from pronc.target import ADVICE, Target
+from pronc.target import Target, advice
 from pronc_api.limits import DEFAULT_ADDRESS
 from pronc_api.v1.sessions_pb2_grpc import SessionServiceStub
 from pronc_cli.options import Ca, Server, Token
@@ -34,7 +34,9 @@ def connected(command: Callable[Concatenate[Stub, ...], None]) -> Callable[..., 
         except grpc.RpcError as error:
             message = error.details() or error.code().name
             if "failed to connect" in message:
-                message = f"no answer from a pronc server at {server} ({message}). {ADVICE}"
+                message = (
+                    f"no answer from a pronc server at {server} ({message}). {advice(message)}"
+                )
             raise errors.from_code(error.code().value[0], message) from None
 
     *shared, _ = inspect.signature(run).parameters.values()

@@ -11,7 +11,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from pronc import errors
 from pronc.forks import refuse_forked_child
-from pronc.target import ADVICE, Target
+from pronc.target import Target, advice
 from pronc_api.limits import MAX_MESSAGE_BYTES
 from pronc_api.v1.control_pb2 import ControlRequest, ControlResponse
 from pronc_api.v1.control_pb2_grpc import ControlServiceStub
@@ -78,7 +78,7 @@ class Link:
             await self.persist(check, seconds)
         except errors.UnavailableError as error:
             self.away = True
-            raise errors.UnavailableError(f"{error}. {ADVICE}") from None
+            raise errors.UnavailableError(f"{error}. {advice(str(error))}") from None
 
     async def persist(self, attempt: Callable[[], Awaitable[T]], seconds: float) -> T:
         """Try again after each passing trouble, until the time is up."""

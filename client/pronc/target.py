@@ -1,6 +1,7 @@
 """Where a server is, and how to be let in."""
 
 import os
+import ssl
 from pathlib import Path
 
 import grpc
@@ -20,10 +21,21 @@ CHANNEL_OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_receive_message_length", 8 * MAX_MESSAGE_BYTES),
 ]
-ADVICE = (
+ADVICE = {
+    "CERTIFICATE_VERIFY_FAILED": "`ca` must be this server's certificate, and not have expired",
+    "Hostname Verification": "Call the server by a name or address that its certificate has",
+    "WRONG_VERSION_NUMBER": "This server has no TLS: leave out `ca`, or give it --credentials",
+    "ALPN": "This port does not speak gRPC. It may be the page's",
+}
+"""By gRPC's words for why it could not connect."""
+NO_SERVER = (
     "Start a server with `pronc serve`, or check the address. "
     "One that has credentials needs `ca` and `token`"
 )
+
+
+def advice(trouble: str) -> str:
+    return next((text for words, text in ADVICE.items() if words in trouble), NO_SERVER)
 
 
 class Target:
@@ -31,15 +43,12 @@ class Target:
 
     def __init__(self, address: str, token: str | None, ca: str | os.PathLike[str] | None) -> None:
         host, _, port = address.rpartition(":")
-        if not host or not port.isdecimal() or "/" in host:
+        if not host or not port.isdecimal() or int(port) > 65535 or "/" in host:
             raise InvalidArgumentError(f"address: {address!r} is not of the form HOST:PORT")
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise InvalidArgumentError("token: has characters that no token has")
-        try:
-            roots = None if ca is None else Path(ca).read_bytes()
-        except OSError as error:
-            raise InvalidArgumentError(f"ca: cannot read {ca}: {error.strerror}") from None
+        roots = None if ca is None else _certificates(Path(ca))
         self.address = address
         self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
         plain = ca is None and is_loopback(host)
@@ -54,3 +63,14 @@ class Target:
         if self._tls is None:
             return grpc.aio.insecure_channel(self.address, CHANNEL_OPTIONS)
         return grpc.aio.secure_channel(self.address, self._tls, CHANNEL_OPTIONS)
+
+
+def _certificates(path: Path) -> bytes:
+    try:
+        text = path.read_text("ascii", errors="ignore")  # an editor may have added a BOM
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError):
+        raise InvalidArgumentError(f"ca: {path} is not a PEM certificate") from None
+    except OSError as error:
+        raise InvalidArgumentError(f"ca: cannot read {path}: {error.strerror}") from None
+    return text.encode()

@@ -13,6 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2
+from typer.testing import CliRunner
 
 import pronc
 from benchmarks.rig import Server, wait_until
@@ -20,6 +21,7 @@ from benchmarks.tanks import tanks_config
 from pronc.target import Target
 from pronc_api.convert import config_to_wire
 from pronc_api.v1 import control_pb2, sessions_pb2, trials_pb2
+from pronc_cli.main import app
 from pronc_control.config import Config
 from pronc_server.access import credentials
 from pronc_server.access.grants import Access, Grant, digest
@@ -208,6 +210,24 @@ def test_neither_port_speaks_without_tls(secured):
             connection.getresponse()
 
 
+@pytest.mark.parametrize("file", ["key.pem", "tokens.json"])
+def test_a_ca_that_is_no_certificate_is_named(secured, file):
+    with pytest.raises(pronc.InvalidArgumentError, match=f"ca: .*{file} is not a PEM certificate"):
+        pronc.connect(secured.address, ca=secured.credentials / file)
+
+
+def test_a_server_that_is_there_but_not_trusted_is_not_called_absent(
+    secured, shared_server, tmp_path
+):
+    credentials.create(tmp_path, ["127.0.0.1"], days=1)
+    for address, ca, advice in [
+        (secured.address, tmp_path / "cert.pem", "`ca` must be this server's certificate"),
+        (shared_server.address, secured.ca, "This server has no TLS"),
+    ]:
+        done = CliRunner().invoke(app, ["sessions", "list", "--server", address, "--ca", str(ca)])
+        assert advice in str(done.exception)
+
+
 def test_a_cookie_alone_opens_the_page_but_cannot_move_an_actuator(secured):
     header = secured.http("POST", "/", secured.tokens["control"]).getheader("Set-Cookie")
     cookie, *attributes = header.split("; ")
@@ -252,6 +272,18 @@ def test_a_damaged_tokens_file_neither_opens_the_server_nor_locks_plants_out(sec
     finally:
         file.write_bytes(intact)
     assert statuses == [401, 200]
+
+
+def test_a_lost_tokens_file_is_logged_once_each_time(tmp_path, caplog):
+    token, file = credentials.create(tmp_path, ["localhost"], 1)["read"], tmp_path / "tokens.json"
+    access = Access(file)
+    for losses in (1, 2):
+        kept = file.rename(tmp_path / "kept")
+        access.reload()
+        access.reload()
+        assert (len(caplog.records), access.authenticate(token).name) == (losses, "read")
+        kept.rename(file)
+        access.reload()
 
 
 def test_a_malformed_request_does_not_put_its_token_in_the_log(secured):

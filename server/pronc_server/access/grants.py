@@ -14,6 +14,8 @@ from pronc_server.refusal import RefusedError
 
 log = logging.getLogger(__name__)
 
+UNREADABLE = "the tokens file cannot be read, so the tokens stay as they were: %s"
+
 Role = Literal["read", "control"]
 Way = Literal["page", "command", "plant", "file"]
 
@@ -61,7 +63,8 @@ class Access:
 
     def __init__(self, tokens: Path | None) -> None:
         self._path = tokens
-        self._text = tokens.read_bytes() if tokens else b"{}"
+        self._text: bytes | None = tokens.read_bytes() if tokens else b"{}"
+        """None while the file cannot be read."""
         self._grants = GRANTS.validate_json(self._text)
 
     @property
@@ -86,8 +89,12 @@ class Access:
             if self._path and (text := self._path.read_bytes()) != self._text:
                 self._text = text
                 self._grants = GRANTS.validate_json(text)
-        except (OSError, ValidationError) as error:
-            log.error("the tokens file cannot be read: %s", type(error).__name__)
+        except ValidationError:
+            log.error(UNREADABLE, "it is damaged")
+        except OSError as error:
+            if self._text is not None:
+                log.error(UNREADABLE, error.strerror)
+            self._text = None
 
 
 def bearer(authorization: str) -> str:
