@@ -12,6 +12,8 @@ from pronc_control.settings import InvalidInputError
 
 MAX_HISTORY = 5000
 """The most logged readings that a session may start from."""
+LAST_TIME = 253_402_300_799
+"""The end of the year 9999. Any time since 1978 is past it, if given in milliseconds."""
 
 Source = Literal["learner", "baseline", "manual", "safe", "fallback"]
 Turn = Literal["learner", "baseline", ""]
@@ -72,6 +74,11 @@ class PlainReading(NamedTuple):
             raise InvalidInputError("cost: must be finite or missing, not infinity")
         if math.isinf(self.time):
             raise InvalidInputError("time: must be finite, not infinity")
+        if self.time > LAST_TIME:
+            raise InvalidInputError(
+                f"time: {self.time:g} is after the year 9999. Give seconds since 1970, "
+                "not milliseconds"
+            )
         if not 0 <= self.curvature < math.inf:
             raise InvalidInputError(f"curvature: must be finite and >= 0, not {self.curvature}")
 

@@ -164,7 +164,7 @@ def test_a_wild_clock_stops_nothing_and_is_forgotten(shared_server, client, name
 
     session, plant = client.open(name, CONFIG), Plant()
     command(shared_server, "trial", "start", name, *TURNS)
-    for wild in (1e12, -1e308, 1e99, 1e308):
+    for wild in (2e11, -1e308, -1e99, 1e11):
         plant.run(session, 28)
         session.step([45], time=wild)
         assert savings(shared_server, name)["basis"] == "none"

@@ -99,6 +99,7 @@ def test_a_missing_reading_may_be_spelled_in_several_ways(client, name, y, detai
         (["warm"], {}, "y: must be numbers"),
         ([45], {"cost": math.inf}, "cost: must be finite"),
         ([45], {"cost": "dear"}, "cost: must be a number"),
+        ([45], {"time": 1.8e12}, "time: .* seconds since 1970, not milliseconds"),
         ([45], {"applied": []}, "applied: wrong length"),
         ([45], {"flagged": ["heater"]}, "flagged: unknown name"),
         ([45], {"flagged": "temperature"}, "flagged: must be a list"),

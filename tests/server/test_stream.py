@@ -154,6 +154,7 @@ def test_no_step_overtakes_one_that_the_store_failed_to_take(tmp_path):
         (forecast([45] * 288, *[[]] * 100_000), StatusCode.INVALID_ARGUMENT, "forecast.setpoint"),
         ({"curvature": -1}, StatusCode.INVALID_ARGUMENT, "curvature"),
         ({"time": math.inf}, StatusCode.INVALID_ARGUMENT, "time"),
+        ({"time": 1.8e12}, StatusCode.INVALID_ARGUMENT, "time"),
         ({"taken": fallback(math.nan)}, StatusCode.INVALID_ARGUMENT, "taken"),
         ({"number": 2**63, "after_gap": True}, StatusCode.INVALID_ARGUMENT, "number"),
         ({"comparator_costs": {"a": math.inf}}, StatusCode.INVALID_ARGUMENT, "comparator_costs"),
