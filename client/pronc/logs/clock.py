@@ -14,12 +14,14 @@ from pronc_control.arrays import Array
 from pronc_control.settings import InvalidInputError
 
 SECONDS_IN = {
-    **dict.fromkeys(("us", "µs", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("us", "µs", "\N{GREEK SMALL LETTER MU}s", "microseconds"), 1e-6),
     **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
     **dict.fromkeys(("d", "day", "days"), DAY),
+    **dict.fromkeys(("week", "weeks"), 7 * DAY),
 }
 SPREADSHEET_1970 = 25_569
 """A spreadsheet's dates count days from 1900."""
@@ -75,17 +77,22 @@ def spaced_times(rows: int, spacing: float) -> Times:
     return Times(spacing * np.arange(rows, dtype=float), np.zeros(rows, dtype=bool))
 
 
-def counted_times(column: LogColumn, counts: Array) -> Times:
-    unit = column.unit.lower() or re.split(r"[\W_]+", column.name.lower())[-1]
+def counted_times(where: str, column: LogColumn, counts: Array) -> Times:
     size = np.nanmax(counts, initial=0.0)
     in_days = SPREADSHEET_DAYS[0] < np.nanmin(counts, initial=size) <= size < SPREADSHEET_DAYS[1]
     local = np.zeros(len(counts), dtype=bool)
-    if unit in SECONDS_IN:
-        return Times(counts * SECONDS_IN[unit], local)
+    if seconds := _seconds_in_a_count(column):
+        return Times(counts * seconds, local)
     if in_days and ("date" in column.name.lower() or _is_a_usual_step_in_days(counts)):
         return Times(((counts - SPREADSHEET_1970) * DAY).round(3), ~local)
     # Unix time is near 1e9 s, so its size tells milliseconds from micro- and nanoseconds.
-    return Times(counts / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], size), local)
+    in_a_second = 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], size)
+    if column.unit and not UNIX[0] < size / in_a_second < UNIX[1]:
+        raise InvalidInputError(
+            f"{where}: {column.name!r} is in {column.unit!r}, which is no unit of time known here. "
+            "Write ms, s, min, h or d"
+        )
+    return Times(counts / in_a_second, local)
 
 
 def stamped_times(where: str, cells: pd.DataFrame, spelling: Spelling, near: float | None) -> Times:
@@ -118,6 +125,16 @@ def _one_reading(
         f"{where}, line {text.index[differ[0]]}: {text.iloc[differ[0]]!r} may have the day or the "
         "month first. Set dates to day-first or month-first (--dates)"
     )
+
+
+def _seconds_in_a_count(column: LogColumn) -> float | None:
+    """Go by the unit, or with none by the name: "min since start", "time_h", "hours elapsed"."""
+    words = re.findall(r"[^\W_]+", (column.unit or column.name).lower())
+    if not column.unit:  # the "D" of "D-101 time" is no unit
+        words = words[-1:] + [word for word in words if len(word) > 3]
+    elif re.search(r"\d", column.unit.partition("since")[0]):  # as in "100 ms"
+        return None
+    return next((SECONDS_IN[word] for word in words if word in SECONDS_IN), None)
 
 
 def _is_a_usual_step_in_days(counts: Array) -> bool:

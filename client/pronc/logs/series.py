@@ -61,7 +61,7 @@ def read_table(
         marks = decimal_marks(table.where, texts | counts)
 
     if counts:
-        times = counted_times(clock[0], parse_numbers(counts[""], marks[""]))
+        times = counted_times(table.where, clock[0], parse_numbers(counts[""], marks[""]))
     elif clock:
         times = stamped_times(table.where, cells[[c.index for c in clock]], spelling, near)
     else:

@@ -122,6 +122,30 @@ def test_dates_are_read_in_their_usual_spellings(read, form):
     assert_is_the_clean_log(read(dated(form)))
 
 
+def counted(heading, step, start=0):
+    rows = (f"{start + step * t!r},{U[t]},{Y[t]}" for t in range(ROWS))
+    return "\n".join([f"{heading},valve,level", *rows])
+
+
+@pytest.mark.parametrize(
+    ("heading", "step", "start"),
+    [
+        ("time [hrs]", 1 / 6, 0),
+        ("time (min.)", 10, 0),
+        ("time (min since start)", 10, 0),
+        ("minutes elapsed", 10, 0),
+        ("time_weeks", 1 / 1008, 0),
+        ("time (ns)", 6e11, 0),
+        ("D-101 time", 600, 0),
+        ("time (UTC)", 600, 1.7e9),
+        ("time (ms since 1970)", 6e5, 1.7e12),
+        ("Date (Excel)", 1 / 144, 45_000),
+    ],
+)
+def test_a_count_of_time_is_in_the_unit_that_its_heading_or_size_shows(read, heading, step, start):
+    assert_is_the_clean_log(read(counted(heading, step, start)))
+
+
 def test_day_and_month_are_asked_for_when_either_could_come_first(read):
     text = dated("%d/%m/%Y %H:%M", start=datetime(2024, 3, 4, 21))
     with pytest.raises(InvalidInputError, match=r"line 2: '04/03/2024 21:00'.*--dates"):
@@ -304,6 +328,8 @@ def test_rows_without_a_time_need_a_period(read):
         ([CLEAN.replace(".", ",")], "line 2: has 4 cells"),
         ([each_line(lambda line: line + " m")[:-2].replace("] m", "]")], "'20.25 m' on line 2"),
         (["\n".join([HEADER, *LINES, *LINES])], "line 42: the time starts again"),
+        ([counted("time (fortnights)", 1)], "'time' is in 'fortnights', which is no unit of time"),
+        ([counted("time (100 ms)", 1)], "'time' is in '100 ms'"),
         ([CLEAN + "9e12,1,1\n"], "stray time"),
         ([CLEAN, CLEAN.replace("22.75", "99")], "different values"),
         ([dated("%Y-%m-%d %H:%M"), dated("%Y-%m-%d %H:%MZ")], "time zone"),
