@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ import yaml
 
 from benchmarks.rig import REPOSITORY
 from pronc_control import conditions
+from pronc_server.access.credentials import read_grants
+from pronc_server.access.grants import digest
 from pronc_server.sessions.trouble import KINDS
 from pronc_server.web.series import FAMILIES
 
@@ -86,6 +90,30 @@ def test_haproxy_accepts_its_configuration(program, follow):
     addresses = dict.fromkeys(("PRONC_BIND", "PRONC_REPLICA_1", "PRONC_REPLICA_2"), "127.0.0.1:1")
     command = [program("haproxy"), "-c", "-f", DOCKER / "haproxy.cfg"]
     subprocess.run(command, env=addresses | follow, check=True)
+
+
+def test_the_secrets_are_made_however_often_that_is_interrupted(tmp_path):
+    for volume in ("credentials", "access/plants", "access/metrics", "access/database"):
+        (tmp_path / volume).mkdir(parents=True)
+    script = (DOCKER / "make-credentials.sh").read_text()
+    script = re.sub(r"(?<![\w/])/(credentials|access)\b", r"./\1", script)
+    # The first `create` and the first `add-token` of each name are done, and then the power fails.
+    failing = f"""
+        python() {{ {shlex.quote(sys.executable)} "$@"; }}
+        pronc() {{
+            printed=$(python -m pronc_cli "$@") || return
+            if [ "$2" != revoke ] && mkdir "cut$2$4" 2>/dev/null; then kill -9 $$; fi
+            echo "$printed"
+        }}
+    """
+    command = ["sh", "-c", failing + script, "make-credentials", "hall"]
+    exits = [subprocess.run(command, cwd=tmp_path, check=False).returncode for _ in range(5)]
+    assert exits == [-9, -9, -9, 0, 0]
+    made, given = tmp_path / "credentials", tmp_path / "access"
+    tokens = [(given / file).read_text().strip() for file in ("metrics/token", "plants/hall")]
+    assert read_grants(made).keys() == set(map(digest, tokens))
+    assert (given / "plants/cert.pem").read_text() == (made / "cert.pem").read_text()
+    assert (made / "pgpass").read_text().endswith((given / "database/password").read_text())
 
 
 def test_a_checkout_has_lf_even_where_git_prefers_crlf(tmp_path):
