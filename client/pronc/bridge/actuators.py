@@ -10,6 +10,7 @@ from pronc.bridge.config import BridgeConfig
 from pronc.bridge.devices import Devices
 from pronc.bridge.drivers.contract import DeviceError
 from pronc.bridge.points import Point
+from pronc.bridge.wiring import Place, Wiring
 from pronc.errors import Error
 
 Owner = Literal["bridge", "plant", "unplanned"]
@@ -22,6 +23,20 @@ BRIEF_STALL = 1.0
 
 class StaleError(Error):
     """The bridge was held up, so what it knows of who owns the plant and the session is old."""
+
+
+def lasting_commands(wiring: Wiring, devices: Devices) -> dict[Place, str]:
+    """Say which commands the file counts on relinquishing, though their devices cannot."""
+    accepted = "claim" in wiring.model_fields_set and not wiring.hands_back_by
+    if wiring.claim or wiring.heartbeat or accepted:
+        return {}
+    otherwise = "" if wiring.hands_back_by else ', or accept that with claim = "none"'
+    return {
+        place: f"{point} has no priorities, so the plant would keep the last command. "
+        f"Give a claim or a heartbeat{otherwise}"
+        for place, point in wiring.commands.items()
+        if point.RELINQUISHES and not devices.can_relinquish([point])
+    }
 
 
 class Actuators:
@@ -119,6 +134,10 @@ class Actuators:
                 failure = error
         if failure:
             raise failure
+
+    @property
+    def can_hand_back(self) -> bool:
+        return bool(self._wiring.claim or self._wiring.heartbeat) or self._relinquishable
 
     @property
     def _relinquishable(self) -> bool:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import aclosing
 from typing import NamedTuple
 
+from pronc.bridge.actuators import lasting_commands
 from pronc.bridge.clock import is_a_time
 from pronc.bridge.config import BridgeConfig
 from pronc.bridge.devices import Devices, Samples
 from pronc.bridge.drivers.contract import Duty, NoAnswerError, PointValue
+from pronc.bridge.forecasts import Forecaster
 from pronc.bridge.points import Point, Topic
 from pronc.bridge.scan import Scan, Scanner
 from pronc.bridge.sources import Combination, Source, points_of
@@ -40,7 +42,11 @@ async def check(config: BridgeConfig) -> list[Line]:
     if all(sample.lost for sample in samples.values()):
         raise NoAnswerError("; ".join({sample.fault: "" for sample in samples.values()}))
     now = samples[wiring.clock].value if wiring.clock else math.nan
-    seen = Scanner(config, devices).interpret(samples, now if is_a_time(now) else time.time())
+    now, scanner = now if is_a_time(now) else time.time(), Scanner(config, devices)
+    seen, forecaster = scanner.interpret(samples, now), Forecaster(scanner.timelines, config)
+    forecaster.due(now, 1)
+    for place, fault in (forecaster.faults | lasting_commands(wiring, devices)).items():
+        seen.faults.setdefault(place.label, fault)
     signals = {signal.name: signal for signal in config.signals}
     order = sorted(sources, key=lambda place: [*signals, ""].index(place.signal))
     return [

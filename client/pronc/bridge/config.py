@@ -10,7 +10,7 @@ from pronc.bridge.cost import Band, Deviation, MeterTerm, Priced
 from pronc.bridge.points import Point
 from pronc.bridge.sources import KnownAhead, Scheduled, points_of
 from pronc.bridge.wiring import TARGETS, Place, Wiring
-from pronc_control.config import Config, Output
+from pronc_control.config import LARGEST_SETTING, Config, Output
 
 
 class BridgeConfig(Config):
@@ -21,6 +21,18 @@ class BridgeConfig(Config):
     def for_session(self) -> dict[str, Any]:
         """Return the keys that the file gives. A `mode` that it does not give is no request."""
         return {name: getattr(self, name) for name in self.model_fields_set - {"bridge"}}
+
+    @property
+    def fixed_ends(self) -> dict[str, dict[str, float]]:
+        """The ends of the operating ranges that no point or schedule gives, by key and output."""
+        return {
+            key: {
+                output.name: end
+                for output, end in zip(self.outputs, getattr(self, key), strict=True)
+                if output.name not in getattr(self.bridge, key)
+            }
+            for key in ("keep_low", "keep_high")
+        }
 
     @model_validator(mode="after")
     def _wiring_fits_the_plant(self) -> Self:
@@ -34,9 +46,13 @@ def beyond_limits(key: str, value: float, output: Output | None) -> str:
     """Say what is wrong with a value from one of the tables of targets, if anything."""
     if (key, value) in (("keep_low", -math.inf), ("keep_high", math.inf)):
         return ""
-    if math.isinf(value):
+    if abs(value) > LARGEST_SETTING:
         return f"cannot be {value:g}"
     return output.objection(value) if output else ""
+
+
+def crossed(low: float, high: float) -> str:
+    return f"keep_low ({low:g}) is above keep_high ({high:g})"
 
 
 def _unwired(config: BridgeConfig) -> Iterator[str]:
@@ -59,10 +75,8 @@ def _unwired(config: BridgeConfig) -> Iterator[str]:
         if isinstance(wiring.read[signal.name], KnownAhead):
             yield f"read.{signal.name}: must be measured. Only context can be known ahead"
     relinquishes = all(point.RELINQUISHES for point in wiring.write.values())
-    can_hand_back = wiring.claim or wiring.heartbeat or relinquishes
-    for key, choice in (("baseline_turn", "plant"), ("on_stop", "release")):
-        if getattr(wiring, key) == choice and not can_hand_back:
-            yield f"{key}: needs a claim or a heartbeat, or the plant would keep the last command"
+    if (key := wiring.hands_back_by) and not (wiring.claim or wiring.heartbeat or relinquishes):
+        yield f"{key}: needs a claim or a heartbeat, or the plant would keep the last command"
 
 
 def _deviceless(config: BridgeConfig) -> Iterator[str]:

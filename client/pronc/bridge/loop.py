@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
 from pronc.aio import Client, Session
-from pronc.bridge.actuators import Actuators, Owner, StaleError
+from pronc.bridge.actuators import Actuators, Owner, StaleError, lasting_commands
 from pronc.bridge.clock import Clock, PlantClock, Tick, WallClock
 from pronc.bridge.commentary import Commentary
 from pronc.bridge.config import BridgeConfig
@@ -17,6 +17,7 @@ from pronc.bridge.forecasts import Forecaster
 from pronc.bridge.leaving import Departure
 from pronc.bridge.scan import Scan, Scanner
 from pronc.bridge.stop import Stop
+from pronc.bridge.wiring import Wiring
 from pronc.errors import ConflictError, FencedError, InvalidArgumentError
 from pronc.values import Action, Details, Reading
 
@@ -29,6 +30,9 @@ async def run_bridge(
     wiring = config.bridge
     duty = Duty(config.period, frozenset(wiring.write.values()), wiring.claim)
     async with aclosing(Devices(wiring, duty)) as devices:
+        if not (wiring.claim or wiring.heartbeat):
+            await devices.read(point for point in duty.commands if point.RELINQUISHES)
+            _refuse_lasting_commands(wiring, devices)
         opening = client.open(
             wiring.session, config.for_session(), history=history, new_mode="shadow"
         )
@@ -42,6 +46,11 @@ async def run_bridge(
         await Bridge(config, devices, session, stop).run()
 
 
+def _refuse_lasting_commands(wiring: Wiring, devices: Devices) -> None:
+    for place, cause in lasting_commands(wiring, devices).items():
+        raise InvalidArgumentError(f"bridge.{place}: {cause}")
+
+
 class Bridge:
     def __init__(
         self, config: BridgeConfig, devices: Devices, session: Session, stop: Stop
@@ -49,19 +58,26 @@ class Bridge:
         self._config, self._devices, self._session, self._stop = config, devices, session, stop
         self._scanner = Scanner(config, devices)
         self._actuators = Actuators(devices, config)
-        self._forecaster = Forecaster(self._scanner.timelines, config.period)
+        self._forecaster = Forecaster(self._scanner.timelines, config)
         self._cost = Cost(config.bridge.cost)
         self._commentary = Commentary(config)
         self._clock: Clock = WallClock(config.period, stop)
         if point := config.bridge.clock:
             self._clock = PlantClock(config.period, stop, devices, point)
         self._setpoints = {s.name: v for s, v in zip(config.outputs, config.setpoint, strict=True)}
+        self._unsent_ends = config.fixed_ends
+        """Sent once, to replace those that an earlier version of the file left standing."""
         self._owner: Owner = "plant"
         self._turn = ""
 
     async def run(self) -> None:
         """Work until a request to stop or an error. Then leave the plant safe, if it is ours."""
         ours = True
+        if not self._actuators.can_hand_back:
+            log.warning(
+                "With no claim or heartbeat, the plant keeps the last command in shadow and "
+                "after a stop, unless its own controller writes over it."
+            )
         try:
             while (tick := await self._clock.tick()) and not self._stop.requests:
                 await self._cycle(tick)
@@ -76,6 +92,7 @@ class Bridge:
     async def _cycle(self, tick: Tick) -> None:
         self._actuators.begin()
         seen = await self._scanner.scan(tick.now, patience=self._config.period / 4)
+        _refuse_lasting_commands(self._config.bridge, self._devices)  # a device may come late
         read = seen.tables["setpoints"]
         self._setpoints |= {name: value for name, value in read.items() if not math.isnan(value)}
         cost = self._cost.of_step(seen.values, self._setpoints, seen.metered, tick.periods)
@@ -104,19 +121,22 @@ class Bridge:
             time=tick.now,
             overridden=overridden,
             delegated=self._owner == "plant" and not overridden,
+            forecast=self._forecaster.due(tick.now, tick.periods),
         )
-        ranges = Details(
-            keep_low=seen.tables["keep_low"] or None, keep_high=seen.tables["keep_high"] or None
+        seen.faults |= {f"{p.label}, ahead": why for p, why in self._forecaster.faults.items()}
+        low, high = (
+            self._unsent_ends.get(key, {}) | seen.tables[key] or None
+            for key in ("keep_low", "keep_high")
         )
-        forecast = Details(forecast=self._forecaster.due(tick.now, tick.periods))
-        # A wild forecast, or one end that crosses the other as it stands, must not stop control.
-        for extra in (ranges | forecast, ranges):
-            try:
-                return await self._session.step(y, cost, **(details | extra))
-            except InvalidArgumentError as error:
-                seen.faults["left out"] = str(error)
-                self._forecaster.forget()
-        return await self._session.step(y, cost, **details)
+        try:
+            ranges = Details(keep_low=low, keep_high=high)
+            action = await self._session.step(y, cost, **(details | ranges))
+        except InvalidArgumentError as error:
+            # One end that crosses the other as it stands must not stop control.
+            seen.faults["left out"] = str(error)
+            return await self._session.step(y, cost, **details)
+        self._unsent_ends = {}
+        return action
 
     async def _write(self, action: Action, seen: Scan) -> Owner:
         """Act on the plant, and return who has it now."""

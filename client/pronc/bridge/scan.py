@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from pronc.bridge.config import BridgeConfig, beyond_limits
+from pronc.bridge.config import BridgeConfig, beyond_limits, crossed
 from pronc.bridge.devices import Devices, Samples
 from pronc.bridge.points import Point
 from pronc.bridge.sources import Combination, FeedFile, FeedTopic, Scheduled, Source, points_of
@@ -83,7 +83,7 @@ class Scanner:
             output = self._outputs[name]
             low, high = lows.get(name, output.keep_low), highs.get(name, output.keep_high)
             if low is not None and high is not None and low > high:
-                fault = f"keep_low ({low:g}) is above keep_high ({high:g}), so it is not used"
+                fault = f"{crossed(low, high)}, so it is not used"
                 for key in ("keep_low", "keep_high"):
                     if name in seen.tables[key]:
                         seen.tables[key][name] = math.nan

@@ -85,10 +85,16 @@ class Wiring(Network):
     def everything(self) -> dict[Place, Source]:
         return self.watched | self._given("clock") | self.written
 
+    @property
+    def hands_back_by(self) -> str:
+        """The key, if any, that counts on the plant's own controller taking over."""
+        choices = {"baseline_turn": "plant", "on_stop": "release"}
+        return next((key for key, choice in choices.items() if getattr(self, key) == choice), "")
+
     def _given(self, *keys: str) -> dict[Place, Point]:
         return {Place(key): point for key in keys if (point := getattr(self, key))}
 
-    @field_validator("heartbeat", mode="before")
+    @field_validator("heartbeat", "claim", mode="before")
     @classmethod
     def _point_or_none(cls, value: Any) -> Any:
         return None if value == "none" else value

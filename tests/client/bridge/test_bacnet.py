@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from bacpypes3.app import Application
 from bacpypes3.local.analog import AnalogInputObject
@@ -7,7 +9,10 @@ from bacpypes3.local.multistate import MultiStateValueObject
 from bacpypes3.local.networkport import NetworkPortObject
 from bacpypes3.vlan import VirtualNetwork
 
+import pronc
 from benchmarks.rig import free_port
+from pronc.bridge.check import check
+from pronc.bridge.file import load_bridge
 from tests.client.bridge.benches import RACKS
 
 pytestmark = pytest.mark.parametrize("bench", ["bacnet"], indirect=True)
@@ -75,6 +80,24 @@ def test_with_no_claim_it_beats_in_shadow_only_if_its_command_can_be_relinquishe
     point = bench.point(command)  # the bench's claim is an analog value, with no priorities
     assert start(file(claim=None, write={"heater": point})).end() is None
     assert bool(bench.written("heartbeat")) == beats
+
+
+@pytest.mark.parametrize("keys", [{"claim": None}, {"claim": "none", "on_stop": "release"}])
+def test_a_command_that_could_never_be_handed_back_is_refused(start, file, bench, keys):
+    path = file(heartbeat="none", write={"heater": bench.point("claim")}, **keys)
+    [line] = [line for line in asyncio.run(check(load_bridge(path)[0])) if line.problem]
+    assert line.signal == "heater command"
+    with pytest.raises(pronc.InvalidArgumentError, match=r"write\.heater: .* has no priorities"):
+        start(path)
+    assert bench.writes == []
+
+
+def test_a_file_may_accept_that_the_plant_keeps_the_last_command(start, file, bench, caplog):
+    assert start(file(heartbeat="none", claim=None)).end() is None  # this command has priorities
+    assert "keeps the last command" not in caplog.text
+    path = file(heartbeat="none", claim="none", write={"heater": bench.point("claim")})
+    assert start(path).end() is None
+    assert "the plant keeps the last command" in caplog.text
 
 
 def test_a_device_that_answers_to_the_wildcard_is_discovered_by_it(bench, connect, monkeypatch):
