@@ -39,4 +39,9 @@ def _describe(problem: ErrorDetails) -> str:
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
         cause = "unknown key"
+    elif problem["type"] == "union_tag_not_found":
+        cause = f"needs the key {problem['ctx']['discriminator']}"
+    elif problem["type"] == "tuple_type":
+        table = isinstance(problem["input"], dict)
+        cause = "must be a list" + ": in TOML, head each table with [[double brackets]]" * table
     return f"{path.removeprefix('.')}: {cause}" if path else cause

@@ -74,6 +74,11 @@ def _unwired(config: BridgeConfig) -> Iterator[str]:
     for signal in (*config.inputs, *config.outputs):
         if isinstance(wiring.read[signal.name], KnownAhead):
             yield f"read.{signal.name}: must be measured. Only context can be known ahead"
+    if wiring.watchdog and wiring.watchdog <= config.period and not wiring.clock:
+        yield (
+            f"watchdog: {wiring.watchdog:g} s is within a period ({config.period:g} s), so the "
+            "plant would take control back between beats. It is in seconds"
+        )
     relinquishes = all(point.RELINQUISHES for point in wiring.write.values())
     if (key := wiring.hands_back_by) and not (wiring.claim or wiring.heartbeat or relinquishes):
         yield f"{key}: needs a claim or a heartbeat, or the plant would keep the last command"

@@ -97,6 +97,8 @@ class Wiring(Network):
     @field_validator("heartbeat", "claim", mode="before")
     @classmethod
     def _point_or_none(cls, value: Any) -> Any:
+        if isinstance(value, str | int) and value != "none":
+            raise ValueError('must be a point, such as { address = 100 }, or "none"')
         return None if value == "none" else value
 
     @model_validator(mode="before")

@@ -31,7 +31,7 @@ def with_price(file, bench, source, **keys):
 
 
 def test_a_forecast_is_sent_only_when_it_has_changed_run_down_or_slipped(file):
-    config = load_bridge(file(HOURLY))[0]
+    config = load_bridge(file(HOURLY, watchdog=None))[0]
     nights = Schedule.parse(NIGHTS | {"timezone": "UTC"})
     forecaster = Forecaster({Place("keep_low", "temperature"): nights}, config)
     first = forecaster.due(0, 1)["keep_low"]["temperature"]
