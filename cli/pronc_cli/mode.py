@@ -20,6 +20,7 @@ LEAST_WAIT = 5.0
 LONGEST_PERIOD = 30.0
 """By default the command does not wait out a longer one."""
 POLL_SECONDS = 0.1
+KEPT_BY_A_BRIDGE = (convert.MODE_CODES["shadow"], convert.MODE_CODES["off"])
 
 Values = Annotated[
     list[float] | None, typer.Option("--u", help="For manual: one for each input, in order.")
@@ -88,7 +89,8 @@ def _await_plant(
             if status.mode_taken:
                 return ""
             if not status.attached and wait is None:
-                return "it has left, and will take it when it next opens the session"
+                unless = "" if request.mode in KEPT_BY_A_BRIDGE else " (a bridge, with --resume)"
+                return f"it has left, and will take it when it next opens the session{unless}"
             if wait is None and period <= LONGEST_PERIOD:
                 patience = LEAST_WAIT + 2 * period
             cause = f"it will at its next step, and none came in {patience:g} s (see --wait)"

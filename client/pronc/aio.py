@@ -132,6 +132,10 @@ class Client:
 
         With a `period`, a session that this user has run before starts even if the server is away.
         """
+        if not hasattr(history, "__len__") or not all(isinstance(r, Reading) for r in history):
+            raise errors.InvalidArgumentError(
+                "history: must be a list of pronc.Reading. For a log, put warm_start in the config"
+            )
         if len(history) > MAX_HISTORY:
             raise errors.LimitError(f"history: at most {MAX_HISTORY} readings, not {len(history)}")
         checked, log = load_config(config)
@@ -169,6 +173,8 @@ class Client:
         for session, reading in readings.items():
             if session._link is not self.link:
                 raise errors.InvalidArgumentError(f"{session.name}: another client opened it")
+            if not isinstance(reading, Reading):
+                raise errors.InvalidArgumentError(f"{session.name}: must be a pronc.Reading")
             with errors.checking(f"{session.name}: "):
                 writer = session._writer
                 steps[writer] = to_step(reading, session.config, writer.local.check)

@@ -22,6 +22,8 @@ Stream = grpc.aio.StreamStreamCall[ControlRequest, ControlResponse]
 
 POLL_SECONDS = 0.02
 """The longest pause of a caller that waits for its courier."""
+ONE_TRY_SECONDS = 0.5
+"""With no time to wait for a server to appear, one that is there must still get to answer."""
 WRITER_BYTES = 100
 """Room in a message for its writer's name, which is added last."""
 
@@ -75,7 +77,7 @@ class Link:
                 raise errors.UnavailableError(error.details()) from None
 
         try:
-            await self.persist(check, seconds)
+            await self.persist(check, ONE_TRY_SECONDS if seconds == 0 else seconds)
         except errors.UnavailableError as error:
             self.away = True
             raise errors.UnavailableError(f"{error}. {advice(str(error))}") from None

@@ -40,6 +40,12 @@ def number(field: str, value: Any) -> float:
         raise InvalidInputError(f"{field}: must be a number, not {value!r:.60}") from None
 
 
+def truth(field: str, value: object) -> bool:
+    if isinstance(value, (str, bytes)):  # "0" and "false" would be true
+        raise InvalidInputError(f"{field}: must be True or False, not {value!r:.60}")
+    return bool(value)
+
+
 def vector(field: str, values: Values | None, signals: Sequence[Signal]) -> list[float]:
     """Return one float for each signal, or none at all if `values` is None."""
     if values is None:
@@ -56,7 +62,7 @@ def vector(field: str, values: Values | None, signals: Sequence[Signal]) -> list
 def flags(given: Any, outputs: Sequence[Signal]) -> list[str]:
     """Return the outputs that are flagged: from a list of names, or a true or false by name."""
     if (named := _by_name("flagged", given, outputs)) is not None:
-        return [name for name, bad in named.items() if bad]
+        return [name for name, bad in named.items() if truth(f"flagged[{name!r}]", bad)]
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InvalidInputError(f"flagged: must be a list of outputs' names, not {given!r:.60}")
     names = list(given)

@@ -25,7 +25,7 @@ ADVICE = {
     "CERTIFICATE_VERIFY_FAILED": "`ca` must be this server's certificate, and not have expired",
     "Hostname Verification": "Call the server by a name or address that its certificate has",
     "WRONG_VERSION_NUMBER": "This server has no TLS: leave out `ca`, or give it --credentials",
-    "ALPN": "This port does not speak gRPC. It may be the page's",
+    **dict.fromkeys(("ALPN", "http1.x"), "This port does not speak gRPC. It may be the page's"),
 }
 """By gRPC's words for why it could not connect."""
 NO_SERVER = (
@@ -42,7 +42,7 @@ class Target:
     """Off loopback a channel always uses TLS, so a token never crosses a network in the clear."""
 
     def __init__(self, address: str, token: str | None, ca: str | os.PathLike[str] | None) -> None:
-        host, _, port = address.rpartition(":")
+        host, _, port = str(address).rpartition(":")
         if not host or not port.isdecimal() or int(port) > 65535 or "/" in host:
             raise InvalidArgumentError(f"address: {address!r} is not of the form HOST:PORT")
         token = (token or "").strip()

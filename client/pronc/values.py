@@ -8,7 +8,7 @@ from typing import TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from pronc.signals import Forecasts, Values, flags, forecast, number, vector
+from pronc.signals import Forecasts, Values, flags, forecast, number, truth, vector
 from pronc_api.convert import reading_to_wire
 from pronc_api.limits import MAX_COMPARATORS
 from pronc_api.v1.control_pb2 import Step
@@ -104,12 +104,12 @@ def to_step(
         vector("context", reading.context, config.context),
         0.0 if math.isnan(curvature) else curvature,
         number("time", reading.time),
-        bool(reading.overridden),
+        truth("overridden", reading.overridden),
         vector("keep_low", reading.keep_low, config.outputs),
         vector("keep_high", reading.keep_high, config.outputs),
         vector("baseline", reading.baseline, config.inputs),
         None if reading.forecast is None else forecast(reading.forecast, config),
-        bool(reading.delegated),
+        truth("delegated", reading.delegated),
     )
     if check:
         check(plain)

@@ -103,6 +103,8 @@ def test_a_missing_reading_may_be_spelled_in_several_ways(client, name, y, detai
         ([45], {"applied": []}, "applied: wrong length"),
         ([45], {"flagged": ["heater"]}, "flagged: unknown name"),
         ([45], {"flagged": "temperature"}, "flagged: must be a list"),
+        ([45], {"overridden": "0"}, "overridden: must be True or False"),
+        ([45], {"flagged": {"temperature": "false"}}, "flagged.*: must be True or False"),
         ([45], {"flagged": True}, "flagged: must be a list"),
         ([45], {"comparator_costs": {"pid": math.inf}}, "comparator_costs"),
         ([45], {"comparator_costs": [1]}, "comparator_costs: must be a mapping"),
@@ -131,8 +133,23 @@ def test_no_server_at_the_address_is_an_error_that_says_what_to_do():
     address = f"127.0.0.1:{free_port()}"
     with pytest.raises(pronc.UnavailableError, match=f"{address}.*refused.*pronc serve"):
         pronc.connect(address, wait=1)
-    with pytest.raises(pronc.InvalidArgumentError, match="HOST:PORT"):
-        pronc.connect("127.0.0.1")
+    for part in ("127.0.0.1", 50051, "127.0.0.1:500510"):
+        with pytest.raises(pronc.InvalidArgumentError, match="HOST:PORT"):
+            pronc.connect(part)
+
+
+def test_with_no_wait_a_server_that_is_there_is_found(shared_server, monkeypatch):
+    monkeypatch.setattr("pronc.link.ONE_TRY_SECONDS", 30)  # the machine may be busy
+    with pronc.connect(shared_server.address, wait=0) as client:
+        assert client.step_many({}) == {}
+
+
+def test_what_is_no_reading_is_refused_as_history_and_in_a_batch(client, name):
+    for history in ("log.csv", [{"y": [45]}], None):
+        with pytest.raises(pronc.InvalidArgumentError, match="history: must be a list of"):
+            client.open(name, heater_config(), history=history)
+    with pytest.raises(pronc.InvalidArgumentError, match=rf"{name}: must be a pronc\.Reading"):
+        client.step_many({client.open(name, heater_config()): [45]})
 
 
 def test_a_fenced_session_raises_and_never_comes_back(shared_server, client, name):

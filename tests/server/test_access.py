@@ -222,6 +222,7 @@ def test_a_server_that_is_there_but_not_trusted_is_not_called_absent(
     credentials.create(tmp_path, ["127.0.0.1"], days=1)
     for address, ca, advice in [
         (secured.address, tmp_path / "cert.pem", "`ca` must be this server's certificate"),
+        (secured.http_address, secured.ca, "It may be the page's"),
         (shared_server.address, secured.ca, "This server has no TLS"),
     ]:
         done = CliRunner().invoke(app, ["sessions", "list", "--server", address, "--ca", str(ca)])
