@@ -72,11 +72,16 @@ def test_the_example_log_gives_the_ovens_true_gain_and_json_writes_no_files():
 
 
 def test_a_night_setback_is_enough_to_model_a_house_under_its_thermostat():
-    signals = ("--inputs", "heat", "--outputs", "air", "--context", "outdoor,sun")
+    signals = ("--inputs", "heat", "--outputs", "air", "--context", "outdoor,sun", "--out", "out")
     result = json.loads(identify(REPOSITORY / "examples/house_log.csv", *signals, "--json").stdout)
     [pair] = result["pairs"]
-    assert pair["doubt"] == "uncertain gain"  # a day shows little of the fabric's far longer lag
-    assert result["fit"]["air"] > 85
+    assert (result["fit"]["air"] > 85, result["reliable"]) == (True, {"air": True})
+    # The fabric takes days to bring the house to its gain of 4. After 8 hours it is at 0.85.
+    assert (pair["doubt"], pair["gain"], pair["gain_range"]) == ("steps too short", None, None)
+    assert pair["effect"] == {"after": 8 * 3600, "value": pytest.approx(0.85, rel=0.1)}
+    config = tomllib.loads(Path("out/config.toml").read_text())
+    assert config["warm_start"] == "history.csv"
+    assert 0.5 < config["baseline"]["loops"][0]["kp"] < 4  # the thermostat's own is 4
 
 
 def test_an_edited_config_is_never_overwritten():

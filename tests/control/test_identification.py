@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
+from benchmarks.gain_ranges import FAMILIES, counts, house
 from pronc_control.identification import Record, identify
 from pronc_control.identification.habits import kicks
 from pronc_control.identification.response import describe
@@ -153,7 +154,7 @@ def test_a_thermostat_is_not_taken_for_an_answer_within_the_row():
     assert not kicks(u, y[:-1])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 def test_the_range_holds_the_gain_of_a_fast_loop_that_was_logged_slowly(seed):
     block, probe, integral, rows = 0.0, 0.0, 0.0, []
     targets = np.repeat([0, 200, 170, 0, 190, 0], [400, 4600, 8000, 2000, 8000, 7000])
@@ -165,8 +166,36 @@ def test_the_range_holds_the_gain_of_a_fast_loop_that_was_logged_slowly(seed):
         rows.append((probe, power))
         block += (470 * power - block) / 2000
         probe += (block - probe) / 60
-    low, high = identify(record(*np.array(rows[::10]).T, noise=0.2)).pairs[0].gain_range
-    assert 200 < low < 470 < high < 700
+    [pair] = identify(record(*np.array(rows[::10]).T, noise=0.2)).pairs
+    if pair.horizon:  # so noisy a log may not rule out a slow mode
+        assert pair.gain == pytest.approx(-470 * np.expm1(-pair.horizon / 400), rel=0.25)
+    else:
+        assert 200 < pair.gain_range[0] < 470 < pair.gain_range[1] < 700
+
+
+@pytest.mark.parametrize("u", [U, np.repeat([20.0, 60.0], [100, 800])], ids=["steps", "one step"])
+def test_a_slow_mode_that_the_steps_barely_show_gives_an_effect_in_place_of_a_gain(u):
+    result = identify(record(lagged(u, 1.0, 10) + lagged(u, 3.0, 3000), u))
+    [pair] = result.pairs
+    truth = -np.expm1(-pair.horizon / np.array([20, 6000])) @ [1, 3]
+    assert (pair.gain, pair.gain_range) == (pytest.approx(truth, rel=0.1), (-np.inf, np.inf))
+    assert causes(result)[-1] == "steps too short"
+
+
+@pytest.mark.parametrize("family", ["one mode, held for 3 to 8 lags", "one mode, a single step"])
+def test_a_plant_that_was_let_settle_keeps_its_gain(family):
+    assert counts(FAMILIES[family], range(40)).gains_held >= 30
+
+
+def test_no_house_under_its_thermostat_passes_for_settled():
+    found = counts(house, range(10))
+    assert (found.gains, found.effects_close) == (0, found.effects)
+    assert found.effects >= 7
+
+
+def test_a_plant_that_rings_keeps_a_narrow_range():
+    [pair] = identify(record(lfilter([0, 0.04], [1, -1.92, 0.96], U - U[0]), U)).pairs
+    assert_allclose(pair.gain_range, 1, rtol=0.05)
 
 
 ONE_STEP = np.repeat([20.0, 60.0], [100, 800])

@@ -112,7 +112,7 @@ def _responses(summary: Summary) -> go.Figure:
     for row, pair in enumerate(pairs, 1):
         place = {"row": row, "col": 1}
         steps = round((pair.dead_time + 6 * pair.lag) / pair.period)
-        response = pair.response[: max(steps, 10)]
+        response = pair.response if pair.horizon else pair.response[: max(steps, 10)]
         unit, time = _time_axis(len(response), pair.period)
         line = {"color": DOUBTFUL if pair.doubt else MODEL}
         figure.add_scatter(x=time, y=response, line=line, name="", showlegend=False, **place)

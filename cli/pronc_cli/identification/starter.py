@@ -67,7 +67,8 @@ def _pairing(summary: Summary) -> Iterator[Pair]:
     record = summary.result.record
     swing = dict(zip(record.inputs, np.nanstd(record.u, axis=0), strict=True))
     spread = dict(zip(record.outputs, np.nanstd(record.y, axis=0), strict=True))
-    pairs = [pair for pair in summary.result.pairs if pair.doubt in ("", "untested")]
+    # A loop's tuning rests on the start of the response, and needs no final gain.
+    pairs = [p for p in summary.result.pairs if p.doubt in ("", "untested", "steps too short")]
     pairs.sort(key=lambda pair: -abs(pair.gain) * swing[pair.input] / spread[pair.output])
     taken: set[str] = set()
     for pair in pairs:

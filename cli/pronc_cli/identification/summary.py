@@ -40,7 +40,8 @@ class Summary:
 
     def is_reliable(self, output: str) -> bool:
         """Whether the output is predicted well, from at least one input that the log can judge."""
-        blocked = {s for f in self.result.findings if output in f.outputs for s in f.inputs}
+        findings = [f for f in self.result.findings if f.cause != "steps too short"]
+        blocked = {s for f in findings if output in f.outputs for s in f.inputs}
         return self.result.fit[output] is not None and blocked != set(self.result.record.inputs)
 
     def fit_of(self, output: str) -> str:
@@ -55,6 +56,9 @@ class Summary:
             return (pair.input, pair.output, "", "", "", "", *verdict)
         over, under = self.units[pair.output], self.units[pair.input]
         unit = (f" {over}" if over else "") + (f" per {under}" if under else "")
+        if pair.horizon:
+            effect = f"unknown: about {pair.gain:.2g}{unit} after {duration(pair.horizon)}"
+            return (pair.input, pair.output, effect, "", "", "", *verdict)
         low, high = pair.gain_range
         times = duration(pair.lag), duration(pair.dead_time)
         gain, spread = f"{pair.gain:.3g}{unit}", f"{low:.3g} to {high:.3g}"
@@ -97,6 +101,6 @@ def _figures(pair: Pair) -> dict[str, Any]:
         "lag": rounded(pair.lag),
         "dead_time": rounded(pair.dead_time),
     }
-    verdict = {"confident": not pair.doubt, "doubt": pair.doubt or None}
-    shown = figures if pair.supported else dict.fromkeys(figures)
-    return shown | verdict
+    effect = {"after": pair.horizon, "value": rounded(pair.gain)} if pair.horizon else None
+    shown = figures if pair.supported and not effect else dict.fromkeys(figures)
+    return shown | {"effect": effect, "confident": not pair.doubt, "doubt": pair.doubt or None}

@@ -21,6 +21,7 @@ FEEDBACK_LAGS = 3
 INTEGRATING = 0.8
 """The share of an output's rate of change that the inputs must explain."""
 STRETCHES = 12
+"""Into which a log is cut, to see whether a signal's level wanders."""
 AWAY = 0.05
 """An output that is far from its usual level for this share of the time has a setpoint that moves,
 as with a night setback."""
@@ -40,6 +41,7 @@ Cause = Literal[
     "poor fit",
     "untested",
     "not settled",
+    "steps too short",
 ]
 
 
@@ -164,13 +166,25 @@ def not_settled(inputs: tuple[str, ...], output: str) -> Finding:
     return Finding("not settled", message, inputs, (output,))
 
 
+def steps_too_short(source: str, output: str) -> Finding:
+    message = (
+        f"The final gain from {source!r} to {output!r} is unknown. The steps are too short to tell "
+        "a drifting load from a slow mode, such as a building's walls, which could multiply it. "
+        "The table gives the effect after the longest time that the log can judge. To find the "
+        "gain, hold each level for several times as long, until the output stops creeping."
+    )
+    return Finding("steps too short", message, (source,), (output,))
+
+
 def _is_held(y: Array, u: Array) -> bool:
     """Whether, with the input off its limits and busy, its level wanders and the output's stays."""
     running = np.isfinite(y) & (u > np.nanmin(u)) & (u < np.nanmax(u))
-    if running.sum() < 5 * STRETCHES or is_constant(y) or np.mean(np.diff(u[running]) != 0) < 0.3:
+    if running.sum() < 5 * STRETCHES or is_constant(y):
         return False
-    away = abs(y[running] - np.median(y[running]))
-    if np.mean(away > max(6 * np.median(away), np.nanstd(y) / 2)) > AWAY:
+    is_stepped = np.mean(np.diff(u[running]) != 0) < 0.3
+    distance = abs(y[running] - np.median(y[running]))
+    far = distance > max(6 * np.median(distance), np.nanstd(y) / 2)
+    if is_stepped or np.mean(far) > AWAY:
         return False
 
     def wander(signal: Array) -> float:

@@ -9,6 +9,9 @@ BUSY = 0.6
 """An input that moves in more than this share of the rows is not being stepped."""
 SURE = 4.0
 """Standard deviations."""
+ERRATIC = 1.5
+"""The mean square of an input's moves, over its variance. White noise has 2."""
+FEW_CHANGES = 20
 
 
 def is_busy(u: Array) -> bool:
@@ -22,7 +25,14 @@ def is_busy(u: Array) -> bool:
 
 def is_erratic(u: Array) -> bool:
     """Whether each value says little of the next, as in a random test signal."""
-    return not is_constant(u) and bool(np.nanmean(np.diff(u) ** 2) > 1.5 * np.nanvar(u))
+    return not is_constant(u) and bool(np.nanmean(np.diff(u) ** 2) > ERRATIC * np.nanvar(u))
+
+
+def usual_hold(signal: Array) -> float:
+    """Return for how many rows it stays on one side of its mean, as seen from a random row."""
+    above = signal[np.isfinite(signal)] > np.nanmean(signal)
+    runs = np.diff(np.flatnonzero(np.diff(above)), prepend=-1, append=len(above) - 1)
+    return float(runs @ runs / runs.sum())
 
 
 def steps_in(u: Array) -> list[int]:
@@ -34,7 +44,7 @@ def steps_in(u: Array) -> list[int]:
     changes = rows[1:][np.diff(levels) != 0]
     # An actuator that takes a little while to travel has still made one step.
     apart = np.diff(changes, prepend=-len(u)) > max(len(u) / 200, 1)
-    return list(map(int, changes[apart])) if len(changes) < 20 else list(map(int, changes))
+    return list(map(int, changes[apart] if len(changes) < FEW_CHANGES else changes))
 
 
 def kicks(u: Array, y: Array) -> bool:
@@ -56,9 +66,11 @@ def kicks(u: Array, y: Array) -> bool:
         return False
     before, now, soon, later = sizes @ answers / (sizes @ sizes)
     scatter = np.std(answers[:, 1] - now * sizes, ddof=1) / np.linalg.norm(sizes)
-    if abs(now) <= SURE * scatter or before / now < -0.3 or later / now < 0.7:
+    if abs(now) <= SURE * scatter:
         return False
-    if soon / now > 2.2:  # more comes in the next row than in this, so that is where it belongs
+    on_its_way, turns_back = before / now < -0.3, later / now < 0.7
+    mostly_in_the_next_row = soon / now > 2.2
+    if on_its_way or turns_back or mostly_in_the_next_row:
         return False
     changes = abs(np.diff(y))
     last_digit = np.median(abs(answers[:, 1])) < 1.5 * changes[changes > 0].min()

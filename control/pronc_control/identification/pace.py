@@ -9,10 +9,8 @@ import numpy as np
 from pronc_control.arrays import Array
 from pronc_control.identification.model import Model
 from pronc_control.identification.record import Record
-from pronc_control.identification.response import Shape, describe
+from pronc_control.identification.response import GAIN_TOLERANCE, Shape, describe, is_within
 
-GAIN_TOLERANCE = 0.5
-"""A gain is clear if nine in ten plausible models are within this share of it."""
 MOST_STEPS = 20_000
 """To learn from. More would cost time and teach nothing."""
 LONGEST_RESPONSE = 1000
@@ -31,8 +29,7 @@ class Effect:
 
     @property
     def is_clear(self) -> bool:
-        gain = self.shape.gain
-        return all(abs(end - gain) < GAIN_TOLERANCE * abs(gain) for end in self.gain_range)
+        return is_within(self.gain_range, self.shape.gain, GAIN_TOLERANCE)
 
 
 class PacedModel:
@@ -41,9 +38,10 @@ class PacedModel:
     def __init__(self, training: Record, output: int, stride: int) -> None:
         self.stride = stride
         coarse, _ = training.coarsen(stride, through=len(training) - 1)
-        coarse = coarse[coarse.busiest(MOST_STEPS)]
-        self._model = Model(coarse, output)
-        self.effects = [*_effects(self._model, min(2 * len(coarse), LONGEST_RESPONSE))]
+        self.record = coarse[coarse.busiest(MOST_STEPS)]
+        """What it learned from."""
+        self._model = Model(self.record, output)
+        self.effects = [*_effects(self._model, min(2 * len(self.record), LONGEST_RESPONSE))]
 
     @property
     def is_brisk(self) -> bool:
@@ -75,7 +73,7 @@ def fit_at_its_pace(training: Record, output: int) -> PacedModel:
 def _effects(model: Model, length: int) -> Iterator[Effect]:
     """Compare the plausible responses after two lags, when most of the gain has shown.
 
-    Later they fan out on slow modes that the model allows and that no log could rule out.
+    Later they fan out on slow modes that the model cannot judge. Those are left to `slow_mode`.
     """
     responses = model.step_response(length).T
     shapes = [*map(describe, responses)]

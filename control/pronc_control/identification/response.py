@@ -1,11 +1,14 @@
 """A step response in the three numbers that loop tuning works with."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from pronc_control.arrays import Array
 
+GAIN_TOLERANCE = 0.5
+"""A gain is clear if nine in ten plausible models are within this share of it."""
 SETTLED = 0.1
 """A response has settled if its last quarter moves by less than this share of where it ends."""
 
@@ -34,3 +37,12 @@ def describe(response: Array) -> Shape:
 def _first_reaches(share: Array, level: float) -> float:
     step = int(np.argmax(share >= level))
     return float(step - (share[step] - level) / (share[step] - share[step - 1]))
+
+
+def is_within(ends: Iterable[float], value: float, share: float) -> bool:
+    return all(abs(end - value) < share * abs(value) for end in ends)
+
+
+def first_order(times: Array, lag: float, dead_time: float) -> Array:
+    """Return the step response of a lag behind a dead time, with a gain of one."""
+    return np.asarray(-np.expm1(-(times - dead_time).clip(min=0) / lag))

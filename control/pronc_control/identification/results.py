@@ -1,12 +1,14 @@
 """What identification gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.identification.findings import Finding
 from pronc_control.identification.record import Record, is_constant
+from pronc_control.identification.response import GAIN_TOLERANCE, is_within
 
 RELIABLE_FIT = 50.0
 
@@ -27,11 +29,26 @@ class Pair:
     """To a step of one unit."""
     period: float
     """Between the values of `response`."""
+    horizon: float | None = None
+    """If the log cannot bound the final gain: the time at which `response` is cut short. The gain,
+    lag and dead time are then those of that part, and the range has no ends."""
 
     @property
     def supported(self) -> bool:
         """Whether the figures mean anything, if only roughly."""
-        return self.doubt in ("", "uncertain gain", "untested", "open loop only")
+        return self.doubt in ("", "uncertain gain", "steps too short", "untested", "open loop only")
+
+    @property
+    def is_clear(self) -> bool:
+        return is_within(self.gain_range, self.gain, GAIN_TOLERANCE)
+
+    def widened(self, *ends: float) -> Self:
+        """Return it with a range that holds these gains too, and the doubt that this leaves."""
+        low, high = min(*self.gain_range, *ends), max(*self.gain_range, *ends)
+        pair = replace(self, gain_range=(low, high))
+        if low <= 0 <= high:
+            return replace(pair, doubt="no clear effect")
+        return pair if pair.is_clear or pair.doubt else replace(pair, doubt="uncertain gain")
 
 
 @dataclass(frozen=True)

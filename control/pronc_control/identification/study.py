@@ -1,15 +1,14 @@
 """Fit a model to the first part of a record, test it on the rest, and judge each of its gains."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from pronc_control.identification import findings as checks
 from pronc_control.identification.findings import STEP_TEST, Finding, doubt_about
 from pronc_control.identification.habits import is_busy
-from pronc_control.identification.pace import MOST_STEPS, Effect, PacedModel, fit_at_its_pace
+from pronc_control.identification.horizon import allow_for_slow_modes, unbounded_gains
+from pronc_control.identification.pace import MOST_STEPS, PacedModel, fit_at_its_pace
 from pronc_control.identification.reaction import fit_reaction
 from pronc_control.identification.record import Record
 from pronc_control.identification.results import RELIABLE_FIT, Identification, Pair, fit_score
@@ -44,13 +43,10 @@ def identify(logged: Record) -> Identification:
         scores[name] = fit_score(record.y[:, j], predicted[:, j])
         if not hopeless:
             findings += _poor_fit(record, j, split, scores[name])
-        pairs += _pairs(model, training, j, findings + ambiguities)
-    findings += [
-        checks.not_settled((pair.input,), pair.output)
-        for pair in pairs
-        if pair.doubt == "not settled" and not doubt_about(findings, pair.input, pair.output)
-    ]
-    findings += ambiguities
+        judged = [*_pairs(model, training, j, findings + ambiguities)]
+        judged = allow_for_slow_modes(model.record, j, judged, from_rest=False)
+        pairs += _with_second_opinion(judged, training, j, model.stride)
+    findings += unbounded_gains(pairs, findings) + ambiguities
     period = min(pair.period for pair in pairs)
     return Identification(record, spikes, split, period, predicted, scores, pairs, findings)
 
@@ -81,9 +77,7 @@ def _pairs(
 ) -> Iterator[Pair]:
     name, period = record.outputs[output], model.stride * record.period
     blur = (period - record.period) / 2  # a block's mean is this much older than its last row
-    for source, effect in zip(
-        record.inputs, _with_second_opinion(model, record, output), strict=True
-    ):
+    for source, effect in zip(record.inputs, model.effects, strict=True):
         (low, high), shape = effect.gain_range, effect.shape
         doubt = doubt_about(findings, source, name)
         if doubt in ("", "untested", "open loop only"):
@@ -91,25 +85,23 @@ def _pairs(
                 doubt = "no clear effect"
             elif not shape.settled:
                 doubt = "not settled"
-            elif not effect.is_clear:
-                doubt = doubt or "uncertain gain"
         times = shape.lag * period, max(shape.dead_time * period - blur, 0.0)
         yield Pair(source, name, shape.gain, (low, high), *times, doubt, effect.response, period)
 
 
-def _with_second_opinion(model: PacedModel, record: Record, output: int) -> list[Effect]:
+def _with_second_opinion(pairs: list[Pair], record: Record, output: int, stride: int) -> list[Pair]:
     """Widen the range of each input that may have moved between the rows, to hold a second fit's.
 
     A sample of such an input is a noisy measure of what the plant got. That makes the gain too
     small in a fit of each next change, and the model cannot tell; over the whole curve it cancels.
     """
-    effects, busy = list(model.effects), [i for i, u in enumerate(record.u.T) if is_busy(u)]
-    if any(math.prod(effects[i].gain_range) > 0 for i in busy):
-        curve = fit_reaction(
-            record[record.busiest(MOST_STEPS * model.stride)], output, from_rest=False
-        )
-        for i in busy:
-            gain, margin = float(curve.gains[i]), float(curve.margins[i])
-            ends = (*effects[i].gain_range, gain - margin, gain + margin)
-            effects[i] = replace(effects[i], gain_range=(min(ends), max(ends)))
-    return effects
+    busy = [
+        i
+        for i, pair in enumerate(pairs)
+        if pair.supported and not pair.horizon and is_busy(record.u[:, i])
+    ]
+    if not busy:
+        return pairs
+    curve = fit_reaction(record[record.busiest(MOST_STEPS * stride)], output, from_rest=False)
+    ends = np.transpose([curve.gains - curve.margins, curve.gains + curve.margins]).tolist()
+    return [pair.widened(*ends[i]) if i in busy else pair for i, pair in enumerate(pairs)]
