@@ -4,7 +4,8 @@ sites, scorecard, containment, ablation    what `auto` saves and costs: docs/sco
 trials                                     whether a trial's interval is true: docs/savings.md
 conditions, resilience.crashes             false alarms, and `kill -9`: docs/safety.md
 resilience.failover                        docs/replicas.md
-speed, page, long_log                      docs/performance.md, monitoring.md and logs.md
+speed, page                                docs/performance.md and monitoring.md
+gain_ranges, long_log                      docs/logs.md
 papers.publish, .loops, .step_time         docs/results.md
 headline                                   the README's plot
 

@@ -19,7 +19,7 @@ SEEDS = range(1000, 1100)
 FORTNIGHT = 14 * 96
 
 Span = tuple[float, float]
-Plant = tuple[Record, Array]
+Case = tuple[Record, Array]
 """A log, and the true step response, which ends at a gain of 1."""
 
 
@@ -33,7 +33,7 @@ class Counts(NamedTuple):
     """Within `EFFECT_TOLERANCE` of the truth."""
 
 
-def stepped(slower: Span, held: Span, steps: Span, seed: int) -> Plant:
+def stepped(slower: Span, held: Span, steps: Span, seed: int) -> Case:
     """Its sensor is noisy, and half of the plants have a drifting load that the log does not show.
 
     `slower` is the slow mode's lag over the fast one's, and it has 30 to 80% of the gain. `held`
@@ -68,7 +68,7 @@ def stepped(slower: Span, held: Span, steps: Span, seed: int) -> Plant:
     return log, answer(np.ones(len(u)))
 
 
-def house(seed: int) -> Plant:
+def house(seed: int) -> Case:
     """Two weeks under a PI thermostat with a night setback, as in `examples/house_log.csv`."""
     site = variant("house", seed)
     run = record(site, site.conventional, seed, FORTNIGHT + 1)
@@ -83,7 +83,7 @@ def house(seed: int) -> Plant:
 
 
 ONE, MANY = (1, 1), (8, 30)
-FAMILIES: dict[str, Callable[[int], Plant]] = {
+FAMILIES: dict[str, Callable[[int], Case]] = {
     "one mode, held for 3 to 8 lags": partial(stepped, ONE, (3, 8), MANY),
     "one mode, held for 0.3 to 2 lags": partial(stepped, ONE, (0.3, 2), MANY),
     "one mode, a single step": partial(stepped, ONE, (4, 12), ONE),
@@ -95,7 +95,7 @@ FAMILIES: dict[str, Callable[[int], Plant]] = {
 }
 
 
-def counts(family: Callable[[int], Plant], seeds: range) -> Counts:
+def counts(family: Callable[[int], Case], seeds: range) -> Counts:
     gains, effects, confident = [], [], 0
     for seed in seeds:
         log, truth = family(seed)

@@ -9,7 +9,6 @@ from benchmarks.sites.drive import Build, Run, drive
 from benchmarks.sites.trace import Trace
 from benchmarks.trials.stand_ins import Copy
 from pronc_control.arrays import Array
-from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.controller import Controller
 from pronc_control.savings import pacing
@@ -17,8 +16,6 @@ from pronc_control.savings.account import Settlement, settle
 from pronc_control.savings.tally import Steps, Tally
 from pronc_control.trial import Standing
 from pronc_simulators.sites.site import START, Site, Way
-
-WEEK = 7 * DAY
 
 
 class Recording(NamedTuple):
@@ -39,9 +36,10 @@ def on_trial(make: Callable[[], Site], seed: int, way: Way, build: Build, lot: i
     def watch(t: int, controller: Controller) -> None:
         _free_a_stand_in(t, controller)
         alarms.append(any(condition.kind == "alarm" for condition in controller.conditions))
-        if (t + 1) * site.period == WEEK:
+        if (t + 1) * site.period == pacing.WEEK:
             response = controller.recovery.learner.step_response()
-            habits = pacing.Habits(site.period, response, pacing.follows_the_day(_hourly(site)))
+            cycle = pacing.cycle(_hourly(site), len(site.outputs))
+            habits = pacing.Habits(site.period, response, cycle)
             schedule = pacing.schedule(controller.config, pacing.Request(), habits)
             controller.trial.start(schedule._replace(seed=lot))
 
@@ -68,7 +66,7 @@ def _free_a_stand_in(t: int, controller: Controller) -> None:
 def _hourly(site: Site) -> Array:
     given = np.hstack([site.context, site.setpoint, site.keep_low, site.keep_high])[: site.t + 1]
     given = np.where(np.isfinite(given), given, np.nan)
-    return given.reshape(round(WEEK / pacing.HOUR), -1, given.shape[1]).mean(axis=1)
+    return given.reshape(round(pacing.WEEK / pacing.HOUR), -1, given.shape[1]).mean(axis=1)
 
 
 def _steps(run: Run, way: Way, alarms: list[bool]) -> Steps:

@@ -14,6 +14,7 @@ from benchmarks.sites.drive import Build
 from benchmarks.sites.trace import record
 from benchmarks.trials.runs import alone, costs, on_trial
 from benchmarks.trials.stand_ins import Copy, Reference
+from pronc_control.clock import DAY
 from pronc_control.kinds import build_learner
 from pronc_control.trial import Interval, Schedule
 from pronc_simulators.sites.house import House
@@ -30,8 +31,16 @@ class SteadyHouse(House):
         self.keep_low[:], self.setpoint[:] = 20.5, 21.0
 
 
+def long_summer() -> Site:
+    """It is empty at weekends, so five rounds take 80 days."""
+    site = SITES["summer_1"]()
+    site.steps = round(88 * DAY / site.period)
+    return site
+
+
 PLANTS: dict[str, tuple[Callable[[], Site], Way]] = {
     **{name: (make, "declared") for name, make in SITES.items()},
+    "summer_1": (long_summer, "declared"),
     "steady_house_priced": (SteadyHouse, "priced"),
     "battery_priced": (SITES["battery"], "priced"),
 }

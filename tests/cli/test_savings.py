@@ -130,6 +130,14 @@ def test_without_a_trial_nothing_claims_a_saving(shared_server, client, name):
     assert (status.get("trial"), status["regrets"]) == (None, [])
 
 
+def test_a_building_that_is_empty_at_weekends_gets_turns_of_a_week(shared_server, client, name):
+    session = client.open(name, heater_config(period=3600, mode="shadow"))
+    for hour in range(7 * 24):
+        occupied = hour < 5 * 24 and 8 <= hour % 24 < 18
+        session.step([45], time=3600.0 * hour, setpoint=[45 if occupied else 30])
+    assert "turns of 8 days" in command(shared_server, "trial", "start", name)
+
+
 def test_default_turns_follow_the_period_or_else_the_pace_of_the_steps(shared_server, client, name):
     client.open(name + "-house", heater_config(period=900, mode="shadow"))
     started = command(shared_server, "trial", "start", name + "-house")

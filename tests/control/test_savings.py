@@ -214,13 +214,21 @@ def test_a_saving_bought_with_comfort_and_wear_shows():
     assert (learner.alarms, baseline.alarms, baseline.travel_per_day[0]) == (1, 1, 0)
 
 
+def test_an_input_whose_lowest_level_is_not_zero_still_has_starts():
+    history, heat = History(), {"name": "heat", "low": 0, "high": 10, "safe": 2, "levels": [2, 5]}
+    history.steps.u[::3] = 2
+    tally = Tally(Config.parse(CONFIG.model_dump() | {"inputs": [heat]}))
+    tally.add(history.steps, history.schedule)
+    assert next(iter(tally.turns.values())).starts == [8]
+
+
 def lag(steps):
     return (1 - np.exp(-np.arange(256) / steps))[:, None, None]
 
 
-def default_turn(pace, response, daily=True, **asked):
+def default_turn(pace, response, cycle=DAY, **asked):
     config = CONFIG.model_copy(update={"period": pace})
-    return pacing.schedule(config, pacing.Request(**asked), pacing.Habits(pace, response, daily))
+    return pacing.schedule(config, pacing.Request(**asked), pacing.Habits(pace, response, cycle))
 
 
 @pytest.mark.parametrize("pace", [0.01, 1, 60, 900, DAY])
@@ -237,14 +245,39 @@ def test_a_store_of_heat_or_charge_gets_two_days_with_the_first_dropped(response
     assert default_turn(900, response)[:2] == (2 * DAY, DAY)
 
 
+def cycle_of(*context, setpoint=21.0):
+    targets = np.full((len(context[0]), 3), np.nan)
+    targets[:, 0] = setpoint
+    return pacing.cycle(np.hstack([*context, targets]), outputs=1)
+
+
 def test_only_a_daily_plant_is_measured_in_whole_days():
     assert default_turn(300, lag(2)).measured == DAY
-    assert default_turn(300, lag(2), daily=False).measured < DAY / 3
+    assert default_turn(300, lag(2), cycle=0).measured < DAY / 3
     rng = np.random.default_rng(0)
     white, shifts = rng.normal(size=(168, 1)), np.arange(168)[:, None] % 24 // 8
-    assert pacing.follows_the_day(np.hstack([white, shifts + white / 3]))
-    assert not pacing.follows_the_day(np.hstack([white, white.cumsum(axis=0), 0 * white]))
-    assert pacing.follows_the_day(white[:30]), "too short a record cannot rule it out"
+    assert cycle_of(white, shifts + white / 3) == DAY
+    assert cycle_of(white, white.cumsum(axis=0), 0 * white) == 0
+    assert cycle_of(white[:30]) == DAY, "too short a record cannot rule it out"
+
+
+@pytest.mark.parametrize("first_hour", [0, 60, 140])
+@pytest.mark.parametrize(("days", "weekly"), [(5, True), (6, True), (7, False), (1, False)])
+def test_a_setpoint_that_has_days_off_shows_a_weekly_cycle(days, weekly, first_hour):
+    day, hour = np.divmod((first_hour + np.arange(169)) % 168, 24)
+    setpoint = np.where((day < days) & (hour >= 8) & (hour < 18), 21.0, 16.0)
+    assert (cycle_of(np.ones((169, 1)), setpoint=setpoint) == pacing.WEEK) == weekly
+
+
+def test_an_outage_is_no_day_off():
+    setpoint = np.where(np.arange(169) % 24 < 12, 21.0, 16.0)
+    setpoint[30:80] = np.nan
+    assert cycle_of(0 * setpoint[:, None], setpoint=setpoint) == DAY
+
+
+def test_only_a_plant_that_stores_much_is_measured_in_whole_weeks():
+    assert default_turn(900, lag(400), pacing.WEEK)[:2] == (8 * DAY, DAY)
+    assert default_turn(300, lag(2), pacing.WEEK).measured == DAY
 
 
 def test_either_length_may_be_given_alone():

@@ -2,7 +2,8 @@
 
 The washout outlasts the plant's memory of the turn before. The measured part is three times as
 long; or, where that would take hours and the plant follows the day, it is whole days, so that a
-load that was only moved to another hour is still counted.
+load that was only moved to another hour is still counted. Where the washout takes a day and the
+plant has days off, it is whole weeks: a turn that followed a weekend could match no other.
 """
 
 import math
@@ -10,13 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pronc_control.arrays import Array
+from pronc_control.arrays import Array, Mask
 from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.settings import InvalidInputError
 from pronc_control.trial import Schedule
 
 HOUR = 3600.0
+WEEK = 7 * DAY
+CYCLES = (0.0, DAY, WEEK)
+DAY_OFF_HOURS = 36
+"""A schedule that stands still for this long has a day off, with the nights on either side."""
+WORKING_DAYS = 4
 HAND_OVER_STEPS = 10
 """Until a bumpless transfer has faded."""
 UNKNOWN_MEMORY_STEPS = 100
@@ -44,7 +50,8 @@ class Habits(NamedTuple):
     """Seconds from step to step."""
     response: Array | None = None
     """The learner's `step_response()`."""
-    daily: bool = True
+    cycle: float = DAY
+    """One of `CYCLES`: the time after which its load repeats, or 0 if it does not."""
 
 
 def schedule(config: Config, request: Request, habits: Habits) -> Schedule:
@@ -62,7 +69,7 @@ def schedule(config: Config, request: Request, habits: Habits) -> Schedule:
         if washout is None:
             washout = needed if block is None else min(needed, block / 2)
         if block is None:
-            block = washout + _measured(max(needed, washout), daily=habits.daily)
+            block = washout + _measured(max(needed, washout), habits.cycle)
     if block - washout < 2 * (config.period or 0) or block <= washout:
         raise InvalidInputError(
             f"block: {block:g} s leaves fewer than two steps after a washout of {washout:g} s"
@@ -70,11 +77,33 @@ def schedule(config: Config, request: Request, habits: Habits) -> Schedule:
     return Schedule(float(block), float(washout), round(1 / (share or SHARES[1])), config.seed)
 
 
-def follows_the_day(hourly: Array) -> bool:
+def cycle(hourly: Array, outputs: int) -> float:
+    """Return the one of `CYCLES` that the last week shows.
+
+    `hourly` has a row for each hour, with NaN for what is unknown. Its last columns are the
+    outputs' setpoints and the two ends of their ranges.
+    """
+    if _has_days_off(hourly[:, -3 * outputs :], recorded=np.isfinite(hourly).any(axis=1)):
+        return WEEK
+    return DAY if _follows_the_day(hourly) else 0.0
+
+
+def _has_days_off(targets: Array, recorded: Mask) -> bool:
+    """Whether a target that changes on most days stands still through another."""
+    # The week is a ring, as it may begin in the middle of a weekend.
+    same = np.isclose(targets, np.roll(targets, 1, axis=0), equal_nan=True)
+    known = recorded & np.roll(recorded, 1)
+    for still, changed in zip(same.T & known, ~same.T & known, strict=True):
+        rests = np.all([np.roll(still, hour) for hour in range(DAY_OFF_HOURS)], axis=0).any()
+        if rests and len(set(np.flatnonzero(changed) // 24)) >= WORKING_DAYS:
+            return True
+    return False
+
+
+def _follows_the_day(hourly: Array) -> bool:
     """Whether any signal is more like itself a day ago than half or a quarter of a day ago.
 
-    `hourly` has a row for each hour, with NaN in gaps. Too short a record gives True, which errs
-    towards longer turns.
+    Too short a record gives True, which errs towards longer turns.
     """
     changes = [hourly[hours:] - hourly[:-hours] for hours in (24, 12, 6)]
     known = np.isfinite(changes[0]).sum(axis=0) >= 24
@@ -120,6 +149,8 @@ def _memory(config: Config, response: Array) -> int:
     return 2 * (len(response) if 2 * steps > len(response) else steps)
 
 
-def _measured(washout: float, *, daily: bool) -> float:
+def _measured(washout: float, cycle: float) -> float:
+    if cycle == WEEK and washout >= DAY:
+        return math.ceil(washout / WEEK) * WEEK
     seconds, days = MEASURED_WASHOUTS * washout, math.ceil(washout / DAY) * DAY
-    return days if seconds >= (LEAST_DAILY if daily else days) else seconds
+    return days if seconds >= (LEAST_DAILY if cycle else days) else seconds

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pronc_control.arrays import Array
+from pronc_control.arrays import Array, Mask
 from pronc_control.clock import DAY
 from pronc_control.config import Config
 from pronc_control.sensors import LARGEST
 from pronc_control.trial import Schedule
-
-Flags = NDArray[np.bool_]
 
 SATURDAY = 2
 """The first since 1970, in days."""
@@ -29,21 +26,21 @@ class Steps(NamedTuple):
     keep_low: Array
     keep_high: Array
     context: Array
-    learners_turn: Flags
-    baselines_turn: Flags
-    halted: Flags
+    learners_turn: Mask
+    baselines_turn: Mask
+    halted: Mask
     """The mode was off, manual or shadow."""
-    alone: Flags
+    alone: Mask
     """The client acted without the server."""
-    safe: Flags
+    safe: Mask
     """The safe values were applied."""
-    learner_acted: Flags
-    overridden: Flags
-    delegated: Flags
+    learner_acted: Mask
+    overridden: Mask
+    delegated: Mask
     """Something else drove in place of the action of the row before: unasked, or by arrangement."""
-    alarm: Flags
+    alarm: Mask
 
-    def take(self, rows: Flags | list[int]) -> "Steps":
+    def take(self, rows: Mask | list[int]) -> "Steps":
         return Steps._make(column[rows] for column in self)
 
 
@@ -58,11 +55,11 @@ class Sums(NamedTuple):
     """Steps at which it was not this turn's side that drove."""
     alarms: Array
     washout_cost: Array
+    """It and the next three have a sum and a count, as some values may be missing."""
     circumstances: Array
-    """Over the measured steps, then over the washout. The rest are over the measured steps."""
+    """Over the measured steps, then over the washout. All that follow are over the measured."""
     cost: Array
     y: Array
-    """These four have a sum and a count, as some values may be missing."""
     measured: Array
     any_outside: Array
     ranged: Array
@@ -97,7 +94,7 @@ class Tally:
         self.config = config
         self.turns: dict[Key, Sums] = {}
         self._last: Steps | None = None
-        self._rest = np.array([min(max(0.0, signal.low), signal.high) for signal in config.inputs])
+        self._off = np.array([signal.off for signal in config.inputs])
         self._slack = np.array([signal.slack for signal in config.inputs])
 
     @property
@@ -134,13 +131,13 @@ class Tally:
         """Drop the turns that ended before a time."""
         self.turns = {key: sums for key, sums in self.turns.items() if key.end >= before}
 
-    def _terms(self, steps: Steps, previous: Steps, measured: Flags) -> Sums:
+    def _terms(self, steps: Steps, previous: Steps, measured: Mask) -> Sums:
         """Return what each step adds to the sums of its turn."""
         counted = measured[:, None]
         y = _sane(steps.y)
         excess = np.fmax(0, np.fmax(steps.keep_low - y, y - steps.keep_high)) * counted
         ranged = (np.isfinite(steps.keep_low) | np.isfinite(steps.keep_high)) & counted
-        running, ran = (abs(s.u - self._rest) > self._slack for s in (steps, previous))
+        running, ran = (abs(s.u - self._off) > self._slack for s in (steps, previous))
         # In the baseline's turn, the plant's own controller is the baseline.
         delegated = steps.delegated & steps.learners_turn & previous.learners_turn
         usurped = steps.overridden | delegated | (steps.baselines_turn & steps.learner_acted)
@@ -176,7 +173,7 @@ def _sane(values: Array) -> Array:
     return np.where(abs(values) < LARGEST, values, np.nan)
 
 
-def with_count(values: Array, counted: Flags | bool = True) -> Array:
+def with_count(values: Array, counted: Mask | bool = True) -> Array:
     """Pair each value with a 1, or give two zeros where it is missing or not counted."""
     known = (abs(values) < LARGEST) & counted
     return np.stack([np.where(known, values, 0), known], axis=-1)

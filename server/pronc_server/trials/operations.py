@@ -58,13 +58,11 @@ async def _schedule(fleet: Fleet, name: str, request: pacing.Request) -> Schedul
     books = Books(fleet.store, listing.lease.key, config)
     pace = config.period or await books.pace(session.next_step)
     habits = pacing.Habits(pace, await aside.run(session, session.step_response))
-    daily, steady = (
-        pacing.schedule(config, request, habits._replace(daily=daily)) for daily in (True, False)
-    )
+    choices = {pacing.schedule(config, request, habits._replace(cycle=c)) for c in pacing.CYCLES}
     # A week of a fast plant's steps is long to read, and would change nothing.
-    if daily == steady or now is None or pacing.follows_the_day(await books.hourly(now)):
-        return daily
-    return steady
+    if len(choices) > 1 and now is not None:
+        habits = habits._replace(cycle=pacing.cycle(await books.hourly(now), len(config.outputs)))
+    return pacing.schedule(config, request, habits)
 
 
 def _cautions(session: Session) -> Iterator[str]:
