@@ -25,6 +25,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 RELAPSE_STEPS = 32
 """A condition that returns within this many steps of its end is chattering."""
 _NOTED = 4
+"""The place of the last step noted, in an entry of `Conditions.open`."""
 
 
 class Condition(NamedTuple):

@@ -20,10 +20,10 @@ FEWEST_COARSE_STEPS = 300
 
 
 @dataclass(frozen=True)
-class Effect:
-    """One input's effect on the output, in the model's steps."""
+class InputResponse:
+    """The output's answer to a step of one input, in the model's steps."""
 
-    response: Array
+    values: Array
     shape: Shape
     gain_range: tuple[float, float]
 
@@ -41,11 +41,11 @@ class PacedModel:
         self.record = coarse[coarse.busiest(MOST_STEPS)]
         """What it learned from."""
         self._model = Model(self.record, output)
-        self.effects = [*_effects(self._model, min(2 * len(self.record), LONGEST_RESPONSE))]
+        self.responses = [*_responses(self._model, min(2 * len(self.record), LONGEST_RESPONSE))]
 
     @property
     def is_brisk(self) -> bool:
-        return any(e.is_clear and e.shape.lag + e.shape.dead_time <= SLOW for e in self.effects)
+        return any(r.is_clear and r.shape.lag + r.shape.dead_time <= SLOW for r in self.responses)
 
     def free_run(self, record: Record, start: int) -> Array:
         """Return the prediction for each row of the record, and NaN where there is none."""
@@ -57,7 +57,7 @@ class PacedModel:
 def fit_at_its_pace(training: Record, output: int) -> PacedModel:
     """Lengthen the step until the response takes a moderate number of them, or rows run short.
 
-    If no step makes any effect clear, the record's own stands.
+    If no step makes any gain clear, the record's own stands.
     """
     models = [PacedModel(training, output, 1)]
     while not models[-1].is_brisk:
@@ -66,11 +66,11 @@ def fit_at_its_pace(training: Record, output: int) -> PacedModel:
             break
         stride = models[-1].stride * (2 if steps < MOST_STEPS else 4)
         models.append(PacedModel(training, output, stride))
-    clear = [model for model in models if any(effect.is_clear for effect in model.effects)]
+    clear = [model for model in models if any(r.is_clear for r in model.responses)]
     return clear[-1] if clear else models[0]
 
 
-def _effects(model: Model, length: int) -> Iterator[Effect]:
+def _responses(model: Model, length: int) -> Iterator[InputResponse]:
     """Compare the plausible responses after two lags, when most of the gain has shown.
 
     Later they fan out on slow modes that the model cannot judge. Those are left to `slow_mode`.
@@ -81,4 +81,4 @@ def _effects(model: Model, length: int) -> Iterator[Effect]:
     plausible = model.plausible_responses(steps).T
     for response, shape, step, others in zip(responses, shapes, steps, plausible, strict=True):
         low, high = np.quantile(others - response[step], [0.05, 0.95])
-        yield Effect(response, shape, (shape.gain + float(low), shape.gain + float(high)))
+        yield InputResponse(response, shape, (shape.gain + float(low), shape.gain + float(high)))

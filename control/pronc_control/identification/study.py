@@ -77,8 +77,8 @@ def _pairs(
 ) -> Iterator[Pair]:
     name, period = record.outputs[output], model.stride * record.period
     blur = (period - record.period) / 2  # a block's mean is this much older than its last row
-    for source, effect in zip(record.inputs, model.effects, strict=True):
-        (low, high), shape = effect.gain_range, effect.shape
+    for source, found in zip(record.inputs, model.responses, strict=True):
+        (low, high), shape = found.gain_range, found.shape
         doubt = doubt_about(findings, source, name)
         if doubt in ("", "untested", "open loop only"):
             if low <= 0 <= high:
@@ -86,7 +86,7 @@ def _pairs(
             elif not shape.settled:
                 doubt = "not settled"
         times = shape.lag * period, max(shape.dead_time * period - blur, 0.0)
-        yield Pair(source, name, shape.gain, (low, high), *times, doubt, effect.response, period)
+        yield Pair(source, name, shape.gain, (low, high), *times, doubt, found.values, period)
 
 
 def _with_second_opinion(pairs: list[Pair], record: Record, output: int, stride: int) -> list[Pair]:

@@ -14,9 +14,9 @@ from pronc_control.arrays import Array
 from pronc_control.config import Config
 from pronc_control.learner import Learner, Proposal, Report, Sample
 from pronc_control.papers.batches import Step
-from pronc_control.papers.identification import Evidence
 from pronc_control.papers.loop import InnerLoop
 from pronc_control.papers.model import ImpulseResponse, respond_alone, step_response
+from pronc_control.papers.model_source import Evidence
 from pronc_control.papers.nature import Nature
 from pronc_control.papers.search import Round, unit_vector
 from pronc_control.papers.tuning import Tuning

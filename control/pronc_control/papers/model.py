@@ -16,6 +16,9 @@ DIVERGED = 1e30
 DOUBT = 2.0
 """A stretch of a response is believed as far as it exceeds this many standard errors."""
 
+MEDIAN_SQUARE = 0.455
+"""Of a normal variable, over its variance."""
+
 REACH = 32
 """A plant needs a stabiliser if its response has not begun to die away within this many steps."""
 
@@ -66,6 +69,15 @@ def step_response(model: StateSpace, steps: int) -> Array:
     return y[:, 0].cumsum(axis=0)
 
 
+def settling_steps(markov: Array) -> int:
+    """Return the steps after which each output has felt most of an impulse, and of a step."""
+    energy = (markov**2).sum(axis=2).cumsum(axis=0)
+    steps = markov.cumsum(axis=0)
+    to_go, peak = np.linalg.norm(steps - steps[-1], axis=2), np.linalg.norm(steps, axis=2).max(0)
+    moving = ((energy < 0.7 * energy[-1]) | (to_go > 0.35 * peak)).any(axis=1)
+    return int(np.flatnonzero(moving).max(initial=0)) + 1
+
+
 def stabilising_gain(model: StateSpace) -> Array | None:
     """Return a gentle proportional gain for a plant that does not settle alone, if one serves.
 
@@ -107,7 +119,7 @@ def _believed(responses: Array) -> Array:
     best = responses[:, 0]
     if responses.shape[1] == 1:
         return best
-    variance = np.median((responses[:, 1:] - best[:, None]) ** 2, axis=1) / 0.455  # chi-squared's
+    variance = np.median((responses[:, 1:] - best[:, None]) ** 2, axis=1) / MEDIAN_SQUARE
     lags = np.arange(len(best))
     nearby = np.abs(lags - lags[:, None]) <= lags[:, None] / 4
     noise, signal = np.tensordot(nearby, variance, 1), np.tensordot(nearby, best**2, 1)

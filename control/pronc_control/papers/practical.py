@@ -15,7 +15,7 @@ from pronc_control.baseline import Baseline
 from pronc_control.config import Config
 from pronc_control.papers.barrier import Regularisation
 from pronc_control.papers.frame import WhitenedFrame
-from pronc_control.papers.identification import GrowingProbes
+from pronc_control.papers.model_source import GrowingProbes
 from pronc_control.papers.options import PaperOptions
 from pronc_control.papers.residuals import ResidualBatches
 from pronc_control.papers.search import Rates, Schedule

@@ -11,7 +11,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.config import Output
-from pronc_control.papers.residuals import settling_steps
+from pronc_control.papers.model import settling_steps
 from pronc_control.state import Stateful, stored
 
 

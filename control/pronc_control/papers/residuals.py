@@ -12,7 +12,7 @@ import numpy as np
 
 from pronc_control.arrays import Array
 from pronc_control.papers.batches import MiniBatches, Step
-from pronc_control.papers.model import ImpulseResponse
+from pronc_control.papers.model import ImpulseResponse, settling_steps
 from pronc_control.papers.nature import side_by_side, windows
 from pronc_control.papers.robust import CostPredictor, Spread, mean, median
 from pronc_control.papers.search import Burst, Round
@@ -88,7 +88,7 @@ class ResidualBatches(MiniBatches):
         if self.warming:
             self.warming -= 1
             self.level = typical
-            return Round(0.0, 0.5, 0.0)
+            return Round(value=0.0, loss=0.5, curvature=0.0)
         value = self.noise.standardise(residual)
         self.magnitude.add(typical)
         noise, bearable = self.noise.size, TRUST * self.magnitude.size
@@ -100,12 +100,3 @@ class ResidualBatches(MiniBatches):
         errors = log[: self.memory, 2 : -2 * len(self.nominal)]
         burst = Burst(severity, errors) if severity > 0 else None
         return Round(trust * value, (1 + excess / Spread.MOST) / 2, curvature, burst)
-
-
-def settling_steps(markov: Array) -> int:
-    """Return the steps after which each output has felt most of an impulse, and of a step."""
-    energy = (markov**2).sum(axis=2).cumsum(axis=0)
-    steps = markov.cumsum(axis=0)
-    to_go, peak = np.linalg.norm(steps - steps[-1], axis=2), np.linalg.norm(steps, axis=2).max(0)
-    moving = ((energy < 0.7 * energy[-1]) | (to_go > 0.35 * peak)).any(axis=1)
-    return int(np.flatnonzero(moving).max(initial=0)) + 1

@@ -40,6 +40,7 @@ class Spread(Stateful):
     STATE = stored("size", "last", "count")
     MEMORY = 100
     MOST = 5.0
+    """Spreads, at which a standardised value is cut off."""
 
     def __init__(self) -> None:
         self.size = 0.0

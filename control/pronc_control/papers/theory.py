@@ -12,7 +12,7 @@ from pronc_control.config import Config
 from pronc_control.papers.barrier import Regularisation
 from pronc_control.papers.batches import RandomBatches
 from pronc_control.papers.frame import Frame
-from pronc_control.papers.identification import GaussianProbes
+from pronc_control.papers.model_source import GaussianProbes
 from pronc_control.papers.options import PaperOptions
 from pronc_control.papers.search import Rates, Schedule
 from pronc_control.papers.select import Episodes

@@ -12,7 +12,7 @@ from pronc_control.papers.batches import MiniBatches
 from pronc_control.papers.combine import Combine
 from pronc_control.papers.descent import Descent
 from pronc_control.papers.frame import Frame
-from pronc_control.papers.identification import GivenModel, ModelSource
+from pronc_control.papers.model_source import GivenModel, ModelSource
 from pronc_control.papers.options import PaperOptions
 from pronc_control.papers.search import Schedule, Search
 from pronc_control.papers.select import Episodes, Select

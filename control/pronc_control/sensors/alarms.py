@@ -8,8 +8,10 @@ from pronc_control.config import Output
 from pronc_control.sensors.jumps import Jumps
 from pronc_control.state import Stateful, stored
 
-NEAR = 0.1  # of the alarm band
+NEAR = 0.1
+"""Of the alarm band: how close to a limit probing stops."""
 RELEASE_STEPS = 5
+"""Within the limits, after which an alarm is over."""
 
 
 class Alarms(Stateful):

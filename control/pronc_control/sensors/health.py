@@ -79,7 +79,8 @@ class Health(Stateful):
         blind = bool(self.doubted and self.fault)
         if not blind or self.meter.dead:
             cost = reading.cost if abs(reading.cost) < LARGEST else math.nan
-            self.meter.see(cost, conditions, inputs_moved=1 in actuators.guard.held)
+            just_moved = 1 in actuators.guard.held  # the steps for which each input has stood
+            self.meter.see(cost, conditions, inputs_moved=just_moved)
         if blind or self.meter.dead:
             self.cost = math.nan
 

@@ -13,7 +13,9 @@ FIRST_FLOOR = 0.1
 UNTRIED_STEPS = 100
 """A meter with no setpoint or limit gets more room for about so long: its peaks are yet to come."""
 MEMORY = 0.999
+"""What is left of the usual jump after a step with none as large."""
 SETTLING_STEPS = 8
+"""Readings at the start, which show what is usual and so are not judged by it."""
 AGREEMENT = 0.1
 """Two readings agree if they differ by less than this share of the jump."""
 BRIEF_STEPS = 4
@@ -55,6 +57,7 @@ class Jumps(Stateful):
         self.repeats = 0
         """How often the last of them has been repeated exactly."""
         self.known_wild: float | None = None
+        """The last value that proved wrong."""
         self.wild = False
         """Whether this step has shown a withheld reading to be wrong."""
 
@@ -82,6 +85,7 @@ class Jumps(Stateful):
         return True
 
     def _weigh(self, value: float, jump: float) -> bool:
+        """`believes`, for a reading that is not plainly ordinary."""
         if self.origin is not None:
             self._learn(self.origin, value)
         if self.doubted and self._confirms(value):
@@ -127,9 +131,11 @@ class Jumps(Stateful):
         return self._excess(inner) <= 0 < width / 2 <= self._excess(outer)
 
     def _excess(self, value: float) -> float:
+        """Return how far it is beyond the alarm limits; negative within them."""
         return max(self._low - value, value - self._high)
 
     def _confirms(self, value: float) -> bool:
+        """Whether this reading shows the last withheld one to have been true."""
         before = self.doubted[-1]
         jump = before - self.last
         absurd = self._leaps(before) and self._excess(before) > 0

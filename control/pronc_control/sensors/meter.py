@@ -40,7 +40,8 @@ class Meter(Stateful):
         if math.isnan(cost):
             self.silent += 1
         else:
-            self.given, self.silent = 1 if self.silent else self.given + 1, 0
+            self.given = 1 if self.silent else self.given + 1
+            self.silent = 0
             if cost == self.last:
                 self.repeats += inputs_moved
             else:

@@ -60,6 +60,7 @@ class Response(Stateful):
         window = 1.5 * loop.ti_steps if loop.ti_steps else USUAL_WINDOW
         self._stride = round(min(max(window, LEAST_WINDOW), MOST_WINDOW) / LOOKS)
         self.wait = 0
+        """Steps until the next look, or while unresponsive, until an allowance is considered."""
         self.trail: list[float] = []
         self.positions: list[float] = []
         """The readings, and the input, at the looks of the last window."""
@@ -74,6 +75,7 @@ class Response(Stateful):
         self.arrival = math.nan
         """The reading when the input came to that end."""
         self.stirred = 0.0
+        """The furthest that it has been from there since."""
         self.usual_error = 0.0
         self.fall = 0.0
         """How far the reading has fallen away from its target, with its sign, if it did so fast."""

@@ -82,6 +82,8 @@ class GrowingProbes(ModelSource):
     """
 
     STATE = stored("regression", "sizes", "signs", "felt", "done")
+    ALTERNATIVES = 9
+    """Models drawn beside the best one, whose spread shows how far to believe it."""
     SMALLEST = 3e-4
     LARGEST = 0.1
     """Probe sizes, as shares of the range."""
@@ -109,7 +111,7 @@ class GrowingProbes(ModelSource):
         self.done = False
 
     def model(self) -> StateSpace | None:
-        return self.regression.model(alternatives=9) if self.done else None
+        return self.regression.model(self.ALTERNATIVES) if self.done else None
 
     def record(self, seen: Evidence) -> bool:
         if seen.own and seen.y is not None:
