@@ -83,7 +83,7 @@ def cycle(hourly: Array, outputs: int) -> float:
     `hourly` has a row for each hour, with NaN for what is unknown. Its last columns are the
     outputs' setpoints and the two ends of their ranges.
     """
-    if _has_days_off(hourly[:, -3 * outputs :], recorded=np.isfinite(hourly).any(axis=1)):
+    if _has_days_off(hourly[:, -3 * outputs :], recorded=np.isfinite(hourly).sum(axis=1) > 0):
         return WEEK
     return DAY if _follows_the_day(hourly) else 0.0
 
