@@ -1,7 +1,7 @@
 """What each of `auto`'s mechanisms is worth: `python -m benchmarks.ablation [MECHANISM ...]`.
 
-Each is taken out by one constant, and tried where it is meant to act. A figure is the cost over
-the site's conventional controller's, or over the plant's tuned loop's.
+Each is taken out by one patch, and tried where it is meant to act. A figure is the cost over
+the site's conventional controller's, the plant's tuned loop's, or the best thermostat's.
 """
 
 import math
@@ -14,7 +14,10 @@ from unittest.mock import patch
 
 from benchmarks.scorecard import loops
 from benchmarks.scorecard.results import table
+from benchmarks.scorecard.simulated import datacenter
+from benchmarks.scorecard.stress import CHANGE
 from benchmarks.scorecard.trial import run_learner, run_loop
+from benchmarks.scorecard.trouble import changed
 from benchmarks.sites import drive as sites
 from benchmarks.sites.catalogue import SITES
 from benchmarks.sites.comparators import comparators
@@ -26,9 +29,9 @@ def site(name: str, way: Way = "declared", seed: int = 0) -> float:
     return figures.score / comparators(name, seed).conventional.score
 
 
-def chaotic(*names: str) -> float:
+def chaotic(*names: str, way: Way = "declared") -> float:
     """One run of these says little."""
-    return geometric_mean(site(name, seed=seed) for name in names for seed in (0, 1))
+    return geometric_mean(site(name, way, seed) for name in names for seed in (0, 1))
 
 
 def tracking(*keys: str, start: str = "detuned", seed: int = 0) -> float:
@@ -39,6 +42,12 @@ def tracking(*keys: str, start: str = "detuned", seed: int = 0) -> float:
     )
 
 
+def doubling() -> float:
+    plant, tuned, _ = loops.load("gem_dc_motor")
+    plant = changed(plant, CHANGE, gain=2.0)
+    return run_learner(plant, tuned, seed=0).whole / run_loop(plant, tuned, seed=0).whole
+
+
 CENTERS = ("facility", "cooling", "thermostat", "sydney")
 CASES: dict[str, Callable[[], float]] = {
     **{name: partial(site, name) for name in SITES},
@@ -46,6 +55,9 @@ CASES: dict[str, Callable[[], float]] = {
     "eastman": partial(chaotic, "eastman"),
     "house, no forecasts": partial(site, "house", "unforecast"),
     **{f"{name}, priced": partial(site, name, "priced") for name in ("house", "hall", "tank_2")},
+    **{f"{name}, priced": partial(chaotic, name, way="priced") for name in ("floor_1", "summer_1")},
+    "the papers' data center": lambda: datacenter("plain") / datacenter("thermostat"),
+    "a gain that doubles": doubling,
     "two inputs for one output": partial(tracking, "16", "17", "40", "41"),
     "a resonance, from detuned": partial(tracking, "6", "31", seed=2),
     "a resonance, from tuned": partial(tracking, "6", start="tuned"),
@@ -60,12 +72,18 @@ MECHANISMS: dict[str, tuple[str, dict[str, object]]] = {
     "optimum start": ("office", {"optimum_start.SHUT": math.inf}),
     "a setback is a range": ("house, priced", {"model.setback.ENOUGH": math.inf}),
     "margins that adapt": ("hall", {"plan.margins.PACE": 0}),
-    "young models keep inputs near their past": ("four data centers", {"plan.posing.RESTRAINT": 0}),
-    "each fit is averaged with the last": ("four data centers", {"model.plant.PACE": 1}),
+    "young models keep inputs near their past": ("summer_1, priced", {"plan.posing.RESTRAINT": 0}),
+    "each fit is averaged with the last": ("floor_1, priced", {"model.plant.PACE": 1}),
+    "a meter's long-run prices": ("four data centers", {"cost.objective.METERED": math.inf}),
+    "a free band is a range": ("the papers' data center", {"cost.band.ROOMY": math.inf}),
+    "the loops win after a surprise": (
+        "a gain that doubles",
+        {"model.plant.PlantModel.is_belied": lambda *_: False},
+    ),
     "probing around a plan": ("hall", {"probing.NUDGE": 0}),
     "a quarter of `max_rate` with no feedback": ("eastman", {"predictive.UNHURRIED": 1}),
     "setpoints bind only if priced": ("hall, priced", {"predictive.PRICED": 0}),
-    "caution": ("four data centers", {"plan.posing.CAUTION": 0}),
+    "caution": ("summer_1, priced", {"plan.posing.CAUTION": 0}),
     "thin evidence keeps a plan near the baseline": (
         "a resonance, from tuned",
         {"predictive.NARROWEST": 1},

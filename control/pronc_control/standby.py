@@ -67,7 +67,7 @@ class Standby(Stateful):
         self, commanded: list[float], applied: list[float], *, drove: bool, led: bool
     ) -> None:
         """Take a step that the baseline `drove`, that the learner `led`, or neither."""
-        law, own = self.law, self.law.action()
+        law, own = self.law, self.law.action() if led else commanded
         for i in law.integrating:
             if not (drove or led):
                 self._track(i, applied[i])

@@ -108,6 +108,18 @@ def test_with_no_feedback_a_rest_ends_when_the_plant_drifts_away():
     assert (sources[0], sources[-1]) == ("baseline", "learner")
 
 
+def test_a_learner_that_beats_a_plant_left_adrift_is_not_soon_rested_again():
+    controller, idle, rests = supervised(too_hot, baseline={"kind": "constant"}), 0, []
+    for step in range(3000):
+        # Holding still costs less than the learner for 30 steps, and after that far more.
+        cost = 3.0 if not idle else 1.0 if idle < 30 or step < 2 * OPENING else 100.0
+        controller.step(PlainReading([45], cost))
+        idle = 0 if controller.supervisor.trust else idle + 1
+        if idle == 1 and controller.supervisor.turn.purpose == "resting":
+            rests.append(step)
+    assert len(rests) == 1
+
+
 def test_a_steady_departure_does_not_carry_a_quick_loop_away_with_it():
     quick = {"kind": "pi", "loops": [LOOP | {"kp": 0.01, "ti_steps": 1}]}
     controller = supervised(too_hot, baseline=quick)

@@ -9,6 +9,8 @@ TINY = 1e-100
 """Below this a variance or a cost counts as zero. Its square is still an ordinary float."""
 ROUNDING = 1e-9
 """A share of a sum of products that may be nothing but the rounding of its terms."""
+SIDES = np.array([[-1.0], [1.0]])
+"""Signs for a row of low ends and a row of high ends, by which further out is greater."""
 
 
 def positive(values: Array) -> Array:

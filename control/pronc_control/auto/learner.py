@@ -20,7 +20,7 @@ KEPT = 768
 class AutoLearner(Learner):
     """A plant with no input in the unit of an output has no inner loops, and keeps no steps."""
 
-    VERSION = 4
+    VERSION = 5
     STATE = stored("loops", "start", "predictive", "kept", "count", "due", "y", "baseline")
 
     def __init__(self, config: Config) -> None:

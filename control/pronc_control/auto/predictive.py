@@ -5,13 +5,13 @@ import zlib
 
 import numpy as np
 
-from pronc_control.arrays import Array, Mask
+from pronc_control.arrays import Array
 from pronc_control.auto.cost import quadratic
-from pronc_control.auto.cost.model import CostModel
+from pronc_control.auto.cost.objective import Objective
 from pronc_control.auto.cost.samples import BLOCK
 from pronc_control.auto.model.filters import filter_bank
 from pronc_control.auto.model.history import History
-from pronc_control.auto.model.outlook import Outlook
+from pronc_control.auto.model.outlook import Coming, Outlook
 from pronc_control.auto.model.plant import LASTING, Dynamics, PlantModel
 from pronc_control.auto.options import AutoOptions
 from pronc_control.auto.plan.display import display
@@ -20,6 +20,7 @@ from pronc_control.auto.plan.planner import Planner, Situation, Trajectory
 from pronc_control.auto.plan.posing import Posing
 from pronc_control.auto.plan.problem import Problem
 from pronc_control.auto.probing import MOST, Probe
+from pronc_control.auto.warrant import NARROWEST, is_established, warranted
 from pronc_control.baseline import Baseline
 from pronc_control.config import Config, Output
 from pronc_control.forecast import MAX_FORECAST
@@ -30,14 +31,6 @@ REFITS, LONGEST_WAIT = 6, 128
 """The models are refitted when they have a sixth more data, and at least this often."""
 BRISK = 60.0
 """With a period of fewer seconds, a fleet's refits would not all fit between two of its steps."""
-ENOUGH, AMPLE = 12.0, 64.0
-"""The mean evidence of the inputs' effects at which a plan may start, and needs no baseline."""
-NARROWEST = 0.02
-"""On the least evidence, a plan stays within this share of each range of the baseline's action."""
-PRICED = 0.2
-"""Setpoints bind a plan only while their errors make up this share of the excess cost."""
-SEASONED = 3000
-"""On any evidence, that share is at least the model's age over this: a slow plant shows little."""
 UNHURRIED = 0.25
 """With a bill and no feedback baseline, other loops hold the plant, and a plan only moves it on.
 It uses this share of each `max_rate`, so that they can follow."""
@@ -47,7 +40,7 @@ class Predictive(Learner):
     """`observe` only takes note. All learning is in `catch_up`, and counts from the next step."""
 
     STATE = stored(
-        *("history", "outlook", "plant", "cost", "probe", "margins", "posing", "problem"),
+        *("history", "outlook", "plant", "objective", "probe", "margins", "posing", "problem"),
         *("rows", "filled", "waited", "warrant", "driver", "baseline", "trust", "rescuing"),
         "refit_at",
     )
@@ -56,7 +49,7 @@ class Predictive(Learner):
         self._config = config
         self._bank = filter_bank(len(config.outputs), len(config.inputs), len(config.context))
         self._low, self._high = np.array([(s.low, s.high) for s in config.inputs]).T
-        self._staged = np.flatnonzero([bool(signal.levels) for signal in config.inputs])
+        self._staged = sum(bool(signal.levels) for signal in config.inputs)
         baseline = Baseline(config)
         self._aided = baseline.has_feedback
         # The baseline has been running this plant, so its integrals cannot have the wrong sign.
@@ -69,11 +62,10 @@ class Predictive(Learner):
     def _start(self) -> None:
         config, bank, options = self._config, self._bank, self._config.controller
         assert isinstance(options, AutoOptions)
-        rest = np.array([0.0 if s.low < 0 < s.high else s.operating_point for s in config.inputs])
         self.history = History(bank)
         self.outlook = Outlook(bank.context, bank.outputs, config.period)
         self.plant = PlantModel(bank, self._signs)
-        self.cost = CostModel(bank.outputs, rest, bank.context, self._staged)
+        self.objective = Objective(config)
         self.probe = Probe(config, options.probing, bank)
         self.margins = Margins(config.outputs)
         self.posing = Posing(bank, config.inputs, options.wear)
@@ -104,7 +96,7 @@ class Predictive(Learner):
             outlook = self.outlook
             self._start()
             self.outlook = outlook
-        history, before = self.history, self.history.priced
+        history, before, earlier = self.history, self.history.priced, self.baseline
         row = history.advance(sample, self.plant.coefficients)
         self.outlook.advance(history.context, sample)
         self.driver, self.baseline, self.trust = sample.driver, sample.baseline, sample.trust
@@ -113,11 +105,13 @@ class Predictive(Learner):
         self.probe.advance()
         if row is None:
             return
-        _, _, low, high = self.outlook.coming
         if self.problem and self.warrant and sample.driver == "learner":
+            _, _, low, high = self._coming()
             self.margins.adapt(sample.y, low[0], high[0], self.problem.noise)
-        if math.isfinite(sample.cost) and not self._is_idle(sample, row):
-            self.cost.add(before, row[self._bank.size :], history.priced, sample.cost)
+        if self.warrant and self._backed and self.plant.is_belied(row) and self._opposes(earlier):
+            self.warrant = NARROWEST
+        if math.isfinite(sample.cost):
+            self._learn_cost(sample, before, row)
         self.rows[self.filled] = row
         self.filled += 1
 
@@ -142,7 +136,7 @@ class Predictive(Learner):
     def plan(self) -> Plan | None:
         if not self.warrant or (plan := self._solve()) is None:
             return None
-        coming, lost = self.outlook.coming.ahead(), self.history.lost
+        coming, lost = self._coming().ahead(), self.history.lost
         return display(self._config, self._planning()[0], plan, coming, lost)
 
     def report(self) -> Report:
@@ -155,6 +149,28 @@ class Predictive(Learner):
             return None
         return self._bank.step_response(self.plant.coefficients, MAX_FORECAST)
 
+    @property
+    def _backed(self) -> bool:
+        """Whether the plan only tracks setpoints, so that the baseline's loops share its aim."""
+        return self._aided and self.problem is not None and not self.problem.tail
+
+    def _opposes(self, earlier: Array) -> bool:
+        """Whether the plan moves against a marked move that the baseline has just made.
+
+        After a step that the model cannot explain, the loops are the likelier to be right.
+        """
+        span = self._high - self._low
+        reaction = (self.baseline - earlier) / span
+        reaction[np.abs(reaction) < NARROWEST] = 0.0
+        return bool(reaction.any() and (self.propose(0.0).u - self.history.u) / span @ reaction < 0)
+
+    def _learn_cost(self, sample: Sample, before: Array, row: Array) -> None:
+        """`before` holds the priced signals as they were when the action was chosen."""
+        history, bank = self.history, self._bank
+        self.objective.modifier.add(sample.cost, history.u, before[bank.outputs + bank.inputs :])
+        if not self._is_idle(sample, row):
+            self.objective.model.add(before, row[bank.size :], history.priced, sample.cost)
+
     def _is_idle(self, sample: Sample, row: Array) -> bool:
         """Whether a step's cost says nothing of what an action is worth.
 
@@ -165,21 +181,20 @@ class Predictive(Learner):
             return False
         if self.warrant and sample.driver != "learner" and not row[self._bank.moves].any():
             return True
-        tracking = self._aided and not self.problem.tail and not len(self._staged)
         at_an_end = (sample.baseline <= self._low) | (sample.baseline >= self._high)
         agreed = np.abs(sample.applied - sample.baseline) < MOST * (self._high - self._low)
-        return tracking and bool(np.all(at_an_end & agreed))
+        return self._backed and not self._staged and bool(np.all(at_an_end & agreed))
 
     def _absorb(self) -> None:
         self.filled, self.waited = 0, self.waited + BLOCK
         changed = self.plant.absorb(self.rows)
         if self.warrant and self.driver == "learner":
             self.posing.record(self.rows[:, self._bank.moves])
-        age = self.plant.age
-        if self.cost.ready and not self.warrant:  # after a log, it is costs that are wanting
-            age = min(age, self.cost.samples.costs.size)
+        age, cost = self.plant.age, self.objective.model
+        if cost.ready and not self.warrant:  # after a log, it is costs that are wanting
+            age = min(age, cost.samples.costs.size)
         due = self.waited >= min(age / REFITS, LONGEST_WAIT)
-        pressing = self.cost.surprised() or changed
+        pressing = self.objective.surprised() or changed
         if (pressing or due) and self.plant.age > BLOCK:
             self.refit_at = 0 if pressing else self._leeway()
 
@@ -193,18 +208,20 @@ class Predictive(Learner):
         return zlib.crc32((self.rows[:, self._bank.size :] > 0).tobytes()) % BLOCK
 
     def _refit(self) -> None:
-        ranged = self.outlook.ranged
-        tracked = np.isfinite(self.outlook.coming.setpoint[0]) & ~ranged
+        ranged, objective = self.outlook.ranged, self.objective
         plant = self.plant.fit(may_settle=ranged | self._roaming)
-        if self.cost.ready:
-            self.cost.fit(tracked, ranged)
-        if self.cost.excess and self.cost.share_of(tracked) < PRICED:
-            tracked[:] = False
-        billed = bool((ranged.any() or self._bank.context) and not tracked.any())
-        stage = self._stage_cost(plant, tracked)
+        aimed = np.isfinite(self.outlook.coming.setpoint[0])
+        tracked = objective.fit(
+            aimed & ~ranged, ranged, self.outlook.setback.scheduled, plant.noise
+        )
+        billed = bool((ranged | objective.banded).any() or self._bank.context) and not tracked.any()
+        if objective.model.excess:
+            stage: quadratic.StageCost | None = objective.stage_cost(tracked, ranged, plant.final)
+        else:
+            stage = self._rescue(plant)
         if stage is None:
             self.warrant = 0.0
-            if self.cost.ready:
+            if objective.model.ready:
                 self.probe.pause()
             return
         first = self.problem is None
@@ -213,25 +230,33 @@ class Predictive(Learner):
         self._planner = None
         regulator = self._planning()[0].regulator
         self.posing.follow(regulator.sensitivity)
-        # Good control moves the plant less, and so shows less of it.
-        needed = math.sqrt(ENOUGH) if self.warrant else ENOUGH
-        sure = bool(np.minimum(plant.evidence, 2 * ENOUGH).mean() > needed)
-        sure &= plant.age > 2 * self._bank.size
+        sure = is_established(plant, planning=self.warrant > 0)
         # The first plan is made without caution, which takes its weights from the one before.
-        ready = sure and not first and (self.warrant or self.rescuing or self.cost.explains)
-        self.warrant = self._warranted(plant) if ready else 0.0
+        ready = sure and not first and (self.warrant or self.rescuing or objective.model.explains)
+        earned = warranted(plant, self.warrant, self.waited, aided=self._aided)
+        self.warrant = earned if ready else 0.0
         excess = stage.usual_excess if sure else stage.excess
         room = self.margins.room(self.outlook.coming.setpoint[0], plant.noise)
         self.probe.price(plant, self.problem, room, excess, sure=sure)
         stiffness = None if billed else regulator.stiffness / excess
         self.probe.price_nudge(plant.age, stiffness, stage.effort / excess, self._pace(billed))
 
+    def _coming(self) -> Coming:
+        """Return the outlook, with each free band as a range that is clear of the alarm limits."""
+        coming, banded = self.outlook.coming, self.objective.banded
+        if not banded.any():
+            return coming
+        banded &= ~self.outlook.ranged
+        clear = self._planning()[1]
+        ends = np.nan_to_num(coming.setpoint) + self.objective.band[:, None]
+        low, high = np.where(banded, ends.clip(clear.low, clear.high), (coming.low, coming.high))
+        return coming._replace(low=low, high=high)
+
     def _pace(self, billed: bool) -> float:
         return UNHURRIED if billed and not self._aided else 1.0
 
-    def _stage_cost(self, plant: Dynamics, tracked: Mask) -> quadratic.StageCost | None:
-        if self.cost.excess:
-            return quadratic.matched(self.cost, tracked, self.outlook.ranged)
+    def _rescue(self, plant: Dynamics) -> quadratic.StageCost | None:
+        """With no cost, make one up if nothing else would bring an output back from a limit."""
         y, outputs = self.history.y, self._config.outputs
         self.rescuing |= not self._aided and any(map(_is_beyond, y.tolist(), outputs))
         if not self.rescuing:
@@ -239,16 +264,7 @@ class Predictive(Learner):
         low, high, firmness = self.margins.clearance(self._home(y), plant.noise)
         centre = self.history.priced
         centre[: len(y)] += np.clip(self._home(y), low[0], high[0]) - y
-        return quadratic.assumed(centre, firmness, self._bank.inputs, len(self._staged))
-
-    def _warranted(self, plant: Dynamics) -> float:
-        """On thin evidence a plan can do worse than a good baseline, so it stays near."""
-        evidence = max(float(np.minimum(plant.evidence, 2 * AMPLE).mean()), ENOUGH)
-        growth = math.log(evidence / ENOUGH, AMPLE / ENOUGH) + (0 if self._aided else 1 / 2)
-        earned = max(float(NARROWEST ** (1 - growth)), plant.age / SEASONED)
-        # Only by going further does a plan learn the final gain, which an inverse response hides.
-        ramp = max(self.warrant, 2 * NARROWEST) * math.exp(self.waited / (LONGEST_WAIT / 2))
-        return min(earned, ramp, 1.0)
+        return quadratic.assumed(centre, firmness, self._bank.inputs, self._staged)
 
     def _home(self, usual: Array) -> Array:
         setpoint = self.outlook.coming.setpoint[0]
@@ -265,7 +281,7 @@ class Predictive(Learner):
         return self._planner
 
     def _solve(self) -> Trajectory | None:
-        (planner, bounds), history, coming = self._planning(), self.history, self.outlook.coming
+        (planner, bounds), history, coming = self._planning(), self.history, self._coming()
         problem, priced, ahead = planner.problem, history.priced, coming.ahead()
         low, high, firmness = self.margins.within(
             bounds, history.y, ahead.low, ahead.high, problem.noise
@@ -277,9 +293,9 @@ class Predictive(Learner):
             priced[: len(lost)] = np.where(lost, problem.centre[: len(lost)], priced[: len(lost)])
         radius = min(self.trust, self.warrant) * (self._high - self._low)
         region = np.array((self.baseline - radius, self.baseline + radius))
-        u = priced[self._bank.outputs :][: self._bank.inputs]
-        gains = problem.coefficients @ self._bank.from_inputs
-        region = region.clip(*(u + self.margins.strides(history.y, gains)))
+        if self.margins.limited:
+            gains = problem.coefficients @ self._bank.from_inputs
+            region = region.clip(*(history.u + self.margins.strides(history.y, gains)))
         bounds = Bounds(low, high, firmness)
         return planner.solve(Situation(history.filtered, priced, coming.changes(), bounds, region))
 

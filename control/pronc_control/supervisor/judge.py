@@ -6,8 +6,8 @@ import numpy as np
 
 from pronc_control.state import Stateful, stored
 from pronc_control.supervisor.account import CREDIT, Account
-from pronc_control.supervisor.audit import Audit
-from pronc_control.supervisor.logbook import COST, OUTSIDE, SEVERITY, Block, Logbook
+from pronc_control.supervisor.audit import RARELY, Audit
+from pronc_control.supervisor.logbook import BLOCK, COST, OUTSIDE, SEVERITY, Block, Logbook
 from pronc_control.supervisor.region import FIRST, LEAST, Region
 from pronc_control.supervisor.tug import Tug
 from pronc_control.supervisor.turn import BaselineTurn, Purpose
@@ -28,7 +28,7 @@ RETRY = 0.25
 
 
 class Judge(Stateful):
-    STATE = stored("yardstick", "account", "tug", "audit", "excess", "hearing")
+    STATE = stored("yardstick", "account", "tug", "audit", "excess", "hearing", "adrift")
 
     def __init__(
         self, logbook: Logbook, region: Region, turn: BaselineTurn, *, aided: bool
@@ -40,6 +40,8 @@ class Judge(Stateful):
         self.excess = 0.0
         """That of the learner's last block."""
         self.hearing = 0
+        self.adrift = 0.0
+        """What a step came to cost with the plant left alone, fading. Less than that is no loss."""
 
     def measure(self, block: Block) -> None:
         """Take a block of the baseline's."""
@@ -112,11 +114,11 @@ class Judge(Stateful):
             account.reopen(np.minimum(used, (1 - RETRY) * min(turn.strikes / 2, 1.0)))
         return confirmed
 
-    def acquit(self) -> None:
-        """Clear the learner, as the baseline has proved to be cheap only for a short while."""
+    def acquit(self, cost: float) -> None:
+        """Clear the learner, as the baseline was cheap only for a while, and came to this cost."""
         self.account.reopen(-CREDIT)
         self._turn.acquit()
-        self.hearing = HEARING
+        self.hearing, self.adrift = HEARING, cost
 
     def _is_explained(self) -> bool:
         """Whether, after a whole day more of the baseline, a loss in cost is within its error."""
@@ -168,7 +170,9 @@ class Judge(Stateful):
         yardstick, account = self.yardstick, self.account
         self.hearing = max(self.hearing - 1, 0)
         cost, severity = account.used(yardstick)
-        if severity > 1 or (cost > 1 and not self.hearing):
+        self.adrift *= 1 - BLOCK / RARELY
+        excused = self.hearing or account.own_cost < self.adrift
+        if severity > 1 or (cost > 1 and not excused):
             self._hand_over("resting", account.describe(yardstick))
         elif block.departure > LEAST and not math.isnan(block.cost):
             own, theirs = account.means(yardstick)

@@ -21,7 +21,7 @@ from pronc_control.supervisor.turn import BaselineTurn
 UPHEAVAL = 3.0
 """While a setpoint has lately moved by so many usual moves, a high cost is to be expected."""
 ADRIFT = 10.0
-"""With no feedback, a rest ends when a step costs so many times what the learner's did."""
+"""With no feedback, a turn ends when a step costs so many times what the learner's did."""
 
 
 class Supervisor(Stateful):
@@ -163,26 +163,26 @@ class Supervisor(Stateful):
         swings.tighten(region.departure)
 
     def _count_down(self, sample: Sample) -> None:
+        """Take a step of the baseline's. Holding still ends early if it lets the plant drift."""
         turn = self.turn
-        if not self._aided and self._is_adrift(sample):
-            if turn.purpose == "resting":
-                self.judge.acquit()
+        dear = ADRIFT * self.judge.account.own_cost
+        holding = not self._aided and turn.left and turn.purpose != "opening"
+        if holding and not self.logbook.day and sample.cost > dear > 0:
+            self.judge.acquit(dear)
+            turn.call_off()
+        elif holding and turn.purpose == "measuring" and turn.washout and _is_outside(sample):
             turn.call_off()
         elif turn.recovery:
             turn.recover(self.logbook.correction(sample.y, sample.setpoint))
         elif turn.count_down() and turn.purpose == "resting" and self.judge.give_verdict():
             self.refuted = turn.convict()
 
-    def _is_adrift(self, sample: Sample) -> bool:
-        """Whether a turn of holding still has let the plant go where nothing will bring it back."""
-        turn, y = self.turn, sample.y
-        if turn.purpose == "measuring":
-            return bool(turn.washout and np.any((y < sample.keep_low) | (y > sample.keep_high)))
-        resting = turn.left and turn.purpose == "resting" and not self.logbook.day
-        return bool(resting and sample.cost > ADRIFT * self.judge.account.own_cost > 0)
-
     def _departure(self) -> float:
         return float(np.abs(self.logbook.offset()).max())
+
+
+def _is_outside(sample: Sample) -> bool:
+    return bool(np.any((sample.y < sample.keep_low) | (sample.y > sample.keep_high)))
 
 
 def _comparator(config: Config) -> tuple[object, ...]:

@@ -202,7 +202,7 @@ def fitted_cost(cost, *, staged=False):
         before = after
         if step % 64 == 63:
             model.fit(YES, NO)
-    return matched(model, YES, NO)
+    return matched(model, YES, NO, NO)
 
 
 def test_a_quadratic_cost_with_a_tariff_is_recovered():

@@ -6,6 +6,7 @@ import pytest
 from benchmarks import plants
 from benchmarks.scorecard import family, loops
 from benchmarks.scorecard.trial import run_learner, run_loop
+from benchmarks.scorecard.trouble import changed
 from benchmarks.scorecard.tuning import generated_case, reference, run_pi
 from pronc_simulators.datacenter import DataCenter
 from pronc_simulators.local import run
@@ -47,10 +48,19 @@ def test_with_no_baseline_a_data_center_is_never_left_to_drift_away(seed):
     assert np.abs(run(DataCenter(6000, seed, context=True)).y[500:] - 22).max() < 4
 
 
-def test_the_data_center_settles_within_twice_the_cost_of_its_best_thermostat():
+def test_the_data_center_finds_its_free_band_and_costs_little_more_than_its_best_thermostat():
     plant = DataCenter(steps=12_000)
     thermostat = replay(plant, plant.comparators()["best_fixed"].policy)
-    assert run(plant).cost[6000:].sum() < 2 * thermostat[6000:].sum()
+    assert run(plant).cost[6000:].sum() < 1.25 * thermostat[6000:].sum()
+
+
+@pytest.mark.parametrize(("at", "seed"), [(2000, 0), (2130, 1)])
+def test_a_motor_whose_gain_doubles_in_one_step_stays_within_its_limits(at, seed):
+    plant, tuned, _ = loops.load("gem_dc_motor")
+    plant = changed(plant, at, gain=2.0)
+    learned = run_learner(plant, tuned, seed)
+    assert learned.whole < 1.1 * run_loop(plant, tuned, seed).whole
+    assert learned.crossings(plant) == 0
 
 
 def test_a_data_center_that_is_too_hot_comes_back_with_no_baseline():

@@ -60,6 +60,10 @@ class CostModel(Stateful):
         """Whether the signals account for more of the cost than they would by chance."""
         return (1 - self.shape.unexplained) * self.samples.costs.size > CHANCE
 
+    @property
+    def has_changed(self) -> bool:
+        return self.surprises == SURPRISES
+
     def add(self, before: Array, change: Array, after: Array, cost: float) -> None:
         """Take a step: the priced signals on each side of it, the outputs' change, and the cost."""
         errors, steered = before[: self._outputs], self.shape.steered
@@ -69,7 +73,7 @@ class CostModel(Stateful):
         )
 
     def surprised(self) -> bool:
-        """Whether the newest block belies the shape. After a few such, the past is dropped."""
+        """Score the newest block, and return whether it belies the shape."""
         if not self.excess:
             return False
         newest = int(self.samples.ages[: self.samples.stored].argmin())
@@ -81,10 +85,14 @@ class CostModel(Stateful):
             self.misfit, self.surprises = self.misfit + (misfit - self.misfit) / USUAL_BLOCKS, 0
             return False
         self.surprises += 1
-        if self.surprises == SURPRISES:
-            self.samples.forget(kept=SURPRISES)
-            self.misfit, self.surprises = misfit, 0
+        if self.has_changed:
+            self.misfit = misfit
         return True
+
+    def forget(self) -> None:
+        """Drop what came before the change."""
+        self.samples.forget(kept=SURPRISES)
+        self.surprises = 0
 
     def fit(self, tracked: Mask, ranged: Mask) -> None:
         """Fit the present alignment and one of the others, which must do clearly better to win."""
@@ -112,11 +120,11 @@ class CostModel(Stateful):
                 self.shape, self.alignment = rival, other
         self._measure(tracked)
 
-    def share_of(self, outputs: Mask) -> float:
-        """Return the share of the excess cost that these outputs' errors account for."""
+    def shares(self) -> Array:
+        """Return the share of the excess cost that each output's errors account for."""
         signals, weight = self.weighted()
-        curves = self.shape.curves(signals[: self._outputs])[outputs]
-        return float(np.sum((curves - curves.min(axis=1, keepdims=True)) @ weight)) / self.excess
+        curves = self.shape.curves(signals[: self._outputs])
+        return np.asarray((curves - curves.min(axis=1, keepdims=True)) @ weight / self.excess)
 
     def weighted(self) -> tuple[Array, Array]:
         """Return the samples' signals, and weights that sum to one."""

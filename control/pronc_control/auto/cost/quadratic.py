@@ -45,13 +45,17 @@ class StageCost(NamedTuple):
     """Whether an action is charged at the outputs that follow it."""
 
 
-def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
-    """Match the fitted cost. A `tracked` output has a setpoint, and no range to make it free."""
+def matched(cost: CostModel, tracked: Mask, ranged: Mask, banded: Mask) -> StageCost:
+    """Match the fitted cost. A `tracked` output has a setpoint, and no range to make it free.
+
+    A `banded` one is kept where it is free, so what it costs elsewhere is left out.
+    """
     outputs, shape, steered = len(tracked), cost.shape, cost.shape.steered
     signals, weight = cost.weighted()
     # By Stein's lemma, regressing a curve's slope on its signal gives its mean curvature.
     # Doing so for calm steps too keeps a kink stiff enough when rare errors are large.
     values, slopes, scale = signals[:steered], shape.slopes(signals), shape.scale[:steered]
+    slopes[:outputs][banded] = 0.0
     rest, effort = shape.kinks()
     effort[:outputs] = 0.0
     if effort @ np.abs(values - rest[:, None]) @ weight < cost.excess / 2:
@@ -63,9 +67,10 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
     calm = weight / (1 + (distance / usual) ** 2)
     middle, own_slope, _, local = _regress(values, slopes, calm / calm.sum(axis=1, keepdims=True))
     if len(shape.centre) > cost.priced:
-        own_slope[:outputs] *= np.where(tracked | ranged, 1.0, SWITCHING)
+        own_slope[:outputs] *= np.where(tracked | ranged | banded, 1.0, SWITCHING)
 
     cross = shape.cross_curvature()
+    cross[:outputs][banded] = cross.T[:outputs][banded] = 0.0
     centre = np.concatenate([middle, shape.centre[steered:]])
     slope = cross @ (centre - shape.centre) + np.concatenate([own_slope, shape.other_slopes()])
     spread = np.concatenate(
@@ -77,7 +82,7 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask) -> StageCost:
     own[:outputs] = np.maximum(own[:outputs], tracked * np.abs(slope[:outputs]) / reach)
     doubt = np.full(steered, np.sqrt(shape.unexplained * (weight @ weight) / 2) + NARROWEST**2)
     doubt[:outputs] += tracked * UNSEEN / outputs
-    doubt[:outputs] *= np.where(ranged, NARROWEST**2, 1.0)
+    doubt[:outputs] *= np.where(ranged | banded, NARROWEST**2, 1.0)
     width = spread[:steered].copy()
     width[:outputs] = np.hypot(width[:outputs], tracked * to_setpoint)
     own += doubt * cost.usual_excess / width**2

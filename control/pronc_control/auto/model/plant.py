@@ -28,8 +28,8 @@ OUTLIER = 4.0
 """Errors beyond this many standard deviations get less weight."""
 TYPICAL = 0.75
 """The quantile of a block's errors that stands in for their standard deviation."""
-LASTING = 32
-"""The steps after which what is left of an input's effect counts as its gain."""
+LASTING, FINAL = 32, 100
+"""The steps after which what is left of an input's effect counts as its gain, and as final."""
 
 
 class Dynamics(NamedTuple):
@@ -43,7 +43,8 @@ class Dynamics(NamedTuple):
     noise: Array
     """The standard deviation of each output's one-step error; never zero."""
     gains: Array
-    """The lasting effect of a step of each input on each output."""
+    final: Array
+    """The lasting effect of a step of each input on each output, and the final one."""
     evidence: Array
     """For each input, the Wald statistic of its having any effect on the outputs."""
     age: float
@@ -54,7 +55,7 @@ class PlantModel(Stateful):
     """`absorb` rows of (regressors, changes of the outputs), and now and then `fit`."""
 
     STATE = stored(
-        "moments", "drifting", "settling", "coefficients", "noise", "challenger", "signs"
+        "moments", "drifting", "settling", "coefficients", "noise", "worst", "challenger", "signs"
     )
 
     def __init__(self, bank: FilterBank, signs: Array) -> None:
@@ -66,6 +67,8 @@ class PlantModel(Stateful):
         self.coefficients = np.zeros((bank.outputs, bank.size))
         self.noise = np.zeros(bank.outputs)
         """The variance of each output's one-step error."""
+        self.worst = np.zeros(bank.outputs)
+        """The largest of those errors, which fades as the rows do."""
         self.challenger = Challenger(bank)
         self.signs = signs
         """Those under which the rows were gathered."""
@@ -78,11 +81,17 @@ class PlantModel(Stateful):
     def gains(self) -> Array:
         return np.asarray(self.bank.step_response(self.coefficients, LASTING)[-1])
 
+    def is_belied(self, row: Array) -> bool:
+        """Whether a step went further from its prediction than any that was learned from."""
+        errors = row[self.bank.size :] - self.coefficients @ row[: self.bank.size]
+        return bool((np.abs(errors) > self.worst).any())
+
     def absorb(self, rows: Array) -> bool:
         """Learn from a block of rows. Return whether they showed that the plant has changed."""
         size, sizes = self.bank.size, self._sizes()
         regressors, changes = rows[:, :size], rows[:, size:]
         errors = np.abs(changes - regressors @ self.coefficients.T)
+        self.worst = np.maximum(self.worst * (1 - len(rows) / MEMORY), errors.max(axis=0))
         # The block's own errors count too, so that a lasting change is not taken for outliers.
         scale = np.maximum(np.sort(errors, axis=0)[int(TYPICAL * len(rows))], np.sqrt(self.noise))
         weight = OUTLIER / np.maximum((errors / positive(scale)).max(axis=1), OUTLIER)[:, None]
@@ -121,7 +130,8 @@ class PlantModel(Stateful):
         noise_size = np.sqrt(positive(self.noise))
         evidence = self._evidence(gram, self.coefficients * scale / noise_size[:, None])
         fitted = self.coefficients.copy(), np.array(covariances), sizes, noise_size
-        return Dynamics(*fitted, self.gains, evidence, self.age)
+        response = self.bank.step_response(self.coefficients, FINAL)
+        return Dynamics(*fitted, response[LASTING - 1], response[-1], evidence, self.age)
 
     def _sizes(self) -> Array:
         return np.sqrt(positive(self.moments.total.diagonal() / max(self.age, 1.0)))

@@ -7,7 +7,7 @@ No parabola can say that, but a range can.
 
 import numpy as np
 
-from pronc_control.arrays import Array
+from pronc_control.arrays import Array, Mask
 from pronc_control.auto.model.moments import MEMORY
 from pronc_control.state import Stateful, stored
 
@@ -34,6 +34,11 @@ class Setback(Stateful):
         """The least and greatest of each setpoint, and of each output until its side was found."""
         self.moments = np.zeros((3, 3, outputs))
         """For errors far below, near and far above: the sums of one, the cost and its square."""
+
+    @property
+    def scheduled(self) -> Mask:
+        """Which setpoints have been seen to move."""
+        return np.asarray(self.setpoints[1] > self.setpoints[0])
 
     def see(self, y: Array, setpoint: Array, cost: float) -> None:
         """Take a step that has a cost."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pronc_control.arrays import Array
-from pronc_control.auto.algebra import TINY
+from pronc_control.auto.algebra import SIDES, TINY
 from pronc_control.config import Output
 from pronc_control.state import Stateful, stored
 
@@ -26,7 +26,6 @@ FIRMNESS = 3.0
 STRIDE = 1 / 3
 """By the model, one move takes an output at most this share of the way to an alarm limit in a step.
 A plant that answers so quickly cannot be stopped in time if the model is wrong."""
-SIDES = np.array([[-1.0], [1.0]])
 
 
 class Bounds(NamedTuple):
@@ -42,6 +41,7 @@ class Margins(Stateful):
 
     def __init__(self, outputs: Sequence[Output]) -> None:
         self._alarms = np.array([signal.limits for signal in outputs]).T
+        self.limited = bool(np.isfinite(self._alarms).any())
         self.widths = np.full((2, len(outputs)), (USUAL + MOST) / 2)
 
     def adapt(self, y: Array, low: Array, high: Array, noise: Array) -> None:
