@@ -60,7 +60,7 @@ def test_a_closing_console_is_kept_open_until_the_bridge_has_hurried_to_its_end(
 
 def test_a_second_request_goes_safe_at_once(start, file, bench, in_manual, caplog):
     caplog.set_level("INFO", "pronc")
-    bridge = start(in_manual(file(SLOW)), resume=True, steps=1)
+    bridge = start(in_manual(file(SLOW, watchdog=None)), resume=True, steps=1)
     bridge.until(lambda: bench.written("heartbeat"))
     bridge.stop.request()
     bridge.until(lambda: len(bench.written("heater")) == 2)
@@ -86,7 +86,7 @@ def test_an_error_that_ends_it_leaves_the_plant_safe_too(in_control, bench, tell
 def test_a_bridge_fenced_between_steps_does_not_go_safe_over_the_other(
     start, file, bench, in_manual, under_way
 ):
-    path = in_manual(file(SLOW))
+    path = in_manual(file(SLOW, watchdog=None))
     bridge = start(path, resume=True, steps=1)
     bridge.until(lambda: bench.written("heartbeat"))
     if under_way:
