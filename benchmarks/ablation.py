@@ -82,11 +82,11 @@ MECHANISMS: dict[str, tuple[str, dict[str, object]]] = {
     ),
     "probing around a plan": ("hall", {"probing.NUDGE": 0}),
     "a quarter of `max_rate` with no feedback": ("eastman", {"predictive.UNHURRIED": 1}),
-    "setpoints bind only if priced": ("hall, priced", {"predictive.PRICED": 0}),
+    "setpoints bind only if priced": ("hall, priced", {"cost.objective.PRICED": 0}),
     "caution": ("summer_1, priced", {"plan.posing.CAUTION": 0}),
     "thin evidence keeps a plan near the baseline": (
         "a resonance, from tuned",
-        {"predictive.NARROWEST": 1},
+        {"warrant.NARROWEST": 1},
     ),
     "a charge on inputs that cancel": ("two inputs for one output", {"plan.posing.OPPOSITION": 0}),
     "change of plant": ("battery", {"model.change.LEAD": math.inf}),
