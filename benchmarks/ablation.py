@@ -54,7 +54,7 @@ CASES: dict[str, Callable[[], float]] = {
     "four data centers": partial(chaotic, *(f"datacenter_{name}" for name in CENTERS)),
     "eastman": partial(chaotic, "eastman"),
     "house, no forecasts": partial(site, "house", "unforecast"),
-    **{f"{name}, priced": partial(site, name, "priced") for name in ("house", "hall", "tank_2")},
+    **{f"{name}, priced": partial(site, name, "priced") for name in ("house", "hall")},
     **{f"{name}, priced": partial(chaotic, name, way="priced") for name in ("floor_1", "summer_1")},
     "the papers' data center": lambda: datacenter("plain") / datacenter("thermostat"),
     "a gain that doubles": doubling,
@@ -92,7 +92,6 @@ MECHANISMS: dict[str, tuple[str, dict[str, object]]] = {
     "change of plant": ("battery", {"model.change.LEAD": math.inf}),
     "probes kept from the limits": ("a resonance, from detuned", {"probing.SWAY": math.inf}),
     "short moves near a limit": ("four data centers", {"plan.margins.STRIDE": math.inf}),
-    "a hidden penalty counts more with stages": ("tank_2, priced", {"cost.quadratic.SWITCHING": 1}),
 }
 
 

@@ -18,9 +18,6 @@ CALM = 5.0
 """Signals within this many median deviations of their median are calm."""
 NARROWEST = 0.01
 """No spread of a signal counts for less than this share of its mean deviation."""
-SWITCHING = 2.5
-"""A plant with stages swings about its aim, and switches late. So the slope of an output that has
-neither setpoint nor range to hold it, which is that of a hidden penalty, counts so many times."""
 UNSEEN = 0.03
 """A cost that has been flat so far may rise further out. This share of the excess guards that."""
 
@@ -66,8 +63,6 @@ def matched(cost: CostModel, tracked: Mask, ranged: Mask, banded: Mask) -> Stage
     usual = CALM * np.median(distance, axis=1, keepdims=True) + NARROWEST * scale[:, None]
     calm = weight / (1 + (distance / usual) ** 2)
     middle, own_slope, _, local = _regress(values, slopes, calm / calm.sum(axis=1, keepdims=True))
-    if len(shape.centre) > cost.priced:
-        own_slope[:outputs] *= np.where(tracked | ranged | banded, 1.0, SWITCHING)
 
     cross = shape.cross_curvature()
     cross[:outputs][banded] = cross.T[:outputs][banded] = 0.0
