@@ -4,12 +4,11 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pronc.bridge.config import BridgeConfig, beyond_limits, crossed
 from pronc.bridge.wiring import TARGETS, Place
 from pronc.schedules.timeline import Timeline
-from pronc_control.arrays import Array
+from pronc_control.arrays import Array, Mask
 from pronc_control.config import LARGEST_SETTING
 from pronc_control.forecast import MAX_FORECAST, Forecast
 
@@ -75,8 +74,6 @@ class Forecaster:
                     self._leave_out(end, columns[end], rows, problem)
         return columns
 
-    def _leave_out(
-        self, place: Place, column: Array, rows: NDArray[np.bool_], problem: str
-    ) -> None:
+    def _leave_out(self, place: Place, column: Array, rows: Mask, problem: str) -> None:
         column[rows] = math.nan
         self.faults[place] = f"in a coming step, {problem}, so it is not used"

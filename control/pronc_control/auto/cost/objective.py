@@ -50,7 +50,9 @@ class Objective(Stateful):
             model.fit(tracked, ranged)
         if not model.excess:
             return tracked
-        self.band = np.where(ranged | scheduled, NO_BAND, free_bands(model, noise, self.band))
+        ruled = ranged | scheduled
+        found = NO_BAND if ruled.all() else free_bands(model, noise, self.band)
+        self.band = np.where(ruled, NO_BAND, found)
         tracked = tracked & ~self.banded
         return tracked if model.shares()[tracked].sum() >= PRICED else np.zeros_like(tracked)
 
